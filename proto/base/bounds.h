@@ -1,0 +1,19 @@
+/* The limits that servers and clients agree on. docs/configuration.md lists them for users. */
+#pragma once
+
+#include "proto/base/common.h"
+
+#define MAX_KEY_BYTES (64 * KIB)
+#define MAX_VALUE_BYTES (64 * MIB)
+
+/* Room for a SET that replaces one largest value if it equals another. */
+#define MAX_COMMAND_BYTES (2 * MAX_VALUE_BYTES + MIB)
+#define MAX_COMMAND_ARGS ((size_t)1 << 20)
+#define MAX_REPLY_BYTES (256 * MIB)
+
+enum {
+    MAX_NAME_BYTES = 127,    /* a node's id; a cluster's or a cache's name */
+    MAX_ADDRESS_BYTES = 263, /* HOST:PORT */
+    MAX_NODES = 16,
+    DEFAULT_PORT = 7420,
+};

@@ -1,0 +1,93 @@
+#include "proto/frame.h"
+
+#include <endian.h>
+#include <stdalign.h>
+
+/* A one-byte varint unpacks to eight bytes. Nothing that we send swells much more. */
+#define ARENA_BYTES_PER_BYTE 12
+#define ARENA_SLACK_BYTES (16 * KIB)
+
+static size_t load_length(const char *at) {
+    uint32_t length;
+    memcpy(&length, at, sizeof length);
+    return le32toh(length);
+}
+
+static void store_length(char *at, size_t length) {
+    uint32_t stored = htole32((uint32_t)length);
+    memcpy(at, &stored, sizeof stored);
+}
+
+enum frame_status frame_parse(struct slice input, size_t max_bytes, struct frame *frame) {
+    frame->size = FRAME_HEADER_BYTES;
+    if (input.length && (uint8_t)input.bytes[0] != FRAME_MAGIC) return FRAME_BAD_MAGIC;
+    if (input.length < FRAME_HEADER_BYTES) return FRAME_PARTIAL;
+
+    size_t message_length = load_length(input.bytes + 2);
+    size_t payload_length = load_length(input.bytes + 6);
+    frame->size += message_length + payload_length;
+    if (message_length + payload_length > max_bytes) return FRAME_TOO_LARGE;
+    if (input.length < frame->size) return FRAME_PARTIAL;
+
+    frame->type = (enum frame_type)(uint8_t)input.bytes[1];
+    frame->message = (struct slice){input.bytes + FRAME_HEADER_BYTES, message_length};
+    frame->payload = (struct slice){frame->message.bytes + message_length, payload_length};
+    return FRAME_WHOLE;
+}
+
+static bool write_head(struct buffer *output, enum frame_type type, const ProtobufCMessage *message,
+                       size_t payload_length, size_t extra_room) {
+    size_t message_length = protobuf_c_message_get_packed_size(message);
+    size_t head_length = FRAME_HEADER_BYTES + message_length;
+    if (!buffer_try_reserve(output, head_length + extra_room)) return false;
+
+    char *head = buffer_extend(output, head_length);
+    head[0] = (char)FRAME_MAGIC;
+    head[1] = (char)type;
+    store_length(head + 2, message_length);
+    store_length(head + 6, payload_length);
+    protobuf_c_message_pack(message, (uint8_t *)head + FRAME_HEADER_BYTES);
+    return true;
+}
+
+bool frame_try_write_head(struct buffer *output, enum frame_type type,
+                          const ProtobufCMessage *message, size_t payload_length) {
+    return write_head(output, type, message, payload_length, 0);
+}
+
+bool frame_try_write(struct buffer *output, enum frame_type type, const ProtobufCMessage *message,
+                     struct slice payload) {
+    if (!write_head(output, type, message, payload.length, payload.length)) return false;
+    buffer_append(output, payload);
+    return true;
+}
+
+void frame_write(struct buffer *output, enum frame_type type, const ProtobufCMessage *message,
+                 struct slice payload) {
+    if (!frame_try_write(output, type, message, payload)) out_of_memory(payload.length);
+}
+
+static void *arena_allocate(void *data, size_t size) {
+    struct buffer *arena = data;
+    size_t aligned = roundup(size, alignof(uint64_t));
+    return aligned < arena->capacity - arena->length ? buffer_extend(arena, aligned) : NULL;
+}
+
+static void arena_keep(void *data, void *pointer) {
+    (void)data, (void)pointer;
+}
+
+void *decoder_unpack(struct decoder *decoder, const ProtobufCMessageDescriptor *descriptor,
+                     struct slice message) {
+    buffer_clear(&decoder->arena);
+    size_t room = message.length * ARENA_BYTES_PER_BYTE + ARENA_SLACK_BYTES;
+    if (!buffer_try_reserve(&decoder->arena, room)) return NULL;
+
+    ProtobufCAllocator allocator = {arena_allocate, arena_keep, &decoder->arena};
+    return protobuf_c_message_unpack(descriptor, &allocator, message.length,
+                                     (const uint8_t *)message.bytes);
+}
+
+void decoder_free(struct decoder *decoder) {
+    buffer_free(&decoder->arena);
+}

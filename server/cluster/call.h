@@ -1,0 +1,55 @@
+/* One batch on its way from a connection to the leader, wherever that is, and back. It is sent
+ * again to each new leader under the same ticket, and finishes exactly once. */
+#pragma once
+
+#include "proto/base/list.h"
+#include "server/ops/reply.h"
+#include "server/ops/request.h"
+
+/* A point in one cluster's history. */
+struct position {
+    uint64_t cluster_id, index;
+};
+
+/* Ticket in proto/client.proto explains the fields. */
+struct ticket {
+    uint64_t session, seq, answered_below;
+    struct position since;
+};
+
+/* The same numbers as Verdict in proto/client.proto. */
+enum verdict { VERDICT_ANSWERED, VERDICT_NOT_APPLIED, VERDICT_MAYBE_APPLIED, VERDICT_STALE_TICKET };
+
+struct call {
+    /* The connection sets these for each submission, and keeps what they point to, and the call,
+     * in place until it finishes. */
+    enum call_kind {
+        CALL_BATCH,
+        CALL_STATUS,       /* answers with the status as JSON */
+        CALL_RESET,        /* `zcache cluster reset`; answers OK or an error */
+        CALL_FORCED_RESET, /* even if a leader is serving */
+    } kind;
+    struct batch batch;   /* at most MAX_BATCH_REQUESTS */
+    bool writes;          /* this batch, or the rest of its Request, can change the data */
+    struct ticket ticket; /* session 0 for a client with none: the node lends its own */
+    uint64_t timeout_us;
+    struct reply reply; /* empty, with its form set */
+
+    /* When it has finished. With VERDICT_ANSWERED the reply holds the results of the first
+     * `answered` commands, at least one; submit the rest again. Otherwise the reply is empty.
+     * VERDICT_STALE_TICKET comes only for a client's own ticket. */
+    enum verdict verdict;
+    size_t answered;
+
+    /* The partition's own. */
+    struct passage {
+        struct list in_transit; /* among this node's unfinished calls, oldest first */
+        struct list in_queue;   /* in the one queue that it waits in */
+        uint64_t tag, deadline_boot_us;
+        uint64_t observed_index;
+        unsigned sendings;
+        bool borrowed_ticket, needs_lease;
+        struct task *task;
+        struct link *origin; /* for a call that a follower forwarded */
+    } passage;
+};

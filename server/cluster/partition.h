@@ -1,0 +1,110 @@
+/* One node's share of the cluster: the data, and all the logic that elects, replicates and
+ * forwards. With no ZooKeeper it is a cluster of one.
+ *
+ * It reads no clock and opens no socket. The host reports what happened, with the time, and then
+ * takes actions until there are none, so no step is ever re-entered. Before it sleeps, the host
+ * calls partition_turn and takes actions again. */
+#pragma once
+
+#include "election/election.h"
+#include "proto/frame.h"
+#include "server/cluster/call.h"
+#include "server/data/dataset.h"
+
+struct partition;
+
+/* Read it after the input that it goes with has arrived: leases depend on that. */
+struct instant {
+    uint64_t boot_us; /* CLOCK_BOOTTIME */
+    uint64_t wall_ms;
+};
+
+struct partition_config {
+    char node_id[MAX_NAME_BYTES + 1];
+    char address[MAX_ADDRESS_BYTES + 1]; /* the advertised one */
+    bool standalone;
+    size_t cluster_size;
+    uint64_t max_memory;
+    struct cache_settings default_cache;
+    uint64_t failure_timeout_us;
+    uint64_t reset_after_us; /* 0 for never */
+    size_t backlog_bytes;    /* log kept for followers that are briefly away */
+    uint64_t random_seed;    /* all the randomness that the partition gets */
+};
+
+/* A connection to another node, after its handshake. The partition allocates and frees it. */
+struct link {
+    /* Frames to send. The host takes bytes from the front, or swaps the buffer for an empty one. */
+    struct buffer output;
+    size_t unsent_bytes; /* the host keeps this current: taken, but not yet in the kernel */
+    void *host;          /* the host's own */
+};
+
+struct action {
+    enum action_kind {
+        ACTION_FINISH,   /* `call` has finished */
+        ACTION_DIAL,     /* connect `link` to `text`; report that it opened, or that it closed */
+        ACTION_SEND,     /* `link` has new output */
+        ACTION_CLOSE,    /* close `link`, and report nothing more about it */
+        ACTION_ELECTION, /* perform `request` */
+        ACTION_LOG,      /* print `text` as one line */
+        ACTION_EXIT,     /* end the process: cleanly, or with `text` as the error */
+    } kind;
+    /* Valid until the next call of a partition function; a link, until it is closed. */
+    struct call *call;
+    struct link *link;
+    const struct election_request *request;
+    const char *text;
+};
+
+/* What a client needs to find the leader. The strings last until the next event. */
+struct route {
+    uint64_t version; /* changes when anything but `position` does */
+    bool leads;
+    const char *leader_address; /* "" while there is none */
+    uint64_t epoch;
+    struct position position;
+    const struct identity *members;
+    size_t member_count;
+};
+
+struct partition *partition_open(const struct partition_config *config, struct instant now);
+
+/* Unfinished calls are forgotten, and all links are freed. */
+void partition_close(struct partition *partition);
+
+/* True if the call has finished already. Otherwise ACTION_FINISH will say when. */
+bool partition_submit(struct partition *partition, struct call *call, struct instant now);
+
+/* Another node dialled us, and has passed the handshake. */
+struct link *partition_link_accepted(struct partition *partition, struct instant now);
+void partition_link_opened(struct partition *partition, struct link *link, struct instant now);
+void partition_link_frame(struct partition *partition, struct link *link, const struct frame *frame,
+                          struct instant now);
+
+/* Part of a large frame has arrived, so the other node is not silent. */
+void partition_link_progress(struct partition *partition, struct link *link, struct instant now);
+
+/* The connection failed or ended. The host must not use the link again. */
+void partition_link_closed(struct partition *partition, struct link *link, const char *cause,
+                           struct instant now);
+
+void partition_election_event(struct partition *partition, const struct election_event *event,
+                              struct instant now);
+
+/* Begins a clean stop, which ends in ACTION_EXIT within a few seconds. */
+void partition_stop(struct partition *partition, struct instant now);
+
+/* Ships this turn's writes as one record, runs timers, and does one slice of long work. Returns
+ * the boot time by which it wants the next turn; one that is not in the future means at once. */
+uint64_t partition_turn(struct partition *partition, struct instant now);
+
+/* True if a turn is due because of what has happened since the last one. */
+bool partition_wants_turn(const struct partition *partition);
+
+bool partition_next_action(struct partition *partition, struct action *action);
+
+struct route partition_route(const struct partition *partition);
+
+/* This node's copy, for statistics. */
+const struct dataset *partition_dataset(const struct partition *partition);

@@ -1,0 +1,19 @@
+/* A full copy, as effects, taken in slices while the data changes.
+ *
+ * A blank dataset that applies each slice, and between the slices every effect that the source
+ * applied meanwhile, in the same order, ends up equal to the source. */
+#pragma once
+
+#include "server/data/dataset.h"
+
+/* Starts zeroed, and owns nothing. */
+struct snapshot_cursor {
+    bool begun;
+    uint32_t cache;
+    uint64_t position;
+};
+
+/* Appends the next slice, of about 256 KiB; the first holds the definitions. True if more follow.
+ */
+bool snapshot_next(struct dataset *dataset, struct snapshot_cursor *cursor,
+                   struct columns *effects);

@@ -1,0 +1,29 @@
+/* Results, written straight into the form that their client reads. A handler says what a result
+ * is and never learns the form. A follower passes the leader's bytes on untouched. */
+#pragma once
+
+#include "proto/base/columns.h"
+
+enum reply_form { REPLY_NATIVE, REPLY_RESP2, REPLY_RESP3 };
+
+struct reply {
+    enum reply_form form;
+    struct columns columns; /* the RESP forms use only the bytes */
+};
+
+void reply_nil(struct reply *reply);
+void reply_ok(struct reply *reply);
+void reply_status(struct reply *reply, const char *text);
+void reply_integer(struct reply *reply, int64_t number);
+void reply_bytes(struct reply *reply, struct slice bytes);
+
+/* Text for a person, such as INFO's. RESP3 marks it as verbatim. */
+void reply_text(struct reply *reply, struct slice text);
+
+/* The caller then writes that many results, or pairs of results. */
+void reply_array(struct reply *reply, size_t count);
+void reply_map(struct reply *reply, size_t pair_count);
+
+/* The first word names the class of error, as in "ERR syntax error". Control characters become
+ * spaces, so quoting a client's words cannot break the protocol. */
+void reply_error(struct reply *reply, const char *format, ...) PRINTF_LIKE(2, 3);

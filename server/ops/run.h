@@ -1,0 +1,29 @@
+/* Runs batches on the leader. Every change is applied at once and also written down as an effect,
+ * for the log. Reads no clock: work is bounded by counting, to about a millisecond a call. */
+#pragma once
+
+#include "server/data/dataset.h"
+#include "server/ops/reply.h"
+#include "server/ops/request.h"
+
+struct op_context {
+    struct dataset *dataset;
+    struct columns *effects; /* NULL when no log is kept */
+    uint64_t memory_limit;   /* the smallest --max-memory in the cluster */
+    uint64_t now_wall_ms;
+};
+
+/* One long command's progress. */
+struct task;
+
+/* Runs the batch's first commands, appends their results, and returns how many that was. It stops
+ * early once the reply is large or the time is spent; the caller brings the rest as a new batch.
+ *
+ * 0 means that the first command needs more turns, and has neither replied nor taken effect yet.
+ * Call again with the same batch and `*task`, which starts as NULL, or abandon the task. */
+size_t ops_run(const struct op_context *context, const struct batch *batch, struct reply *reply,
+               struct task **task);
+void ops_abandon(struct dataset *dataset, struct task **task);
+
+/* Frees a slice of the entries that are due or over a limit. True if more is waiting. */
+bool ops_reclaim(const struct op_context *context);
