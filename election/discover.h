@@ -1,0 +1,21 @@
+/* Asks ZooKeeper where a cluster's nodes are, for clients. It creates and watches nothing, and
+ * never prints, aborts or raises SIGPIPE. Any number of threads may call it at once. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "proto/base/bounds.h"
+
+struct discovery {
+    size_t address_count;
+    /* HOST:PORT as advertised, none twice: the leader first if there is one. */
+    char addresses[MAX_NODES][MAX_ADDRESS_BYTES + 1];
+    char cause[160]; /* for a person, when nothing was found */
+};
+
+/* Blocks for at most `timeout_ms`, name lookups included, and returns whether it found a node.
+ * `servers` is HOST[:PORT][,...][/chroot]; zookeeper.h has the checks for it and for `cluster`. */
+bool discover_nodes(const char *servers, const char *cluster, uint32_t timeout_ms,
+                    struct discovery *found);
