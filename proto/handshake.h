@@ -17,6 +17,7 @@ struct handshake {
     enum frame_type awaited;
     bool calling;
     uint8_t their_nonce[NONCE_BYTES];
+    char asked_cluster[MAX_NAME_BYTES + 1]; /* as in the Hello */
 
     /* After HANDSHAKE_FAILED. */
     Wire__Refusal__Cause cause;

@@ -1,0 +1,152 @@
+/* libzcache: the C client of a zcache cluster. docs/library.md is its manual.
+ *
+ * Any number of threads may share a client, and their concurrent calls travel in one batch. Every
+ * call ends by its deadline. A call that meets a failover is sent again, and applied at most once.
+ * No function keeps a pointer to its arguments, prints, exits or raises a signal. */
+#ifndef ZCACHE_H
+#define ZCACHE_H
+
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#pragma GCC visibility push(default)
+
+/* Only ZC_OK and ZC_MAYBE_APPLIED can mean that the data changed. */
+typedef enum {
+    ZC_OK,
+    ZC_NOT_FOUND,    /* no such key */
+    ZC_UNMET,        /* the condition of a set did not hold */
+    ZC_INVALID,      /* a bad argument; nothing was sent */
+    ZC_REFUSED,      /* the cluster answered with an error, such as "OOM ..." */
+    ZC_DENIED,       /* the wrong password, cluster name or protocol version */
+    ZC_BUSY,         /* too many asynchronous calls are waiting */
+    ZC_NO_RESOURCES, /* this process is out of memory, threads or descriptors */
+    ZC_NOT_APPLIED,  /* no answer in time; it changed nothing, and never will */
+    ZC_MAYBE_APPLIED /* no answer in time; the write may have been applied, or may yet be */
+} zc_status;
+
+/* Says why this thread's latest failed call failed. ZC_NOT_FOUND and ZC_UNMET are no failures. */
+const char *zc_error(void);
+const char *zc_status_name(zc_status status);
+const char *zc_version(void);
+
+/* Borrowed bytes, of any value. */
+typedef struct {
+    const char *data;
+    size_t length;
+} zc_bytes;
+
+static inline zc_bytes zc_text(const char *text) {
+    zc_bytes bytes = {text, strlen(text)};
+    return bytes;
+}
+
+/* ---- Clients ---- */
+
+typedef struct zc_client zc_client;
+
+/* Zero or NULL picks a field's default. */
+typedef struct {
+    size_t size;             /* sizeof(zc_options) */
+    const char *nodes;       /* "HOST:PORT,..."; 127.0.0.1:7420 unless `zookeeper` is set */
+    const char *zookeeper;   /* "HOST:PORT,...[/chroot]", to look the nodes up */
+    const char *cluster;     /* any cluster; or "default" with `zookeeper` */
+    const char *password;    /* none */
+    const char *cache;       /* "default" */
+    uint64_t timeout_ms;     /* for each call: 10,000 */
+    size_t max_queued_bytes; /* memory for unfinished asynchronous calls: 64 MiB */
+} zc_options;
+
+/* Checks the options. The first call connects, so the cluster need not be up yet. */
+zc_status zc_open(const zc_options *options, zc_client **client);
+
+/* Makes another handle on the same connection. NULL or zero keeps the client's own setting. */
+zc_status zc_share(zc_client *client, const char *cache, uint64_t timeout_ms, zc_client **handle);
+
+/* Completes all asynchronous calls, then frees the handle. Not for use in a callback. */
+void zc_close(zc_client *client);
+
+/* ---- Operations ---- */
+
+typedef enum {
+    /*                    reads these fields           result                                    */
+    ZC_GET,            /* key                          bytes, or ZC_NOT_FOUND                    */
+    ZC_SET,            /* key, value, ttl_ms                                                     */
+    ZC_SET_IF_ABSENT,  /* key, value, ttl_ms           may be ZC_UNMET                           */
+    ZC_SET_IF_PRESENT, /* key, value, ttl_ms           may be ZC_UNMET                           */
+    ZC_SET_IF_EQUAL,   /* key, value, ttl_ms, expected may be ZC_UNMET                           */
+    ZC_DELETE,         /* key                          may be ZC_NOT_FOUND                       */
+    ZC_INCREMENT,      /* key, amount                  integer: the new value                    */
+    ZC_EXPIRE,         /* key, ttl_ms (not 0)          may be ZC_NOT_FOUND                       */
+    ZC_PERSIST,        /* key                          integer: 1 if a TTL was removed           */
+    ZC_TTL,            /* key                          integer: ms, -1 for none; or ZC_NOT_FOUND */
+    ZC_SCAN,           /* key (prefix), cursor, amount items: keys; integer: next cursor, or 0   */
+    ZC_STATISTICS,     /*                              bytes: the text of INFO                   */
+    ZC_CLUSTER_STATUS, /*                              bytes: the JSON of ZC.STATUS              */
+    ZC_COMMAND         /* words, word_count            whatever that Redis command answers       */
+} zc_kind;
+
+typedef struct {
+    zc_kind kind;
+    zc_bytes key, value, expected;
+    uint64_t ttl_ms; /* for a set, 0 means the cache's default */
+    int64_t amount;  /* for a scan, about how many entries to look at; 0 means 1,000 */
+    int64_t cursor;  /* 0 starts a scan */
+    const zc_bytes *words;
+    size_t word_count;
+} zc_op;
+
+typedef enum { ZC_NIL, ZC_TEXT, ZC_ERROR, ZC_INTEGER, ZC_BYTES, ZC_ARRAY, ZC_MAP } zc_type;
+
+/* A failed operation's result is a ZC_ERROR, with the reason in `bytes`. */
+typedef struct zc_result {
+    zc_status status;
+    zc_type type;
+    int64_t integer;
+    zc_bytes bytes;                /* a NUL follows them */
+    const struct zc_result *items; /* a map's keys and values alternate */
+    size_t item_count;
+    void *memory; /* the library's own */
+} zc_result;
+
+/* Frees what the results hold, not the array. Results are always filled in, and safe to free. */
+void zc_results_free(zc_result *results, size_t count);
+
+/* Runs one operation, and returns its status. `result` may be NULL. */
+zc_status zc_run(zc_client *client, const zc_op *op, zc_result *result);
+
+/* Runs operations in order, not atomically. Returns ZC_OK if none failed; else ZC_MAYBE_APPLIED if
+ * any ended so; else the first failure. If one is invalid, none is sent. `results` may be NULL. */
+zc_status zc_batch(zc_client *client, const zc_op *ops, size_t count, zc_result *results);
+
+/* Runs on the client's own thread, and borrows the results. It may make further calls. */
+typedef void zc_callback(void *context, const zc_result *results, size_t count);
+
+/* Queues a batch, behind this thread's earlier calls. If and only if it returns ZC_OK, `done`
+ * (which may be NULL) is called, once. */
+zc_status zc_submit(zc_client *client, const zc_op *ops, size_t count, zc_callback *done,
+                    void *context);
+
+/* Waits until every callback has returned, and none is due. Not for use in a callback. */
+void zc_wait(zc_client *client);
+
+/* ---- Shorthands for zc_run ---- */
+
+zc_status zc_get(zc_client *client, zc_bytes key, zc_result *value);
+zc_status zc_set(zc_client *client, zc_bytes key, zc_bytes value, uint64_t ttl_ms);
+zc_status zc_delete(zc_client *client, zc_bytes key);
+zc_status zc_increment(zc_client *client, zc_bytes key, int64_t amount, int64_t *value);
+zc_status zc_command(zc_client *client, const zc_bytes *words, size_t count, zc_result *result);
+
+#pragma GCC visibility pop
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
