@@ -1,0 +1,106 @@
+#include "proto/base/text.h"
+
+#include <stdint.h>
+
+/* Returns the length of the first character, or 0 if it is not well-formed UTF-8. */
+static size_t decode(struct slice bytes, uint32_t *code) {
+    static const uint32_t smallest[] = {[2] = 0x80, [3] = 0x800, [4] = 0x10000};
+    const unsigned char *at = (const unsigned char *)bytes.bytes;
+    *code = at[0];
+    if (at[0] < 0x80) return 1;
+    if (at[0] < 0xc0 || at[0] >= 0xf8) return 0;
+
+    size_t length = 2 + (size_t)(at[0] >= 0xe0) + (size_t)(at[0] >= 0xf0);
+    if (length > bytes.length) return 0;
+    *code &= 0x7fU >> length;
+    for (size_t i = 1; i < length; i++) {
+        if ((at[i] & 0xc0) != 0x80) return 0;
+        *code = *code << 6 | (at[i] & 0x3fU);
+    }
+    bool surrogate = *code >= 0xd800 && *code <= 0xdfff;
+    return *code < smallest[length] || *code > 0x10ffff || surrogate ? 0 : length;
+}
+
+static bool needs_escape(uint32_t code) {
+    static const struct {
+        uint32_t first, last;
+    } ranges[] = {
+        {0x00, 0x1f},     /* controls */
+        {'\\', '\\'},     /* our own escape */
+        {0x7f, 0x9f},     /* more controls */
+        {0x61c, 0x61c},   /* the Arabic direction mark */
+        {0x200e, 0x200f}, /* direction marks */
+        {0x2028, 0x202e}, /* line separators and direction overrides */
+        {0x2066, 0x2069}, /* direction isolates */
+    };
+    for (size_t i = 0; i < COUNT_OF(ranges) && code >= ranges[i].first; i++)
+        if (code <= ranges[i].last) return true;
+    return false;
+}
+
+/* Takes one character or byte from `bytes`, and returns how to show it, which may use `room`. */
+static struct slice take_shown(struct slice *bytes, char room[static 4]) {
+    uint32_t code;
+    struct slice character = {bytes->bytes, decode(*bytes, &code)};
+    if (character.length && !needs_escape(code)) {
+        *bytes = slice_after(*bytes, character.length);
+        return character;
+    }
+    unsigned char byte = (unsigned char)bytes->bytes[0];
+    *bytes = slice_after(*bytes, 1);
+    if (byte == '\n') return SLICE("\\n");
+    if (byte == '\r') return SLICE("\\r");
+    if (byte == '\t') return SLICE("\\t");
+    if (byte == '\\') return SLICE("\\\\");
+    static const char hex[] = "0123456789abcdef";
+    return (struct slice){memcpy(room, (char[]){'\\', 'x', hex[byte >> 4], hex[byte & 15]}, 4), 4};
+}
+
+void text_append_escaped(struct buffer *out, struct slice bytes) {
+    char room[4];
+    while (bytes.length) buffer_append(out, take_shown(&bytes, room));
+}
+
+void text_escape(struct slice bytes, char *out, size_t capacity) {
+    static const char ellipsis[] = "...";
+    char room[4];
+    size_t length = 0, cut_at = 0;
+    while (bytes.length) {
+        struct slice shown = take_shown(&bytes, room);
+        if (length + shown.length >= capacity) {
+            memcpy(out + cut_at, ellipsis, sizeof ellipsis);
+            return;
+        }
+        memcpy(out + length, shown.bytes, shown.length);
+        length += shown.length;
+        if (length + sizeof ellipsis <= capacity) cut_at = length;
+    }
+    out[length] = '\0';
+}
+
+struct text_excerpt text_excerpt(struct slice bytes) {
+    struct text_excerpt excerpt;
+    text_escape(bytes, excerpt.text, sizeof excerpt.text);
+    return excerpt;
+}
+
+size_t text_utf8_length(struct slice bytes) {
+    size_t valid = 0;
+    while (valid < bytes.length) {
+        uint32_t code;
+        size_t length = decode(slice_after(bytes, valid), &code);
+        if (!length) break;
+        valid += length;
+    }
+    return valid;
+}
+
+static bool is_space(char byte) {
+    return byte == ' ' || (byte >= '\t' && byte <= '\r');
+}
+
+struct slice text_trim(struct slice text) {
+    while (text.length && is_space(text.bytes[0])) text = slice_after(text, 1);
+    while (text.length && is_space(text.bytes[text.length - 1])) text.length--;
+    return text;
+}

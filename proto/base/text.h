@@ -1,0 +1,28 @@
+/* Arbitrary bytes as text that is safe in a log or on a terminal.
+ *
+ * Printable UTF-8 stays as it is. Control characters, invisible ones that break or reorder a line,
+ * and bytes that are not UTF-8 become \n, \r, \t or \xNN, and a backslash is doubled. So escaped
+ * text is one line, and different bytes never give the same text. */
+#pragma once
+
+#include "proto/base/buffer.h"
+
+void text_append_escaped(struct buffer *out, struct slice bytes);
+
+/* Allocates nothing. Ends `out` with a NUL, and with "..." before it if not everything fits.
+ * `capacity` is at least 4. */
+void text_escape(struct slice bytes, char *out, size_t capacity);
+
+/* Lives until the end of the statement: printf("no key \"%s\"", text_excerpt(key).text). */
+struct text_excerpt {
+    char text[160];
+};
+
+/* The start of `bytes`, escaped, for a message. */
+struct text_excerpt text_excerpt(struct slice bytes);
+
+/* How many bytes at the start are well-formed UTF-8. */
+size_t text_utf8_length(struct slice bytes);
+
+/* Without the ASCII white space at either end. */
+struct slice text_trim(struct slice text);

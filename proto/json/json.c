@@ -1,0 +1,207 @@
+#include "proto/json/json.h"
+
+#include <assert.h>
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <yajl/yajl_gen.h>
+#include <yajl/yajl_parse.h>
+#include <yajl/yajl_tree.h>
+
+#include "proto/base/text.h"
+
+/* Our two opaque types are the library's own, under other names. */
+static yajl_gen generator(struct json_writer *json) {
+    return (yajl_gen)json;
+}
+
+static yajl_val tree(const struct json_value *value) {
+    return (yajl_val)value;
+}
+
+static void check(yajl_gen_status status) {
+    assert(status == yajl_gen_status_ok);
+    (void)status;
+}
+
+static void append(void *out, const char *bytes, size_t length) {
+    buffer_append(out, (struct slice){bytes, length});
+}
+
+struct json_writer *json_writer_new(struct buffer *out) {
+    yajl_gen made = yajl_gen_alloc(NULL);
+    if (!made) out_of_memory(KIB);
+    yajl_gen_config(made, yajl_gen_print_callback, append, out);
+    return (struct json_writer *)made;
+}
+
+void json_writer_free(struct json_writer *json) {
+    if (json) yajl_gen_free(generator(json));
+}
+
+void json_begin_object(struct json_writer *json) {
+    check(yajl_gen_map_open(generator(json)));
+}
+
+void json_end_object(struct json_writer *json) {
+    check(yajl_gen_map_close(generator(json)));
+}
+
+void json_begin_array(struct json_writer *json) {
+    check(yajl_gen_array_open(generator(json)));
+}
+
+void json_end_array(struct json_writer *json) {
+    check(yajl_gen_array_close(generator(json)));
+}
+
+struct json_writer *json_key(struct json_writer *json, const char *key) {
+    json_string(json, slice_of(key));
+    return json;
+}
+
+static struct slice repair_utf8(struct slice text, struct buffer *repaired) {
+    for (;;) {
+        size_t valid = text_utf8_length(text);
+        buffer_append(repaired, (struct slice){text.bytes, valid});
+        if (valid == text.length) return buffer_slice(repaired);
+        buffer_append(repaired, SLICE("\ufffd"));
+        text = slice_after(text, valid + 1);
+    }
+}
+
+void json_string(struct json_writer *json, struct slice text) {
+    struct buffer repaired = {0};
+    if (text_utf8_length(text) < text.length) text = repair_utf8(text, &repaired);
+    const char *bytes = text.length ? text.bytes : "";
+    check(yajl_gen_string(generator(json), (const unsigned char *)bytes, text.length));
+    buffer_free(&repaired);
+}
+
+void json_text(struct json_writer *json, const char *text) {
+    if (text)
+        json_string(json, slice_of(text));
+    else
+        json_null(json);
+}
+
+static void write_digits(struct json_writer *json, const char *digits) {
+    check(yajl_gen_number(generator(json), digits, strlen(digits)));
+}
+
+void json_integer(struct json_writer *json, int64_t number) {
+    check(yajl_gen_integer(generator(json), number));
+}
+
+void json_unsigned(struct json_writer *json, uint64_t number) {
+    char digits[24];
+    snprintf(digits, sizeof digits, "%" PRIu64, number);
+    write_digits(json, digits);
+}
+
+void json_double(struct json_writer *json, double number) {
+    if (!isfinite(number)) {
+        json_null(json);
+        return;
+    }
+    /* 17 digits are always exact, but show 0.1 as 0.10000000000000001. */
+    char digits[32];
+    for (int precision = 15; precision <= 17; precision++) {
+        snprintf(digits, sizeof digits, "%.*g", precision, number);
+        if (strtod(digits, NULL) == number) break;
+    }
+    write_digits(json, digits);
+}
+
+void json_bool(struct json_writer *json, bool truth) {
+    check(yajl_gen_bool(generator(json), truth));
+}
+
+void json_null(struct json_writer *json) {
+    check(yajl_gen_null(generator(json)));
+}
+
+static int descend(void *depth) {
+    return ++*(int *)depth <= JSON_MAX_DEPTH;
+}
+
+static int ascend(void *depth) {
+    --*(int *)depth;
+    return true;
+}
+
+/* The library's tree builder has no depth limit, and leaks when it meets an error. */
+static bool is_valid(struct slice text) {
+    static const yajl_callbacks callbacks = {.yajl_start_map = descend,
+                                             .yajl_end_map = ascend,
+                                             .yajl_start_array = descend,
+                                             .yajl_end_array = ascend};
+    int depth = 0;
+    yajl_handle parser = yajl_alloc(&callbacks, NULL, &depth);
+    bool valid =
+        yajl_parse(parser, (const unsigned char *)text.bytes, text.length) == yajl_status_ok &&
+        yajl_complete_parse(parser) == yajl_status_ok;
+    yajl_free(parser);
+    return valid;
+}
+
+struct json_value *json_parse(struct slice text) {
+    if (!text.length || !is_valid(text)) return NULL;
+    char *terminated = memcpy(must_allocate_zeroed(text.length + 1, 1), text.bytes, text.length);
+    yajl_val document = yajl_tree_parse(terminated, NULL, 0);
+    free(terminated);
+    return (struct json_value *)document;
+}
+
+void json_free(struct json_value *document) {
+    yajl_tree_free(tree(document));
+}
+
+const struct json_value *json_member(const struct json_value *object, const char *key) {
+    if (!YAJL_IS_OBJECT(tree(object))) return NULL;
+    return (struct json_value *)yajl_tree_get(tree(object), (const char *[]){key, NULL},
+                                              yajl_t_any);
+}
+
+const struct json_value *json_item(const struct json_value *array, size_t index) {
+    yajl_val items = tree(array);
+    if (!YAJL_IS_ARRAY(items) || index >= items->u.array.len) return NULL;
+    return (struct json_value *)items->u.array.values[index];
+}
+
+const char *json_as_text(const struct json_value *value) {
+    return YAJL_GET_STRING(tree(value));
+}
+
+bool json_as_unsigned(const struct json_value *value, uint64_t *number) {
+    if (!YAJL_IS_INTEGER(tree(value)) || YAJL_GET_INTEGER(tree(value)) < 0) return false;
+    *number = (uint64_t)YAJL_GET_INTEGER(tree(value));
+    return true;
+}
+
+bool json_is_true(const struct json_value *value) {
+    return YAJL_IS_TRUE(tree(value));
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion): json_parse bounds the depth */
+void json_copy(struct json_writer *json, const struct json_value *value) {
+    yajl_val node = tree(value);
+    if (YAJL_IS_OBJECT(node)) {
+        json_begin_object(json);
+        for (size_t i = 0; i < node->u.object.len; i++)
+            json_copy(json_key(json, node->u.object.keys[i]),
+                      (struct json_value *)node->u.object.values[i]);
+        json_end_object(json);
+    } else if (YAJL_IS_ARRAY(node)) {
+        json_begin_array(json);
+        for (size_t i = 0; i < node->u.array.len; i++) json_copy(json, json_item(value, i));
+        json_end_array(json);
+    } else if (YAJL_IS_NUMBER(node)) {
+        write_digits(json, node->u.number.r);
+    } else if (YAJL_IS_TRUE(node) || YAJL_IS_FALSE(node)) {
+        json_bool(json, json_is_true(value));
+    } else {
+        json_text(json, json_as_text(value));
+    }
+}
