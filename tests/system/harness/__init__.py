@@ -1,0 +1,33 @@
+"""Real zcache processes for tests and benchmarks, on free ports and with no need for root.
+
+    with Lab(folder) as lab:
+        cluster = lab.cluster(lab.zookeeper())
+        cluster.followers()[0].call("SET", "greeting", "hello")
+        cluster.leader().kill()
+
+The programs come from the folder in ZCACHE_BUILD. Only `harness.fixtures` needs pytest.
+"""
+
+from .cluster import Cluster
+from .forwarder import Forwarder
+from .lab import Lab
+from .node import Node
+from .process import BUILD, ROOT, Process, free_port, stays_true, wait_until
+from .resp import Connection, ReplyError
+from .zookeeper import ZooKeeper
+
+__all__ = [
+    "BUILD",
+    "ROOT",
+    "Cluster",
+    "Connection",
+    "Forwarder",
+    "Lab",
+    "Node",
+    "Process",
+    "ReplyError",
+    "ZooKeeper",
+    "free_port",
+    "stays_true",
+    "wait_until",
+]

@@ -1,0 +1,89 @@
+"""One zcached."""
+
+import json
+
+import redis
+
+from .process import BUILD, PATIENCE_S, Process, free_port, wait_until
+from .resp import Connection
+
+
+class Node(Process):
+    """Keyword arguments are flags: `max_memory="64m"`, `allow_anonymous=True`.
+
+    `flags` may be changed between runs. `launcher` is a command to run the node under.
+    """
+
+    def __init__(self, log_path, password=None, env=None, launcher=(), **flags):
+        secret = {"ZCACHE_PASSWORD": password} if password else {}
+        super().__init__(log_path, None, secret | (env or {}))
+        self.password = password
+        self.launcher = launcher
+        self.flags = {"port": free_port(), **flags}
+
+    @property
+    def host(self):
+        return self.flags.get("bind", "127.0.0.1")
+
+    @property
+    def port(self):
+        return self.flags["port"]
+
+    @property
+    def address(self):
+        return f"{self.host}:{self.port}"
+
+    @property
+    def id(self):
+        return self.flags.get("node_id") or self.flags.get("advertise") or self.address
+
+    def start(self, wait=True):
+        self.command = [*self.launcher, BUILD / "zcached"]
+        for name, value in self.flags.items():
+            self.command.append("--" + name.replace("_", "-"))
+            if value is not True:
+                self.command.append(value)
+        super().start()
+        if wait:
+            self.wait_for_port()
+        return self
+
+    def wait_for_port(self):
+        def answers():
+            self.assert_alive()
+            return self.call("PING")
+
+        wait_until(answers, f"{self.name} to listen")
+
+    def connect(self, timeout_s=PATIENCE_S):
+        connection = Connection(self.host, self.port, timeout_s)
+        if self.password:
+            connection.call("AUTH", self.password)
+        return connection
+
+    def call(self, *words):
+        """One command on a connection of its own."""
+        with self.connect() as connection:
+            return connection.call(*words)
+
+    def redis(self, **options):
+        defaults = {"password": self.password, "socket_timeout": PATIENCE_S}
+        return redis.Redis(self.host, self.port, **defaults | options)
+
+    def status(self):
+        self.assert_alive()
+        return json.loads(self.call("ZC.STATUS"))
+
+    def figures(self):
+        """This node's own row of the status."""
+        (row,) = (row for row in self.status()["nodes"] if row["id"] == self.id)
+        return row
+
+    def fill(self, count, value, prefix="key:", options=()):
+        """Stores `value` under prefix0, prefix1 and so on."""
+        step = max(1, min(1000, (1 << 20) // max(1, len(value))))
+        with self.connect() as connection:
+            for first in range(0, count, step):
+                numbers = range(first, min(count, first + step))
+                commands = [("SET", f"{prefix}{number}", value, *options) for number in numbers]
+                assert set(connection.pipeline(commands)) == {"OK"}
