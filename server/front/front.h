@@ -1,0 +1,99 @@
+/* Client connections, native and RESP: bytes in, calls and bytes out. Reads no clock, opens no
+ * socket and draws no random number, so a simulator can be the host.
+ *
+ * The host reports events with the functions under "Events". After any of them it does a round:
+ * connection_run, take what it can of connection_output, connection_settle. Running submits calls,
+ * so the host then takes the partition's actions. */
+#pragma once
+
+#include "proto/handshake.h"
+#include "server/cluster/partition.h"
+
+/* A client is dropped when it takes none of its replies for this long. A native handshake gets the
+ * same time. */
+#define CLIENT_STALL_US ((uint64_t)30 * 1000 * 1000)
+
+/* What the connections of one partition share. */
+struct front;
+struct connection;
+
+/* The strings must outlive the front. */
+struct front_config {
+    const char *password; /* NULL for none */
+    const char *cluster;
+    uint64_t request_timeout_us; /* for RESP, and for a Request that names none */
+    size_t max_clients;          /* 0 for no limit */
+
+    /* Only for INFO and CONFIG GET. */
+    const char *node_id; /* may be NULL */
+    uint64_t max_memory;
+    uint16_t port;
+    int process_id;
+};
+
+struct front *front_open(const struct front_config *config, struct partition *partition,
+                         struct instant now);
+
+/* Frees the connections that are left, too. The partition must not see their calls again. */
+void front_close(struct front *front);
+
+/* Frees the spare buffers that nobody has needed since the last time. Call it about once a second.
+ */
+void front_trim(struct front *front);
+
+/* `nonce` is random. */
+struct connection *connection_open(struct front *front, const uint8_t nonce[NONCE_BYTES],
+                                   void *host);
+
+/* At any time. Commands not yet submitted never run. A call in flight goes on, and its
+ * ACTION_FINISH must still be reported. */
+void connection_close(struct connection *connection);
+
+/* Events */
+
+struct room {
+    char *bytes;
+    size_t length;
+};
+
+/* Where to put the next input; never empty. Say how much came, even none, before the next round. */
+struct room connection_room(struct connection *connection);
+void connection_received(struct connection *connection, size_t count);
+
+/* The commands that came before the end still run. */
+void connection_input_ended(struct connection *connection);
+
+/* Nobody will see the replies. Writes still run, and the host discards the output. */
+void connection_output_failed(struct connection *connection);
+
+/* For ACTION_FINISH. Returns the `host` of the call's connection, or NULL if that was closed. */
+void *connection_call_finished(struct call *call);
+
+/* A round */
+
+/* Does a bounded amount of work. `now` was read after the input arrived. */
+void connection_run(struct connection *connection, struct instant now);
+
+/* Two buffers, to send in order, so that a large reply need not be copied behind a small one. The
+ * host takes bytes from the front of them, or swaps them for empty ones. */
+enum { OUTPUT_PARTS = 2 };
+struct buffer *connection_output(struct connection *connection);
+
+struct connection_needs {
+    /* Unless it is open, the host closes the connection now. */
+    enum connection_fate {
+        CONNECTION_OPEN,
+        CONNECTION_FINISHED, /* all is sent; see that unread input does not reset the socket */
+        CONNECTION_DROPPED,  /* end the socket at once */
+        CONNECTION_PEER,     /* a node has passed the handshake: the socket is now a link */
+    } fate;
+    const char *complaint; /* with a fate: what the operator should hear about this client */
+    bool input;            /* keep reading */
+    bool round_now;        /* more can run, once others have had their turn */
+    bool round_soon;       /* a deadline is running: do a round about once a second */
+};
+
+/* `unsent_bytes` were taken from the output, but are not yet in the kernel. When they get there,
+ * that is an event too. */
+struct connection_needs connection_settle(struct connection *connection, size_t unsent_bytes,
+                                          struct instant now);
