@@ -1,5 +1,5 @@
-/* Asks ZooKeeper where a cluster's nodes are, for clients. It creates and watches nothing, and
- * never prints, aborts or raises SIGPIPE. Any number of threads may call it at once. */
+/* Asks ZooKeeper where a cluster's nodes are, for clients. It creates nothing, and never
+ * prints, aborts or raises SIGPIPE. Any number of threads may call it at once. */
 #pragma once
 
 #include <stdbool.h>

@@ -20,7 +20,7 @@ struct zookeeper_options {
     void *context;
 };
 
-/* Each returns NULL for good text, or else a constant that says what is wrong with it. */
+/* Each returns NULL for good text, or a constant complaint written to follow the quoted text. */
 const char *zookeeper_check_servers(const char *servers);
 const char *zookeeper_check_cluster(const char *cluster);
 
@@ -38,3 +38,6 @@ bool zookeeper_link_take(struct zookeeper_link *link, struct election_event *eve
  * not be applied. Blocks for milliseconds when ZooKeeper is healthy, and at most a second when it
  * is not. */
 void zookeeper_link_close(struct zookeeper_link *link);
+
+/* The same, with another bound. What is left to do by then is finished in the background. */
+void zookeeper_link_close_within(struct zookeeper_link *link, uint32_t timeout_ms);

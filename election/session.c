@@ -1,0 +1,153 @@
+#include "election/session.h"
+
+#include <assert.h>
+#include <stdlib.h>
+
+static void ignore_log_line(const char *line) {
+    (void)line;
+}
+
+static void on_event(zhandle_t *handle, int type, int state, const char *path, void *context) {
+    (void)path;
+    struct session *session = context;
+    monitor_enter(session->monitor);
+    if (type != ZOO_SESSION_EVENT) {
+        session->watch_fired = true;
+    } else if (state == ZOO_CONNECTED_STATE) {
+        session->connected = true;
+        session->connection_count++;
+        session->granted_timeout_ms = (uint32_t)zoo_recv_timeout(handle);
+    } else {
+        session->connected = false;
+        session->ended |= state == ZOO_EXPIRED_SESSION_STATE || state == ZOO_AUTH_FAILED_STATE;
+    }
+    monitor_notify(session->monitor);
+    monitor_leave(session->monitor);
+}
+
+bool session_open(struct session *session, const struct resolved_servers *servers,
+                  uint32_t timeout_ms) {
+    session->handle = zookeeper_init2(servers->list + 1, on_event, (int)MIN(timeout_ms, INT32_MAX),
+                                      NULL, session, 0, ignore_log_line);
+    if (session->handle) zoo_set_servers_resolution_delay(session->handle, -1);
+    return session->handle != NULL;
+}
+
+void session_close(struct session *session) {
+    if (session->handle) zookeeper_close(session->handle);
+    session->handle = NULL;
+    session_begin(session);
+    monitor_enter(session->monitor);
+    session->connected = session->ended = session->watch_fired = false;
+    session->awaited_count = 0;
+    monitor_leave(session->monitor);
+}
+
+bool session_owns(const struct session *session, const struct Stat *znode) {
+    return znode->ephemeralOwner == zoo_client_id(session->handle)->client_id;
+}
+
+void session_begin(struct session *session) {
+    while (session->reply_count) free((char *)session->replies[--session->reply_count].data.bytes);
+}
+
+bool session_wait(struct session *session) {
+    monitor_enter(session->monitor);
+    while (session->awaited_count && !session->ended) monitor_wait(session->monitor, NO_DEADLINE);
+    bool complete = session->awaited_count == 0;
+    monitor_leave(session->monitor);
+    return complete;
+}
+
+static struct session_reply *expect_reply(struct session *session) {
+    assert(session->reply_count < MAX_ROUND_CALLS);
+    struct session_reply *reply = &session->replies[session->reply_count++];
+    *reply = (struct session_reply){.session = session};
+    monitor_enter(session->monitor);
+    session->awaited_count++;
+    monitor_leave(session->monitor);
+    return reply;
+}
+
+static void on_done(int code, const void *context) {
+    struct session_reply *reply = (struct session_reply *)context;
+    struct session *session = reply->session;
+    monitor_enter(session->monitor);
+    if (reply->code == ZOK) reply->code = code;
+    if (--session->awaited_count == 0) monitor_notify(session->monitor);
+    monitor_leave(session->monitor);
+}
+
+/* A call that the library did not take gets no completion from it. */
+static const struct session_reply *sent(struct session_reply *reply, int code) {
+    if (code != ZOK) on_done(code, reply);
+    return reply;
+}
+
+static void keep(const void *context, const char *bytes, size_t length) {
+    struct session_reply *reply = (struct session_reply *)context;
+    char *grown = realloc((char *)reply->data.bytes, reply->data.length + length);
+    if (!grown) {
+        reply->code = ZSYSTEMERROR;
+        return;
+    }
+    memcpy(grown + reply->data.length, bytes, length);
+    reply->data = (struct slice){grown, reply->data.length + length};
+}
+
+static void on_stat(int code, const struct Stat *stat, const void *context) {
+    if (code == ZOK) ((struct session_reply *)context)->stat = *stat;
+    on_done(code, context);
+}
+
+static void on_data(int code, const char *data, int length, const struct Stat *stat,
+                    const void *context) {
+    if (code == ZOK && length > 0) keep(context, data, (size_t)length);
+    on_stat(code, stat, context);
+}
+
+static void on_name(int code, const char *name, const void *context) {
+    if (code == ZOK) keep(context, name, strlen(name) + 1);
+    on_done(code, context);
+}
+
+static void on_names(int code, const struct String_vector *names, const void *context) {
+    for (int i = 0; code == ZOK && i < names->count; i++)
+        keep(context, names->data[i], strlen(names->data[i]) + 1);
+    on_done(code, context);
+}
+
+const struct session_reply *session_sync(struct session *session) {
+    struct session_reply *reply = expect_reply(session);
+    return sent(reply, zoo_async(session->handle, "/", on_name, reply));
+}
+
+const struct session_reply *session_watch(struct session *session, const char *path) {
+    struct session_reply *reply = expect_reply(session);
+    return sent(reply, zoo_aexists(session->handle, path, true, on_stat, reply));
+}
+
+const struct session_reply *session_get(struct session *session, const char *path, bool watch) {
+    struct session_reply *reply = expect_reply(session);
+    return sent(reply, zoo_aget(session->handle, path, watch, on_data, reply));
+}
+
+const struct session_reply *session_list(struct session *session, const char *path) {
+    struct session_reply *reply = expect_reply(session);
+    return sent(reply, zoo_aget_children(session->handle, path, false, on_names, reply));
+}
+
+const struct session_reply *session_create(struct session *session, const char *path,
+                                           struct slice data, int mode) {
+    struct session_reply *reply = expect_reply(session);
+    return sent(reply, zoo_acreate(session->handle, path, data.bytes, (int)data.length,
+                                   &ZOO_OPEN_ACL_UNSAFE, mode, on_name, reply));
+}
+
+const struct session_reply *session_multi(struct session *session, const zoo_op_t *operations,
+                                          int count) {
+    assert(count <= MAX_MULTI_OPERATIONS);
+    struct session_reply *reply = expect_reply(session);
+    return sent(reply, zoo_amulti(session->handle, count, operations, session->multi_results,
+                                  on_done, reply));
+}
