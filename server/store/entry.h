@@ -1,0 +1,65 @@
+/* An entry's bytes, in one slot:
+ *
+ *     header (16) | expiry time (8, if any) | lengths (8, if long) | key | value
+ *
+ * A key or value of MIN_BLOB_BYTES or more lies in a blob, and the slot holds a pointer to that. */
+#pragma once
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+#include "server/store/blobs.h"
+#include "server/store/cache.h"
+#include "server/store/slabs.h"
+
+enum {
+    CACHE_ID_BITS = 11,
+    TOUCH_BITS = 28,
+    LONG_KEY = 127, /* as short_key_length, it says that both lengths follow the header */
+    MAX_SHORT_VALUE = 511,
+};
+
+struct entry {
+    uint32_t newer, older; /* handles: see lru.h */
+
+    uint32_t touches : TOUCH_BITS; /* see touches.h */
+    uint32_t touches_spilled : 1;
+    uint32_t : 3;
+
+    uint32_t short_key_length : 7;
+    uint32_t has_expiry : 1;
+    uint32_t short_value_length : 9;
+    uint32_t : 4;
+    uint32_t cache_id : CACHE_ID_BITS; /* caches share pages, and a move must find the owner */
+};
+_Static_assert(sizeof(struct entry) == 16, "every entry pays for the header");
+
+static inline struct entry *entry_at(const struct slabs *slabs, uint32_t handle) {
+    return slabs_at(slabs, handle);
+}
+
+/* Enough for the header, a usual key and the start of the value, wherever the slot starts. */
+static inline void entry_prefetch(const struct entry *entry) {
+    __builtin_prefetch(entry);
+    __builtin_prefetch((const char *)entry + CACHE_LINE_BYTES - 1);
+}
+
+static inline uint64_t hash_key(struct slice key, uint64_t seed) {
+    return XXH3_64bits_withSeed(key.bytes, key.length, seed);
+}
+
+uint64_t entry_hash(const struct entry *entry, uint64_t seed);
+bool entry_has_key(const struct entry *entry, struct slice key);
+
+/* The new entry has no touches, and is in no list or table. */
+uint32_t entry_create(struct slabs *slabs, struct blobs *blobs, struct cache_key key,
+                      struct slice value, uint64_t expires_wall_ms);
+void entry_destroy(struct slabs *slabs, struct blobs *blobs, uint32_t handle);
+
+/* These two change an entry where it lies, or return false if its size would change. */
+bool entry_overwrite(struct entry *entry, struct slice value, uint64_t expires_wall_ms);
+bool entry_overwrite_expiry(struct entry *entry, uint64_t expires_wall_ms);
+
+/* The copy takes over the blobs, so free the original with slabs_free. */
+uint32_t entry_copy_with_expiry(struct slabs *slabs, const struct entry *entry,
+                                uint64_t expires_wall_ms);

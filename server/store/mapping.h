@@ -1,0 +1,21 @@
+/* Memory straight from the system, so that it can be given back. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "proto/base/common.h"
+
+#define HUGE_PAGE_BYTES (2 * MIB)
+
+/* Aligned to a huge page, and not resident until it is written. Aborts if there is none. */
+char *mapping_open(size_t length, bool use_huge_pages);
+void mapping_close(char *bytes, size_t length);
+
+/* Turns a mapping that was opened with small pages into huge ones. */
+void mapping_collapse(char *bytes, size_t length);
+
+/* Makes a range resident in one step, which costs less than a fault for each page. */
+void mapping_populate(char *bytes, size_t length);
+
+/* Gives a range's memory back, and keeps its addresses. */
+void mapping_release(char *bytes, size_t length);
