@@ -1,0 +1,76 @@
+/* How the leader finds and changes entries. Each change is logged and applied as one effect.
+ *
+ * A due entry is deleted, and the delete logged, as soon as anything meets it. So an entry that was
+ * reported gone stays gone under a later leader whose clock is behind. */
+#pragma once
+
+#include "server/data/effect.h"
+#include "server/ops/execution.h"
+
+static inline void turn_perform(struct turn *turn, const struct effect *effect) {
+    /* Logged first, for a delete's key lies in the entry that it frees. */
+    if (turn->effects) effect_write(effect, turn->effects);
+    effect_apply(effect, turn->dataset);
+    turn->work += 1 + (effect->key.text.length + effect->value.length) / BYTES_PER_WORK;
+}
+
+static inline bool is_due(const struct turn *turn, const struct entry *entry) {
+    return entry_expires_wall_ms(entry) <= turn->now_wall_ms;
+}
+
+void delete_entry(struct turn *turn, const struct keyspace *keyspace, struct entry *entry);
+
+/* Deletes an entry that no client asked to, and counts it as an expiry or an eviction. */
+void reclaim_entry(struct turn *turn, const struct keyspace *keyspace, struct entry *entry);
+
+static inline void count_lookup(struct turn *turn, const struct entry *found) {
+    if (found)
+        turn->dataset->hits++;
+    else
+        turn->dataset->misses++;
+}
+
+/* These return NULL for a key that is absent or due. Finding leaves no other trace, inspecting
+ * counts a hit or a miss, and reading also touches the entry. */
+static inline struct entry *find_entry(struct execution *run, struct cache_key key) {
+    struct entry *entry = cache_find(run->keyspace->cache, key);
+    if (!entry || LIKELY(!is_due(&run->turn, entry))) return entry;
+    reclaim_entry(&run->turn, run->keyspace, entry);
+    return NULL;
+}
+
+static inline struct entry *inspect_entry(struct execution *run, struct cache_key key) {
+    struct entry *entry = find_entry(run, key);
+    count_lookup(&run->turn, entry);
+    return entry;
+}
+
+static inline struct entry *read_entry(struct execution *run, struct cache_key key) {
+    struct entry *entry = inspect_entry(run, key);
+    if (entry) cache_touch(run->keyspace->cache, entry);
+    return entry;
+}
+
+/* Creates or overwrites, and touches. room.h says what must come before and after. */
+static inline void put_entry(struct execution *run, struct cache_key key, struct slice value,
+                             uint64_t expires_wall_ms) {
+    turn_perform(&run->turn, &(struct effect){.kind = EFFECT_PUT,
+                                              .keyspace = run->keyspace->id,
+                                              .key = key,
+                                              .value = value,
+                                              .expires_wall_ms = expires_wall_ms});
+}
+
+/* For a write that creates or replaces an entry and names no time. */
+static inline uint64_t default_expiry(const struct execution *run) {
+    uint64_t ttl_ms = run->keyspace->settings.default_ttl_ms, now_wall_ms = run->turn.now_wall_ms;
+    return ttl_ms ? now_wall_ms + MIN(ttl_ms, INT64_MAX - now_wall_ms) : EXPIRES_NEVER;
+}
+
+/* The value, or nil for no entry. */
+static inline void reply_value(struct reply *reply, const struct entry *entry) {
+    if (entry)
+        reply_bytes(reply, entry_value(entry));
+    else
+        reply_nil(reply);
+}

@@ -1,0 +1,70 @@
+/* What a handler is given: one command, its keys already hashed, and the turn that it runs in.
+ *
+ * A handler writes exactly one result, or else sets `unfinished` having changed nothing that the
+ * command asked for. It reaches entries through entries.h and room.h, so every change is logged. */
+#pragma once
+
+#include "server/data/keyspace.h"
+#include "server/ops/run.h"
+
+enum {
+    TURN_WORK = 8192,     /* a unit is about 100 ns: one key found, written or evicted */
+    BYTES_PER_WORK = 512, /* copied into the store and the log */
+    PREFETCHED_KEYS = 64,
+};
+
+#define LARGE_REPLY_BYTES MIB
+
+/* One call of ops_run or ops_reclaim. */
+struct turn {
+    struct dataset *dataset;
+    struct columns *effects;
+    uint64_t memory_limit, now_wall_ms;
+    size_t work;
+};
+
+struct execution {
+    struct turn turn;
+    struct keyspace *keyspace;
+    struct reply *reply;
+    struct task **task;
+
+    const struct op *op;
+    const struct slice *args;
+    size_t arg_count;
+    const struct cache_key *keys; /* those that the row points out, none too long */
+    size_t key_count;
+    bool unfinished;
+};
+
+struct op {
+    struct slice name; /* in lower case, and ending in NUL */
+    void (*run)(struct execution *run);
+    int arity;         /* words with the name; -N means at least N */
+    uint8_t first_key; /* 0 for none */
+    uint8_t key_step;  /* keys repeat to the end, this far apart; 0 for a single key */
+    bool writes;
+};
+
+/* Keys, or other results, gathered before their number is known. */
+struct listing {
+    struct reply results;
+    size_t count;
+};
+
+struct task {
+    uint64_t reserved_bytes; /* a write's share of the dataset's */
+    uint64_t cursor;         /* KEYS */
+    struct listing listing;
+};
+
+/* Marks the command unfinished, and returns where to keep its progress. */
+struct task *execution_postpone(struct execution *run);
+
+/* For going through all the keys in order. A long list is prefetched on the way. */
+static inline struct cache_key execution_key(const struct execution *run, size_t index) {
+    if (UNLIKELY(run->key_count > PREFETCHED_KEYS) && index % PREFETCHED_KEYS == 0)
+        cache_prefetch(run->keyspace->cache, run->keys + index,
+                       MIN(PREFETCHED_KEYS, run->key_count - index));
+    return run->keys[index];
+}

@@ -1,0 +1,28 @@
+/* The handlers that the table's rows name, by the file that holds them. */
+#pragma once
+
+#include "server/ops/execution.h"
+
+typedef void handler(struct execution *run);
+
+/* reads.c */
+handler run_get, run_getdel, run_mget, run_strlen;
+
+/* writes.c */
+handler run_set, run_setex, run_psetex, run_setnx, run_getset, run_mset, run_msetnx;
+
+/* counters.c */
+handler run_incr, run_incrby, run_decr, run_decrby;
+
+/* expiry.c */
+handler run_expire, run_pexpire, run_expireat, run_pexpireat, run_persist, run_getex;
+handler run_ttl, run_pttl, run_expiretime, run_pexpiretime;
+
+/* keys.c */
+handler run_del, run_exists, run_touch, run_type, run_memory, run_object;
+
+/* scans.c */
+handler run_keys, run_scan, run_prefix_scan;
+
+/* caches.c */
+handler run_dbsize, run_flushdb, run_flushall;

@@ -1,0 +1,40 @@
+/* Eviction: keeps the data within the memory limit, and each cache within its entry limit.
+ *
+ * The victim is the least recently used entry of the cache that holds the most bytes, so a flood in
+ * one cache cannot empty a smaller one. A command never evicts what it writes.
+ *
+ * A handler adds up what it will write, asks room_admit, writes, and calls room_settle. Most writes
+ * evict a few entries as they settle. One that needs much room makes it beforehand, over several
+ * turns if need be, and what it has freed is kept from other writers meanwhile. */
+#pragma once
+
+#include "server/ops/execution.h"
+
+/* What a command will write under its keys. Starts zeroed. */
+struct demand {
+    uint64_t bytes, replaced_bytes;
+    size_t longest_value;
+};
+
+static inline void demand_add(struct demand *demand, const struct entry *replaced,
+                              size_t key_length, size_t value_length, uint64_t expires_wall_ms) {
+    demand->bytes += entry_cost_of(key_length, value_length, expires_wall_ms);
+    if (replaced) demand->replaced_bytes += entry_cost(replaced);
+    demand->longest_value = MAX(demand->longest_value, value_length);
+}
+
+/* False if the handler must return: the write was refused with an error, or postponed. */
+bool room_admit(struct execution *run, const struct demand *demand);
+
+/* The same for a command with one key. `replaced`, which may be NULL, stays where it is. */
+static inline bool room_admit_one(struct execution *run, const struct entry *replaced,
+                                  size_t value_length, uint64_t expires_wall_ms) {
+    struct demand demand = {0};
+    demand_add(&demand, replaced, run->keys[0].text.length, value_length, expires_wall_ms);
+    return room_admit(run, &demand);
+}
+
+void room_settle(struct execution *run);
+
+/* Evicts towards limits that were lowered. True if the turn ended first. */
+bool room_reclaim(struct turn *turn);

@@ -1,0 +1,213 @@
+#include "server/ops/run.h"
+
+#include <assert.h>
+#include <stdlib.h>
+
+#include "proto/base/bounds.h"
+#include "server/ops/arguments.h"
+#include "server/ops/decimal.h"
+#include "server/ops/entries.h"
+#include "server/ops/room.h"
+
+/* In place of the key count of a request that cannot run. */
+#define REFUSED SIZE_MAX
+
+static struct turn begin_turn(const struct op_context *context) {
+    return (struct turn){.dataset = context->dataset,
+                         .effects = context->effects,
+                         .memory_limit = MIN(context->memory_limit, POOL_MAX_BYTES),
+                         .now_wall_ms = context->now_wall_ms};
+}
+
+/* A numbered cache appears on first use. NULL for any other name. */
+static struct keyspace *open_keyspace(struct turn *turn, struct slice name) {
+    int64_t id = DEFAULT_KEYSPACE;
+    if (name.length > 0 && !slice_equals(name, SLICE("default")) &&
+        (!decimal_parse(name, &id) || id < 0 || id >= MAX_KEYSPACES))
+        return NULL;
+    struct keyspace *keyspace = &turn->dataset->keyspaces[id];
+    if (UNLIKELY(!keyspace->cache))
+        turn_perform(turn, &(struct effect){
+                               .kind = EFFECT_DEFINE, .keyspace = (uint32_t)id, .settings = {0}});
+    return keyspace;
+}
+
+static bool has_right_arity(const struct request *request) {
+    int arity = request->op->arity;
+    return arity > 0 ? request->arg_count == (size_t)arity : request->arg_count >= (size_t)-arity;
+}
+
+static size_t count_keys(const struct request *request) {
+    const struct op *op = request->op;
+    if (UNLIKELY(!op || !has_right_arity(request))) return REFUSED;
+    if (op->first_key == 0 || op->first_key >= request->arg_count) return 0;
+    return op->key_step ? (request->arg_count - op->first_key) / op->key_step : 1;
+}
+
+/* Returns the count, or REFUSED if a key is too long. */
+static inline size_t hash_keys(const struct cache *cache, const struct request *request,
+                               size_t count, struct cache_key *keys) {
+    for (size_t i = 0; i < count; i++) {
+        struct slice text = request->args[request->op->first_key + i * request->op->key_step];
+        if (UNLIKELY(text.length > MAX_KEY_BYTES)) return REFUSED;
+        keys[i] = cache_key(cache, text);
+    }
+    return count;
+}
+
+static void refuse_unknown(struct execution *run) {
+    enum { QUOTED_BYTES = 128 };
+    struct buffer quoted = {0};
+    for (size_t i = 1; i < run->arg_count && quoted.length < QUOTED_BYTES; i++) {
+        struct slice word = {run->args[i].bytes,
+                             MIN(run->args[i].length, QUOTED_BYTES - quoted.length)};
+        buffer_printf(&quoted, "'%.*s' ", QUOTED(word));
+    }
+    reply_error(run->reply, "ERR unknown command '%.*s', with args beginning with: %s",
+                QUOTED(run->args[0]), quoted.length ? quoted.bytes : "");
+    buffer_free(&quoted);
+}
+
+static void refuse(struct execution *run, const struct request *request) {
+    if (!request->op)
+        refuse_unknown(run);
+    else if (!has_right_arity(request))
+        refuse_arity(run);
+    else
+        reply_error(run->reply, "ERR key is over the limit of %zu KiB", MAX_KEY_BYTES / KIB);
+}
+
+static inline void execute(struct execution *run, const struct request *request,
+                           const struct cache_key *keys, size_t key_count) {
+    run->op = request->op;
+    run->args = request->args;
+    run->arg_count = request->arg_count;
+    if (UNLIKELY(key_count == REFUSED)) {
+        refuse(run, request);
+        return;
+    }
+    run->keys = keys;
+    run->key_count = key_count;
+    run->turn.work += key_count;
+    request->op->run(run);
+    if (UNLIKELY(*run->task) && !run->unfinished) ops_abandon(run->turn.dataset, run->task);
+}
+
+static bool must_stop(const struct execution *run) {
+    return run->unfinished || run->turn.work >= TURN_WORK ||
+           columns_size(&run->reply->columns) >= LARGE_REPLY_BYTES;
+}
+
+/* Neighbouring requests, whose keys are hashed and fetched together before any of them runs. */
+struct window {
+    size_t request_count, key_count;
+    size_t key_counts[PREFETCHED_KEYS];
+    struct cache_key keys[PREFETCHED_KEYS];
+};
+
+/* Takes no request if the first has more keys than a window holds. */
+static void fill_window(struct window *window, const struct cache *cache,
+                        const struct request *requests, size_t available) {
+    size_t taken = 0, filled = 0;
+    for (; taken < MIN(available, PREFETCHED_KEYS); taken++) {
+        size_t count = count_keys(&requests[taken]);
+        if (count != REFUSED) {
+            if (count > PREFETCHED_KEYS - filled) break;
+            count = hash_keys(cache, &requests[taken], count, window->keys + filled);
+        }
+        window->key_counts[taken] = count;
+        if (count != REFUSED) filled += count;
+    }
+    window->request_count = taken;
+    window->key_count = filled;
+}
+
+static void execute_with_many_keys(struct execution *run, const struct request *request) {
+    size_t count = count_keys(request);
+    struct cache_key *keys = must_allocate(count * sizeof *keys);
+    execute(run, request, keys, hash_keys(run->keyspace->cache, request, count, keys));
+    free(keys);
+}
+
+/* Returns how many requests it began. */
+static size_t run_window(struct execution *run, const struct request *requests, size_t available) {
+    struct window window;
+    fill_window(&window, run->keyspace->cache, requests, available);
+    if (window.request_count == 0) {
+        execute_with_many_keys(run, requests);
+        return 1;
+    }
+    /* A lone key has no other to share its wait with. */
+    if (window.key_count > 1) cache_prefetch(run->keyspace->cache, window.keys, window.key_count);
+
+    const struct cache_key *keys = window.keys;
+    size_t begun = 0;
+    do {
+        size_t key_count = window.key_counts[begun];
+        execute(run, &requests[begun++], keys, key_count);
+        if (key_count != REFUSED) keys += key_count;
+    } while (begun < window.request_count && !must_stop(run));
+    return begun;
+}
+
+static void release_reservation(struct dataset *dataset, struct task *task) {
+    dataset->reserved_bytes -= task->reserved_bytes;
+    task->reserved_bytes = 0;
+}
+
+size_t ops_run(const struct op_context *context, const struct batch *batch, struct reply *reply,
+               struct task **task) {
+    assert(context->dataset->founded);
+    struct execution run = {.turn = begin_turn(context), .reply = reply, .task = task};
+    run.keyspace = open_keyspace(&run.turn, batch->cache);
+    if (UNLIKELY(!run.keyspace)) {
+        for (size_t i = 0; i < batch->count; i++)
+            reply_error(reply,
+                        "ERR no cache is named '%.*s'; the caches are default (or 0) and 1 to %d",
+                        QUOTED(batch->cache), MAX_KEYSPACES - 1);
+        return batch->count;
+    }
+    if (*task) release_reservation(context->dataset, *task);
+
+    size_t begun = 0;
+    while (begun < batch->count && (begun == 0 || !must_stop(&run)))
+        begun += run_window(&run, batch->requests + begun, batch->count - begun);
+    if (!run.unfinished) return begun;
+
+    /* Only a batch's first command keeps its progress. A later one starts again as the first. */
+    if (begun > 1) ops_abandon(context->dataset, task);
+    return begun - 1;
+}
+
+struct task *execution_postpone(struct execution *run) {
+    run->unfinished = true;
+    if (!*run->task) *run->task = must_allocate_zeroed(1, sizeof **run->task);
+    return *run->task;
+}
+
+void ops_abandon(struct dataset *dataset, struct task **task) {
+    if (!*task) return;
+    release_reservation(dataset, *task);
+    columns_free(&(*task)->listing.results.columns);
+    free(*task);
+    *task = NULL;
+}
+
+/* Takes a slice from every cache, so that none waits for another. True if more may be due. */
+static bool expire_slices(struct turn *turn) {
+    bool more = false;
+    KEYSPACES_EACH (keyspace, turn->dataset) {
+        struct due_entries due;
+        more |= cache_find_due(keyspace->cache, turn->now_wall_ms, &due);
+        for (size_t i = 0; i < due.count; i++) reclaim_entry(turn, keyspace, due.entries[i]);
+        turn->work += CACHE_DUE_BATCH; /* the search itself */
+    }
+    return more;
+}
+
+bool ops_reclaim(const struct op_context *context) {
+    struct turn turn = begin_turn(context);
+    while (expire_slices(&turn))
+        if (turn.work >= TURN_WORK) return true;
+    return room_reclaim(&turn);
+}

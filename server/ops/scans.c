@@ -1,0 +1,156 @@
+/* Commands that list keys. None gives a key twice, and each gives every key that was there
+ * throughout. KEYS takes many turns, so it may or may not show what was written meanwhile. */
+#include "proto/base/bounds.h"
+#include "server/ops/arguments.h"
+#include "server/ops/decimal.h"
+#include "server/ops/entries.h"
+#include "server/ops/glob.h"
+#include "server/ops/handlers.h"
+
+enum { DEFAULT_COUNT = 10, STEP_ENTRIES = 32, GLOB_STEPS_PER_WORK = 32 };
+
+struct scan {
+    uint64_t cursor;
+    uint64_t count; /* of entries to look at, not to list */
+    struct slice prefix, pattern;
+    bool other_type; /* TYPE named one that no entry has */
+    struct listing listing;
+};
+
+/* False if the pattern is too costly. */
+static bool consider(struct execution *run, struct scan *scan, struct entry *entry) {
+    if (is_due(&run->turn, entry)) {
+        reclaim_entry(&run->turn, run->keyspace, entry);
+        return true;
+    }
+    struct slice key = entry_key(entry);
+    if (scan->other_type || !slice_starts_with(key, scan->prefix)) return true;
+
+    struct glob_result match = glob_match(scan->pattern, key);
+    run->turn.work += match.steps / GLOB_STEPS_PER_WORK + key.length / BYTES_PER_WORK;
+    if (match.verdict == GLOB_MATCHES) {
+        reply_bytes(&scan->listing.results, key);
+        scan->listing.count++;
+    }
+    return match.verdict != GLOB_TOO_COSTLY;
+}
+
+/* Entries are only gathered here, as a visitor may not delete the due ones. */
+static void gather(void *gathered, const struct entry *entry) {
+    *(const struct entry **)buffer_extend(gathered, sizeof(struct entry *)) = entry;
+}
+
+/* Goes on until the count, the cache or the turn ends. False if it has written an error. */
+static bool advance(struct execution *run, struct scan *scan) {
+    struct buffer gathered = {0};
+    bool affordable = true;
+    scan->listing.results.form = run->reply->form;
+    do {
+        size_t step = MIN(scan->count, STEP_ENTRIES);
+        scan->count -= step;
+        run->turn.work += step;
+        gathered.length = 0;
+        scan->cursor = cache_scan(run->keyspace->cache, scan->cursor, step, gather, &gathered);
+        for (size_t at = 0; at < gathered.length && affordable; at += sizeof(struct entry *))
+            affordable = consider(run, scan, *(struct entry **)(gathered.bytes + at));
+    } while (affordable && scan->cursor && scan->count && run->turn.work < TURN_WORK);
+    buffer_free(&gathered);
+
+    if (!affordable)
+        reply_error(run->reply, "ERR the pattern takes too long to match; use a shorter one");
+    else if (columns_size(&scan->listing.results.columns) > MAX_REPLY_BYTES)
+        reply_error(run->reply, "ERR reply is over the limit of %zu MiB; use SCAN",
+                    MAX_REPLY_BYTES / MIB);
+    else
+        return true;
+    return false;
+}
+
+static void reply_listing(struct reply *reply, const struct listing *listing) {
+    reply_array(reply, listing->count);
+    columns_append(&reply->columns, columns_read(&listing->results.columns));
+}
+
+void run_keys(struct execution *run) {
+    struct scan scan = {.count = UINT64_MAX, .pattern = run->args[1]};
+    struct task *earlier = *run->task;
+    if (earlier) {
+        scan.cursor = earlier->cursor;
+        scan.listing = earlier->listing;
+        earlier->listing = (struct listing){0};
+    }
+    if (advance(run, &scan)) {
+        if (scan.cursor) {
+            struct task *task = execution_postpone(run);
+            task->cursor = scan.cursor;
+            task->listing = scan.listing;
+            return;
+        }
+        reply_listing(run->reply, &scan.listing);
+    }
+    columns_free(&scan.listing.results.columns);
+}
+
+/* A count beyond one turn's work gives a shorter page, which SCAN's callers must expect anyway. */
+static void reply_page(struct execution *run, struct scan *scan) {
+    if (advance(run, scan)) {
+        char digits[MAX_DECIMAL_BYTES];
+        char *end = decimal_write_unsigned(digits, scan->cursor);
+        reply_array(run->reply, 2);
+        reply_bytes(run->reply, (struct slice){digits, (size_t)(end - digits)});
+        reply_listing(run->reply, &scan->listing);
+    }
+    columns_free(&scan->listing.results.columns);
+}
+
+static bool parse_cursor(struct execution *run, struct scan *scan) {
+    struct slice word = run->args[1];
+    struct slice digits = slice_after(word, slice_starts_with(word, SLICE("+")));
+    if (decimal_parse_digits(digits, &scan->cursor)) return true;
+    reply_error(run->reply, "ERR invalid cursor");
+    return false;
+}
+
+static bool parse_count(struct execution *run, struct slice word, struct scan *scan) {
+    int64_t count;
+    if (!parse_integer(run, word, &count)) return false;
+    if (count < 1) refuse_syntax(run);
+    scan->count = (uint64_t)count;
+    return count >= 1;
+}
+
+static bool parse_type(struct execution *run, struct slice word, struct scan *scan) {
+    static const char *const types[] = {"string", "list", "set", "zset", "hash", "stream"};
+    scan->other_type = !slice_is_word(word, "string");
+    for (size_t i = 0; i < COUNT_OF(types); i++)
+        if (slice_is_word(word, types[i])) return true;
+    reply_error(run->reply, "ERR unknown type name '%.*s'", QUOTED(word));
+    return false;
+}
+
+static bool parse_scan_option(struct execution *run, size_t index, struct scan *scan) {
+    if (index + 1 < run->arg_count) {
+        struct slice name = run->args[index], value = run->args[index + 1];
+        if (slice_is_word(name, "count")) return parse_count(run, value, scan);
+        if (slice_is_word(name, "type")) return parse_type(run, value, scan);
+        if (slice_is_word(name, "match")) {
+            scan->pattern = value;
+            return true;
+        }
+    }
+    refuse_syntax(run);
+    return false;
+}
+
+void run_scan(struct execution *run) {
+    struct scan scan = {.count = DEFAULT_COUNT, .pattern = SLICE("*")};
+    if (!parse_cursor(run, &scan)) return;
+    for (size_t i = 2; i < run->arg_count; i += 2)
+        if (!parse_scan_option(run, i, &scan)) return;
+    reply_page(run, &scan);
+}
+
+void run_prefix_scan(struct execution *run) {
+    struct scan scan = {.prefix = run->args[2], .pattern = SLICE("*")};
+    if (parse_cursor(run, &scan) && parse_count(run, run->args[3], &scan)) reply_page(run, &scan);
+}

@@ -1,0 +1,75 @@
+#include "server/ops/table.h"
+
+#include "server/ops/handlers.h"
+
+#define NAME(literal) \
+    { literal, sizeof(literal) - 1 }
+#define ONE_KEY .first_key = 1
+#define ALL_KEYS .first_key = 1, .key_step = 1
+#define KEY_VALUE_PAIRS .first_key = 1, .key_step = 2
+#define KEY_AFTER_SUBCOMMAND .first_key = 2
+#define NO_KEY .first_key = 0
+#define WRITES .writes = true
+
+/* op_find goes down the rows, so the busiest come first. */
+static const struct op ops[] = {
+    {NAME("get"), run_get, 2, ONE_KEY},
+    {NAME("set"), run_set, -3, ONE_KEY, WRITES},
+    {NAME("mget"), run_mget, -2, ALL_KEYS},
+    {NAME("del"), run_del, -2, ALL_KEYS, WRITES},
+    {NAME("incr"), run_incr, 2, ONE_KEY, WRITES},
+    {NAME("setex"), run_setex, 4, ONE_KEY, WRITES},
+    {NAME("mset"), run_mset, -3, KEY_VALUE_PAIRS, WRITES},
+    {NAME("incrby"), run_incrby, 3, ONE_KEY, WRITES},
+    {NAME("exists"), run_exists, -2, ALL_KEYS},
+    {NAME("expire"), run_expire, -3, ONE_KEY, WRITES},
+    {NAME("pexpire"), run_pexpire, -3, ONE_KEY, WRITES},
+    {NAME("unlink"), run_del, -2, ALL_KEYS, WRITES},
+    {NAME("ttl"), run_ttl, 2, ONE_KEY},
+    {NAME("pttl"), run_pttl, 2, ONE_KEY},
+    {NAME("getex"), run_getex, -2, ONE_KEY, WRITES},
+    {NAME("getdel"), run_getdel, 2, ONE_KEY, WRITES},
+    {NAME("getset"), run_getset, 3, ONE_KEY, WRITES},
+    {NAME("psetex"), run_psetex, 4, ONE_KEY, WRITES},
+    {NAME("setnx"), run_setnx, 3, ONE_KEY, WRITES},
+    {NAME("msetnx"), run_msetnx, -3, KEY_VALUE_PAIRS, WRITES},
+    {NAME("decr"), run_decr, 2, ONE_KEY, WRITES},
+    {NAME("decrby"), run_decrby, 3, ONE_KEY, WRITES},
+    {NAME("strlen"), run_strlen, 2, ONE_KEY},
+    {NAME("touch"), run_touch, -2, ALL_KEYS},
+    {NAME("type"), run_type, 2, ONE_KEY},
+    {NAME("expireat"), run_expireat, -3, ONE_KEY, WRITES},
+    {NAME("pexpireat"), run_pexpireat, -3, ONE_KEY, WRITES},
+    {NAME("persist"), run_persist, 2, ONE_KEY, WRITES},
+    {NAME("expiretime"), run_expiretime, 2, ONE_KEY},
+    {NAME("pexpiretime"), run_pexpiretime, 2, ONE_KEY},
+    {NAME("memory"), run_memory, -2, KEY_AFTER_SUBCOMMAND},
+    {NAME("object"), run_object, -2, KEY_AFTER_SUBCOMMAND},
+    {NAME("scan"), run_scan, -2, NO_KEY},
+    {NAME("zc.scan"), run_prefix_scan, 4, NO_KEY},
+    {NAME("keys"), run_keys, 2, NO_KEY},
+    {NAME("dbsize"), run_dbsize, 1, NO_KEY},
+    {NAME("flushdb"), run_flushdb, -1, NO_KEY, WRITES},
+    {NAME("flushall"), run_flushall, -1, NO_KEY, WRITES},
+};
+
+/* Inline, unlike strncasecmp, whose call would cost more than the whole search. */
+static bool is_named(const struct op *op, struct slice name) {
+    if (op->name.length != name.length) return false;
+    for (size_t i = 0; i < name.length; i++) {
+        char letter = name.bytes[i];
+        if (op->name.bytes[i] != (letter >= 'A' && letter <= 'Z' ? letter - 'A' + 'a' : letter))
+            return false;
+    }
+    return true;
+}
+
+const struct op *op_find(struct slice name) {
+    for (const struct op *op = ops; op < ops + COUNT_OF(ops); op++)
+        if (is_named(op, name)) return op;
+    return NULL;
+}
+
+bool op_writes(const struct op *op) {
+    return op->writes;
+}

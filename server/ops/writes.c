@@ -1,0 +1,174 @@
+/* SET and its relatives. */
+#include "server/ops/arguments.h"
+#include "server/ops/entries.h"
+#include "server/ops/handlers.h"
+#include "server/ops/room.h"
+
+enum condition { ALWAYS, IF_ABSENT, IF_PRESENT, IF_EQUAL };
+
+struct assignment {
+    struct slice value;
+    enum condition condition;
+    struct slice expected; /* for IF_EQUAL */
+    uint64_t expires_wall_ms;
+    bool keeps_expiry;
+    enum { ANSWER_OK, ANSWER_COUNT, ANSWER_OLD_VALUE } answer;
+};
+
+static inline bool condition_holds(const struct assignment *assignment, const struct entry *old) {
+    switch (assignment->condition) {
+    case IF_ABSENT:
+        return !old;
+    case IF_PRESENT:
+        return old;
+    case IF_EQUAL:
+        return old && slice_equals(entry_value(old), assignment->expected);
+    case ALWAYS:
+        break;
+    }
+    return true;
+}
+
+static inline void answer(struct execution *run, const struct assignment *assignment,
+                          const struct entry *old, bool assigned) {
+    if (assignment->answer == ANSWER_OLD_VALUE) {
+        count_lookup(&run->turn, old);
+        reply_value(run->reply, old);
+    } else if (assignment->answer == ANSWER_COUNT) {
+        reply_integer(run->reply, assigned);
+    } else if (assigned) {
+        reply_ok(run->reply);
+    } else {
+        reply_nil(run->reply);
+    }
+}
+
+static inline void assign(struct execution *run, const struct assignment *assignment) {
+    struct cache_key key = run->keys[0];
+    struct entry *old = find_entry(run, key);
+    if (!condition_holds(assignment, old)) {
+        if (old) cache_touch(run->keyspace->cache, old);
+        answer(run, assignment, old, false);
+        return;
+    }
+
+    uint64_t expires_wall_ms =
+        old && assignment->keeps_expiry ? entry_expires_wall_ms(old) : assignment->expires_wall_ms;
+    if (UNLIKELY(expires_wall_ms <= run->turn.now_wall_ms)) {
+        answer(run, assignment, old, true);
+        if (old) delete_entry(&run->turn, run->keyspace, old);
+        return;
+    }
+
+    if (!room_admit_one(run, old, assignment->value.length, expires_wall_ms)) return;
+    answer(run, assignment, old, true);
+    put_entry(run, key, assignment->value, expires_wall_ms);
+    room_settle(run);
+}
+
+static enum condition condition_named(struct slice word) {
+    if (slice_is_word(word, "nx")) return IF_ABSENT;
+    if (slice_is_word(word, "xx")) return IF_PRESENT;
+    return slice_is_word(word, "ifeq") ? IF_EQUAL : ALWAYS;
+}
+
+/* NX and XX may be repeated, but no condition goes with another. */
+static bool take_condition(struct execution *run, size_t *index, enum condition condition,
+                           struct assignment *assignment) {
+    bool compares = condition == IF_EQUAL;
+    bool conflicts =
+        assignment->condition != ALWAYS && (compares || assignment->condition != condition);
+    if (conflicts || *index + compares == run->arg_count) {
+        refuse_syntax(run);
+        return false;
+    }
+    assignment->condition = condition;
+    if (compares) assignment->expected = run->args[++*index];
+    return true;
+}
+
+static bool parse_set_options(struct execution *run, struct assignment *assignment) {
+    struct expiry_option expiry = {0};
+    for (size_t i = 3; i < run->arg_count; i++) {
+        enum condition condition = condition_named(run->args[i]);
+        if (condition != ALWAYS) {
+            if (!take_condition(run, &i, condition, assignment)) return false;
+        } else if (slice_is_word(run->args[i], "get")) {
+            assignment->answer = ANSWER_OLD_VALUE;
+        } else if (!take_expiry_option(run, &i, "keepttl", &expiry)) {
+            return false;
+        }
+    }
+    assignment->keeps_expiry = expiry.kind == EXPIRY_FLAG;
+    return parse_expiry_option(run, &expiry, &assignment->expires_wall_ms);
+}
+
+void run_set(struct execution *run) {
+    struct assignment assignment = {.value = run->args[2], .expires_wall_ms = default_expiry(run)};
+    if (run->arg_count == 3 || parse_set_options(run, &assignment)) assign(run, &assignment);
+}
+
+static void set_with_ttl(struct execution *run, struct time_unit unit) {
+    struct assignment assignment = {.value = run->args[3]};
+    if (parse_expiry(run, run->args[2], unit, &assignment.expires_wall_ms))
+        assign(run, &assignment);
+}
+
+void run_setex(struct execution *run) {
+    set_with_ttl(run, IN_SECONDS);
+}
+
+void run_psetex(struct execution *run) {
+    set_with_ttl(run, IN_MS);
+}
+
+void run_setnx(struct execution *run) {
+    assign(run, &(struct assignment){.value = run->args[2],
+                                     .condition = IF_ABSENT,
+                                     .expires_wall_ms = default_expiry(run),
+                                     .answer = ANSWER_COUNT});
+}
+
+void run_getset(struct execution *run) {
+    assign(run, &(struct assignment){.value = run->args[2],
+                                     .expires_wall_ms = default_expiry(run),
+                                     .answer = ANSWER_OLD_VALUE});
+}
+
+static struct slice paired_value(const struct execution *run, size_t pair) {
+    return run->args[2 + 2 * pair];
+}
+
+/* Writes every pair or none. */
+static void assign_pairs(struct execution *run, const struct assignment *assignment) {
+    if (run->arg_count % 2 == 0) {
+        refuse_arity(run);
+        return;
+    }
+    uint64_t expires_wall_ms = default_expiry(run);
+    struct demand demand = {0};
+    for (size_t i = 0; i < run->key_count; i++) {
+        struct cache_key key = execution_key(run, i);
+        struct entry *old = find_entry(run, key);
+        if (!condition_holds(assignment, old)) {
+            cache_touch(run->keyspace->cache, old);
+            answer(run, assignment, NULL, false);
+            return;
+        }
+        demand_add(&demand, old, key.text.length, paired_value(run, i).length, expires_wall_ms);
+    }
+
+    if (!room_admit(run, &demand)) return;
+    answer(run, assignment, NULL, true);
+    for (size_t i = 0; i < run->key_count; i++)
+        put_entry(run, execution_key(run, i), paired_value(run, i), expires_wall_ms);
+    room_settle(run);
+}
+
+void run_mset(struct execution *run) {
+    assign_pairs(run, &(struct assignment){.condition = ALWAYS, .answer = ANSWER_OK});
+}
+
+void run_msetnx(struct execution *run) {
+    assign_pairs(run, &(struct assignment){.condition = IF_ABSENT, .answer = ANSWER_COUNT});
+}
