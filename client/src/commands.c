@@ -1,0 +1,201 @@
+/* Operations become the words of Redis commands. */
+#include "client/src/translate.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "proto/base/bounds.h"
+
+enum { DEFAULT_SCAN_AMOUNT = 1000 };
+
+/* Far enough from overflow that a node can add the time of day. */
+#define MAX_TTL_MS ((uint64_t)1 << 62)
+
+struct wording {
+    const zc_bytes *words;
+    size_t count;
+    zc_bytes own_words[7];
+    char digits[7][24];
+};
+
+#define WORD(literal) ((zc_bytes){literal, sizeof(literal) - 1})
+
+static bool is_set(const zc_op *op) {
+    return op->kind >= ZC_SET && op->kind <= ZC_SET_IF_EQUAL;
+}
+
+static bool dangles(zc_bytes bytes) {
+    return bytes.length && !bytes.data;
+}
+
+static const char *check_value(zc_bytes value) {
+    if (dangles(value)) return "a value has a length, but its data is NULL";
+    return value.length > MAX_VALUE_BYTES ? "a value is longer than the limit of 64 MiB" : NULL;
+}
+
+static const char *check_words(const zc_op *op) {
+    if (!op->words || op->word_count == 0) return "a command needs at least one word";
+    if (op->word_count > MAX_COMMAND_ARGS) return "a command has more than 1,048,576 words";
+    size_t total = 0;
+    for (size_t i = 0; i < op->word_count; i++) {
+        const char *fault = check_value(op->words[i]);
+        if (fault) return fault;
+        total += op->words[i].length;
+        if (total > MAX_COMMAND_BYTES) return "a command is longer than the limit of 129 MiB";
+    }
+    return NULL;
+}
+
+const char *translate_check(const zc_op *op) {
+    if ((unsigned)op->kind > ZC_COMMAND) return "an operation's kind is no zc_kind";
+    if (op->kind == ZC_COMMAND) return check_words(op);
+    if (op->kind == ZC_STATISTICS || op->kind == ZC_CLUSTER_STATUS) return NULL;
+
+    if (dangles(op->key)) return "a key has a length, but its data is NULL";
+    if (op->key.length > MAX_KEY_BYTES) return "a key is longer than the limit of 64 KiB";
+    if (op->kind == ZC_SCAN && op->amount < 0) return "a scan's amount is negative";
+    if (op->kind == ZC_EXPIRE && op->ttl_ms == 0)
+        return "ZC_EXPIRE needs a ttl_ms above 0; ZC_PERSIST removes a TTL";
+    if ((is_set(op) || op->kind == ZC_EXPIRE) && op->ttl_ms > MAX_TTL_MS)
+        return "ttl_ms is too large; was it negative?";
+
+    const char *fault = is_set(op) ? check_value(op->value) : NULL;
+    return !fault && op->kind == ZC_SET_IF_EQUAL ? check_value(op->expected) : fault;
+}
+
+bool translate_writes(const zc_op *op) {
+    return op->kind != ZC_GET && op->kind != ZC_TTL && op->kind != ZC_SCAN &&
+           op->kind != ZC_STATISTICS && op->kind != ZC_CLUSTER_STATUS;
+}
+
+/* A caller may leave anything in the fields that an operation does not read. */
+static zc_op without_unused_fields(zc_op op) {
+    if (op.kind >= ZC_STATISTICS) op.key.length = 0;
+    if (!is_set(&op)) op.value.length = 0;
+    if (op.kind != ZC_SET_IF_EQUAL) op.expected.length = 0;
+    if (op.kind != ZC_COMMAND) op.word_count = 0;
+    return op;
+}
+
+size_t translate_copy_size(const zc_op *ops, size_t count) {
+    size_t size = count * sizeof *ops;
+    for (size_t i = 0; i < count; i++) {
+        zc_op op = without_unused_fields(ops[i]);
+        size += op.key.length + op.value.length + op.expected.length;
+        for (size_t j = 0; j < op.word_count; j++) size += sizeof *op.words + op.words[j].length;
+    }
+    return size;
+}
+
+static zc_bytes copy_bytes(zc_bytes bytes, char **room) {
+    zc_bytes copy = {*room, bytes.length};
+    if (bytes.length) *room = mempcpy(*room, bytes.data, bytes.length);
+    return copy;
+}
+
+/* The block holds the operations, then their lists of words, then all the bytes. */
+const zc_op *translate_copy(const zc_op *ops, size_t count, void *block) {
+    zc_op *copies = block;
+    zc_bytes *words = (zc_bytes *)(copies + count);
+    char *room = (char *)words;
+    for (size_t i = 0; i < count; i++) {
+        copies[i] = without_unused_fields(ops[i]);
+        room += copies[i].word_count * sizeof *words;
+    }
+    for (size_t i = 0; i < count; i++) {
+        zc_op *copy = &copies[i];
+        copy->key = copy_bytes(copy->key, &room);
+        copy->value = copy_bytes(copy->value, &room);
+        copy->expected = copy_bytes(copy->expected, &room);
+        copy->words = words;
+        for (size_t j = 0; j < copy->word_count; j++) *words++ = copy_bytes(ops[i].words[j], &room);
+    }
+    return copies;
+}
+
+static void add(struct wording *wording, zc_bytes word) {
+    wording->own_words[wording->count++] = word;
+}
+
+static void add_number(struct wording *wording, uint64_t magnitude, bool negative) {
+    char *digits = wording->digits[wording->count];
+    int length =
+        snprintf(digits, sizeof wording->digits[0], negative ? "-%" PRIu64 : "%" PRIu64, magnitude);
+    add(wording, (zc_bytes){digits, (size_t)length});
+}
+
+static void add_set_arguments(struct wording *wording, const zc_op *op) {
+    add(wording, op->value);
+    if (op->kind == ZC_SET_IF_ABSENT) add(wording, WORD("NX"));
+    if (op->kind == ZC_SET_IF_PRESENT) add(wording, WORD("XX"));
+    if (op->kind == ZC_SET_IF_EQUAL) {
+        add(wording, WORD("IFEQ"));
+        add(wording, op->expected);
+    }
+    if (op->ttl_ms) {
+        add(wording, WORD("PX"));
+        add_number(wording, op->ttl_ms, false);
+    }
+}
+
+static zc_bytes command_name(zc_kind kind) {
+    switch (kind) {
+    case ZC_GET:
+        return WORD("GET");
+    case ZC_DELETE:
+        return WORD("DEL");
+    case ZC_INCREMENT:
+        return WORD("INCRBY");
+    case ZC_EXPIRE:
+        return WORD("PEXPIRE");
+    case ZC_PERSIST:
+        return WORD("PERSIST");
+    case ZC_TTL:
+        return WORD("PTTL");
+    case ZC_SCAN:
+        return WORD("ZC.SCAN");
+    case ZC_STATISTICS:
+        return WORD("INFO");
+    case ZC_CLUSTER_STATUS:
+        return WORD("ZC.STATUS");
+    default:
+        return WORD("SET");
+    }
+}
+
+static void put_into_words(const zc_op *op, struct wording *wording) {
+    if (op->kind == ZC_COMMAND) {
+        wording->words = op->words;
+        wording->count = op->word_count;
+        return;
+    }
+    wording->words = wording->own_words;
+    wording->count = 0;
+    add(wording, command_name(op->kind));
+    if (op->kind == ZC_STATISTICS || op->kind == ZC_CLUSTER_STATUS) return;
+
+    uint64_t amount = (uint64_t)op->amount;
+    if (op->kind == ZC_SCAN) add_number(wording, (uint64_t)op->cursor, false);
+    add(wording, op->key);
+    if (is_set(op)) add_set_arguments(wording, op);
+    if (op->kind == ZC_INCREMENT)
+        add_number(wording, op->amount < 0 ? -amount : amount, op->amount < 0);
+    if (op->kind == ZC_EXPIRE) add_number(wording, op->ttl_ms, false);
+    if (op->kind == ZC_SCAN) add_number(wording, amount ? amount : DEFAULT_SCAN_AMOUNT, false);
+}
+
+bool translate_command(const zc_op *op, struct columns *commands, size_t room) {
+    struct wording wording;
+    put_into_words(op, &wording);
+
+    size_t number_bytes = (wording.count + 1) * sizeof(uint64_t), word_bytes = 0;
+    for (size_t i = 0; i < wording.count; i++) word_bytes += wording.words[i].length;
+    if (number_bytes + word_bytes > room || !buffer_try_reserve(&commands->numbers, number_bytes) ||
+        !buffer_try_reserve(&commands->bytes, word_bytes))
+        return false;
+
+    columns_put_number(commands, wording.count);
+    for (size_t i = 0; i < wording.count; i++)
+        columns_put_bytes(commands, (struct slice){wording.words[i].data, wording.words[i].length});
+    return true;
+}

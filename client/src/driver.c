@@ -1,0 +1,150 @@
+#include "client/src/driver.h"
+
+#include <stdlib.h>
+
+#include "client/src/channel.h"
+#include "client/src/system.h"
+
+enum {
+    PAUSE_US = 1000,
+    MAX_CHANNELS = 4 * MAX_NODES, /* more than the router makes */
+};
+
+struct driver {
+    struct engine *engine;
+    struct list channels;
+    struct lookup *discovery;
+    uint64_t now_us, next_turn_us;
+    bool stirred; /* something has happened since the last turn */
+    char *password, *cluster, *zookeeper;
+};
+
+static bool copy_option(char **copy, const char *text) {
+    *copy = text ? strdup(text) : NULL;
+    return *copy || !text;
+}
+
+struct driver *driver_open(const zc_options *options, const char *const *addresses,
+                           size_t address_count) {
+    struct driver *driver = calloc(1, sizeof *driver);
+    if (!driver) return NULL;
+    list_init(&driver->channels);
+    driver->next_turn_us = UINT64_MAX;
+
+    struct engine_config config = {addresses, address_count, .discovers = options->zookeeper};
+    if (copy_option(&driver->password, options->password) &&
+        copy_option(&driver->cluster, options->cluster) &&
+        copy_option(&driver->zookeeper, options->zookeeper) &&
+        system_random(&config.random_seed, sizeof config.random_seed))
+        driver->engine = engine_open(&config);
+    if (driver->engine) return driver;
+    driver_close(driver);
+    return NULL;
+}
+
+void driver_close(struct driver *driver) {
+    LIST_EACH (channel, &driver->channels, struct channel, in_driver) channel_close(channel);
+    lookup_release(driver->discovery);
+    if (driver->engine) engine_close(driver->engine);
+    if (driver->password) explicit_bzero(driver->password, strlen(driver->password));
+    free(driver->password);
+    free(driver->cluster);
+    free(driver->zookeeper);
+    free(driver);
+}
+
+static void finish_discovery(struct driver *driver) {
+    const struct discovery *found = &driver->discovery->discovery;
+    const char *addresses[MAX_NODES];
+    for (size_t i = 0; i < found->address_count; i++) addresses[i] = found->addresses[i];
+    engine_discovered(driver->engine, addresses, found->address_count, found->cause,
+                      driver->now_us);
+    lookup_release(driver->discovery);
+    driver->discovery = NULL;
+}
+
+static void poll_all(struct driver *driver, int timeout_ms) {
+    struct pollfd interests[MAX_CHANNELS + 1];
+    nfds_t count = 0;
+    LIST_EACH (channel, &driver->channels, struct channel, in_driver)
+        interests[count++] = channel_interest(channel);
+    if (driver->discovery)
+        interests[count++] = (struct pollfd){.fd = driver->discovery->descriptor, .events = POLLIN};
+
+    poll(interests, count, timeout_ms);
+    driver->now_us = system_now_us();
+    const struct pollfd *interest = interests;
+    LIST_EACH (channel, &driver->channels, struct channel, in_driver)
+        channel_attend(channel, interest++->revents, driver->now_us);
+    if (driver->discovery && driver->discovery->done) finish_discovery(driver);
+    driver->now_us = system_now_us();
+}
+
+void driver_resume(struct driver *driver, uint64_t now_us) {
+    bool paused = now_us > driver->now_us + PAUSE_US;
+    driver->now_us = MAX(driver->now_us, now_us);
+    driver->stirred = true;
+    if (paused) poll_all(driver, 0);
+}
+
+void driver_submit(struct driver *driver, struct job *job) {
+    engine_submit(driver->engine, job, driver->now_us);
+    driver->stirred = true;
+}
+
+static void open_channel(struct driver *driver, const struct engine_action *action) {
+    struct handshake greeting = {.password = driver->password, .cluster = driver->cluster};
+    struct channel *channel =
+        channel_open(driver->engine, action->link, action->address, &greeting, driver->now_us);
+    action->link->host = channel;
+    if (channel) list_append(&driver->channels, &channel->in_driver);
+}
+
+static void start_discovery(struct driver *driver) {
+    driver->discovery = lookup_cluster(driver->zookeeper, driver->cluster);
+    if (!driver->discovery)
+        engine_discovered(driver->engine, NULL, 0, "no thread is left for asking ZooKeeper",
+                          driver->now_us);
+}
+
+struct job *driver_next_finished(struct driver *driver) {
+    for (;;) {
+        if (driver->stirred) driver->next_turn_us = engine_turn(driver->engine, driver->now_us);
+        driver->stirred = false;
+
+        struct engine_action action;
+        if (!engine_next_action(driver->engine, &action)) return NULL;
+        switch (action.kind) {
+        case ENGINE_FINISH:
+            return action.job;
+        case ENGINE_DIAL:
+            open_channel(driver, &action);
+            break;
+        case ENGINE_SEND:
+            channel_send(action.link->host, driver->now_us);
+            break;
+        case ENGINE_CLOSE:
+            if (action.link->host) channel_close(action.link->host);
+            driver->stirred = true;
+            break;
+        case ENGINE_DISCOVER:
+            start_discovery(driver);
+            break;
+        }
+    }
+}
+
+void driver_wait(struct driver *driver) {
+    uint64_t left_ms = (driver->next_turn_us - MIN(driver->now_us, driver->next_turn_us)) / 1000;
+    struct channel *first = LIST_FRONT(&driver->channels, struct channel, in_driver);
+    if (left_ms > 2 * (uint64_t)CHANNEL_WAIT_MS && first &&
+        first->in_driver.next == &driver->channels && channel_only_listens(first))
+        driver->now_us = channel_receive(first, true);
+    else
+        poll_all(driver, (int)MIN(left_ms + 1, CHANNEL_WAIT_MS));
+    driver->stirred = true;
+}
+
+bool driver_is_busy(const struct driver *driver) {
+    return driver->next_turn_us != UINT64_MAX;
+}

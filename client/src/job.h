@@ -1,0 +1,21 @@
+/* One call of the library: operations that run in order and end by one deadline. */
+#pragma once
+
+#include "client/include/zcache.h"
+#include "proto/base/list.h"
+
+struct job {
+    /* The caller sets these and zeroes the rest. All stays in place until the job finishes. */
+    const zc_op *ops;   /* each has passed translate_check */
+    zc_result *results; /* one for each operation; the caller frees them */
+    size_t count;       /* at least 1 */
+    const char *cache;  /* "" means the default */
+    uint64_t deadline_us;
+
+    /* The dispatch's own. */
+    struct list in_dispatch;
+    uint64_t send_by_us; /* later than this, a node's verdict could not return in time */
+    size_t settled;      /* operations that have their result */
+    size_t flying;       /* those after them that are in the flight */
+    uint64_t seq;        /* of the first of these */
+};

@@ -1,0 +1,269 @@
+/* The public functions: they check arguments, turn calls into jobs, and explain failures. */
+#include "client/include/zcache.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "client/src/hub.h"
+#include "client/src/system.h"
+#include "client/src/translate.h"
+#include "election/zookeeper.h"
+#include "proto/base/address.h"
+#include "proto/base/printable.h"
+
+enum { DEFAULT_TIMEOUT_MS = 10000 };
+
+#define DEFAULT_MAX_QUEUED_BYTES (64 * MIB)
+#define LONGEST_TIMEOUT_MS ((uint64_t)1 << 48) /* for ever, without overflow */
+
+struct zc_client {
+    struct hub *hub;
+    struct hub_account account;
+    pid_t process;
+    uint64_t timeout_ms;
+    char cache[MAX_NAME_BYTES + 1];
+};
+
+/* Like errno, and the library's only state outside its handles. */
+static _Thread_local char last_error[512];
+
+const char *zc_error(void) {
+    return last_error;
+}
+
+const char *zc_version(void) {
+    return ZCACHE_VERSION;
+}
+
+PRINTF_LIKE(2, 3) static zc_status fail(zc_status status, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(last_error, sizeof last_error, format, arguments);
+    va_end(arguments);
+    make_printable(last_error);
+    return status;
+}
+
+static zc_status fail_for_resources(void) {
+    return fail(ZC_NO_RESOURCES, "the system has no memory or thread to spare");
+}
+
+/* A cancelled thread would leave the others with a lock or a role that nobody gives back. */
+static int defer_cancellation(void) {
+    int before;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &before);
+    return before;
+}
+
+static zc_status check_client(const zc_client *client) {
+    if (!client) return fail(ZC_INVALID, "the client is NULL");
+    if (client->process != getpid())
+        return fail(ZC_INVALID, "this client was opened before fork(); open another in the child");
+    return ZC_OK;
+}
+
+/* Keeps what `model` has for a setting that is not given. */
+static zc_status make_handle(const zc_client *model, const char *cache, uint64_t timeout_ms,
+                             zc_client **handle) {
+    if (!cache) cache = model->cache;
+    if (strlen(cache) > MAX_NAME_BYTES)
+        return fail(ZC_INVALID, "a cache's name is at most %d bytes long", MAX_NAME_BYTES);
+    *handle = malloc(sizeof **handle);
+    if (!*handle) return fail_for_resources();
+    **handle = (zc_client){.hub = model->hub,
+                           .process = getpid(),
+                           .timeout_ms = timeout_ms ? MIN(timeout_ms, LONGEST_TIMEOUT_MS)
+                                                    : model->timeout_ms};
+    memcpy((*handle)->cache, cache, strlen(cache) + 1);
+    return ZC_OK;
+}
+
+static zc_status check_option(const char *name, const char *text, const char *complaint) {
+    return complaint ? fail(ZC_INVALID, "%s: \"%.200s\" %s", name, text, complaint) : ZC_OK;
+}
+
+/* A caller built with a newer header may pass fields that we do not know, if they are zero. */
+static zc_status settle_options(const zc_options *given, zc_options *options) {
+    *options = given ? *given : (zc_options){.size = sizeof *options};
+    if (options->size < sizeof *options)
+        return fail(ZC_INVALID, "set the options' size to sizeof(zc_options)");
+    for (size_t i = sizeof *options; i < options->size; i++)
+        if (((const char *)given)[i]) return fail(ZC_INVALID, "an option needs a newer libzcache");
+
+    if (options->cluster && !*options->cluster) options->cluster = NULL;
+    if (!options->nodes && !options->zookeeper) options->nodes = "127.0.0.1";
+    if (!options->cluster && options->zookeeper) options->cluster = "default";
+    if (!options->max_queued_bytes) options->max_queued_bytes = DEFAULT_MAX_QUEUED_BYTES;
+
+    const char *servers = options->zookeeper, *cluster = options->cluster;
+    if (servers && check_option("zookeeper", servers, zookeeper_check_servers(servers)) != ZC_OK)
+        return ZC_INVALID;
+    return cluster ? check_option("cluster", cluster, zookeeper_check_cluster(cluster)) : ZC_OK;
+}
+
+static zc_status open_hub(const zc_options *options, struct hub **hub) {
+    struct address parsed[MAX_NODES];
+    size_t count = 0;
+    if (options->nodes && check_option("nodes", options->nodes,
+                                       address_parse_list(slice_of(options->nodes), DEFAULT_PORT,
+                                                          parsed, MAX_NODES, &count)) != ZC_OK)
+        return ZC_INVALID;
+
+    struct address_text texts[MAX_NODES];
+    const char *addresses[MAX_NODES] = {0};
+    for (size_t i = 0; i < count; i++) {
+        texts[i] = address_format(&parsed[i]);
+        addresses[i] = texts[i].text;
+    }
+    struct driver *driver = driver_open(options, addresses, count);
+    *hub = driver ? hub_open(driver, options->max_queued_bytes) : NULL;
+    return *hub ? ZC_OK : fail_for_resources();
+}
+
+zc_status zc_open(const zc_options *options, zc_client **client) {
+    if (!client) return fail(ZC_INVALID, "zc_open needs a place for the client");
+    *client = NULL;
+    zc_options settled;
+    zc_client model = {.timeout_ms = DEFAULT_TIMEOUT_MS};
+    zc_status status = settle_options(options, &settled);
+    if (status == ZC_OK) status = open_hub(&settled, &model.hub);
+    if (status == ZC_OK) status = make_handle(&model, settled.cache, settled.timeout_ms, client);
+    if (status != ZC_OK && model.hub) hub_release(model.hub);
+    return status;
+}
+
+zc_status zc_share(zc_client *client, const char *cache, uint64_t timeout_ms, zc_client **handle) {
+    if (!handle) return fail(ZC_INVALID, "zc_share needs a place for the handle");
+    *handle = NULL;
+    zc_status status = check_client(client);
+    if (status == ZC_OK) status = make_handle(client, cache, timeout_ms, handle);
+    if (status == ZC_OK) hub_retain(client->hub);
+    return status;
+}
+
+static void drain(zc_client *client, bool closing) {
+    if (!client || client->process != getpid()) return;
+    int cancellation = defer_cancellation();
+    if (hub_drain(client->hub, &client->account, closing) && closing) {
+        hub_release(client->hub);
+        free(client);
+    }
+    pthread_setcancelstate(cancellation, NULL);
+}
+
+void zc_wait(zc_client *client) {
+    drain(client, false);
+}
+
+void zc_close(zc_client *client) {
+    drain(client, true);
+}
+
+static zc_status check_call(const zc_client *client, const zc_op *ops, size_t count) {
+    if (check_client(client) != ZC_OK) return ZC_INVALID;
+    if (count && !ops) return fail(ZC_INVALID, "the operations are NULL");
+    for (size_t i = 0; i < count; i++) {
+        const char *fault = translate_check(&ops[i]);
+        if (fault && count == 1) return fail(ZC_INVALID, "%s", fault);
+        if (fault) return fail(ZC_INVALID, "ops[%zu]: %s", i, fault);
+    }
+    return ZC_OK;
+}
+
+static struct job make_job(const zc_client *client, const zc_op *ops, zc_result *results,
+                           size_t count, uint64_t now_us) {
+    return (struct job){ops, results, count, client->cache,
+                        .deadline_us = now_us + client->timeout_ms * 1000};
+}
+
+static zc_status summarize(const zc_result *results, size_t count) {
+    const zc_result *worst = NULL;
+    for (size_t i = 0; i < count; i++) {
+        if (results[i].type != ZC_ERROR) continue;
+        if (!worst || (results[i].status == ZC_MAYBE_APPLIED && worst->status != ZC_MAYBE_APPLIED))
+            worst = &results[i];
+    }
+    return worst ? fail(worst->status, "%s", worst->bytes.data) : ZC_OK;
+}
+
+static zc_status run_batch(zc_client *client, const zc_op *ops, size_t count, zc_result *results) {
+    if (check_call(client, ops, count) != ZC_OK) {
+        for (size_t i = 0; i < count; i++) results[i] = translate_failure(ZC_INVALID, last_error);
+        return ZC_INVALID;
+    }
+    if (count == 0) return ZC_OK;
+
+    uint64_t now_us = system_now_us();
+    struct submission submission = {.job = make_job(client, ops, results, count, now_us)};
+    int cancellation = defer_cancellation();
+    hub_run(client->hub, &submission, now_us);
+    pthread_setcancelstate(cancellation, NULL);
+    return summarize(results, count);
+}
+
+zc_status zc_batch(zc_client *client, const zc_op *ops, size_t count, zc_result *results) {
+    if (results || count == 0) return run_batch(client, ops, count, results);
+    zc_result *unwanted = calloc(count, sizeof *unwanted);
+    if (!unwanted) return fail_for_resources();
+    zc_status status = run_batch(client, ops, count, unwanted);
+    zc_results_free(unwanted, count);
+    free(unwanted);
+    return status;
+}
+
+zc_status zc_run(zc_client *client, const zc_op *op, zc_result *result) {
+    zc_result unwanted, *place = result ? result : &unwanted;
+    run_batch(client, op, 1, place);
+    if (!result) zc_results_free(place, 1);
+    return place->status;
+}
+
+zc_status zc_submit(zc_client *client, const zc_op *ops, size_t count, zc_callback *done,
+                    void *context) {
+    if (check_call(client, ops, count) != ZC_OK) return ZC_INVALID;
+    if (count == 0) return fail(ZC_INVALID, "zc_submit needs at least one operation");
+
+    size_t own_size = sizeof(struct submission) + count * sizeof(zc_result);
+    size_t size = own_size + translate_copy_size(ops, count);
+    struct submission *submission = malloc(size);
+    if (!submission) return fail_for_resources();
+    const zc_op *copies = translate_copy(ops, count, (char *)submission + own_size);
+    *submission = (struct submission){
+        make_job(client, copies, (zc_result *)(submission + 1), count, system_now_us()),
+        .account = &client->account, .done = done, .context = context, .size = size};
+
+    zc_status status = hub_queue(client->hub, submission);
+    if (status == ZC_OK) return ZC_OK;
+    free(submission);
+    if (status == ZC_NO_RESOURCES) return fail_for_resources();
+    if (status == ZC_INVALID) return fail(status, "the client is closing");
+    return fail(status, "too many asynchronous calls are waiting; let some finish, or raise "
+                        "max_queued_bytes");
+}
+
+zc_status zc_get(zc_client *client, zc_bytes key, zc_result *value) {
+    return zc_run(client, &(zc_op){ZC_GET, .key = key}, value);
+}
+
+zc_status zc_set(zc_client *client, zc_bytes key, zc_bytes value, uint64_t ttl_ms) {
+    return zc_run(client, &(zc_op){ZC_SET, .key = key, .value = value, .ttl_ms = ttl_ms}, NULL);
+}
+
+zc_status zc_delete(zc_client *client, zc_bytes key) {
+    return zc_run(client, &(zc_op){ZC_DELETE, .key = key}, NULL);
+}
+
+zc_status zc_increment(zc_client *client, zc_bytes key, int64_t amount, int64_t *value) {
+    zc_result result;
+    zc_status status =
+        zc_run(client, &(zc_op){ZC_INCREMENT, .key = key, .amount = amount}, &result);
+    if (value && status == ZC_OK) *value = result.integer;
+    zc_results_free(&result, 1);
+    return status;
+}
+
+zc_status zc_command(zc_client *client, const zc_bytes *words, size_t count, zc_result *result) {
+    return zc_run(client, &(zc_op){ZC_COMMAND, .words = words, .word_count = count}, result);
+}
