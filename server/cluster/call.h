@@ -43,13 +43,14 @@ struct call {
 
     /* The partition's own. */
     struct passage {
-        struct list in_transit; /* among this node's unfinished calls, oldest first */
+        struct list in_transit; /* among this node's unfinished calls */
         struct list in_queue;   /* in the one queue that it waits in */
+        struct list in_lent;    /* among the writes that carry this node's ticket */
         uint64_t tag, deadline_boot_us;
         uint64_t observed_index;
-        unsigned sendings;
-        bool borrowed_ticket, needs_lease;
+        unsigned sendings; /* that may have run */
+        bool lent_ticket, finished;
         struct task *task;
-        struct link *origin; /* for a call that a follower forwarded */
+        struct channel *origin; /* for a call that a follower forwarded */
     } passage;
 };

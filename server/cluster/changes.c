@@ -1,0 +1,58 @@
+#include "server/cluster/changes.h"
+
+#include "server/cluster/node.h"
+
+static void pack(struct buffer *packed, const Wire__Changes *changes) {
+    wire__changes__pack(changes, buffer_extend(packed, wire__changes__get_packed_size(changes)));
+}
+
+void changes_pack_outcome(struct buffer *packed, Wire__Outcome *outcome) {
+    Wire__Changes changes = WIRE__CHANGES__INIT;
+    changes.outcomes = &outcome;
+    changes.n_outcomes = 1;
+    pack(packed, &changes);
+}
+
+void changes_pack_horizon(struct buffer *packed, uint64_t horizon) {
+    Wire__Changes changes = WIRE__CHANGES__INIT;
+    changes.horizon = horizon;
+    pack(packed, &changes);
+}
+
+ProtobufCBinaryData changes_seal(struct changes *changes) {
+    Wire__Changes effects = WIRE__CHANGES__INIT;
+    SHAPE_SET(&effects, &changes->effects);
+    pack(&changes->packed, &effects);
+    return field_of_slice(buffer_slice(&changes->packed));
+}
+
+void changes_clear(struct changes *changes) {
+    columns_clear(&changes->effects);
+    buffer_clear(&changes->packed);
+}
+
+void changes_free(struct changes *changes) {
+    columns_free(&changes->effects);
+    buffer_free(&changes->packed);
+}
+
+bool changes_apply(struct partition *node, ProtobufCBinaryData packed, struct slice payload) {
+    const Wire__Changes *changes =
+        decoder_unpack(&node->changes_decoder, &wire__changes__descriptor, slice_of_field(packed));
+    if (!changes) return false;
+    for (size_t i = 0; i < changes->n_outcomes; i++)
+        sessions_remember(&node->sessions, changes->outcomes[i], node->now.boot_us);
+    node->sessions.horizon = MAX(node->sessions.horizon, changes->horizon);
+    return dataset_apply(node->dataset, SHAPE_READER(changes, payload));
+}
+
+bool changes_apply_log(struct partition *node, uint64_t index) {
+    while (node->applied_index < index) {
+        struct frame frame;
+        const struct record *held = log_record(&node->log, ++node->applied_index);
+        frame_parse(buffer_slice(&held->frame), MAX_FRAME_BYTES, &frame);
+        const Wire__Record *record = UNPACK(node, &frame, record);
+        if (!record || !changes_apply(node, record->changes, frame.payload)) return false;
+    }
+    return true;
+}

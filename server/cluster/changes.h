@@ -1,0 +1,32 @@
+/* The contents of a record, or of a slice of a full copy: effects on the data, and outcomes. */
+#pragma once
+
+#include "proto/frame.h"
+#include "proto/peer.pb-c.h"
+
+struct partition;
+
+/* Changes being gathered. A zeroed one is empty. */
+struct changes {
+    struct columns effects;
+    struct buffer packed; /* all but the effects */
+};
+
+void changes_pack_outcome(struct buffer *packed, Wire__Outcome *outcome);
+void changes_pack_horizon(struct buffer *packed, uint64_t horizon);
+
+static inline size_t changes_size(const struct changes *changes) {
+    return columns_size(&changes->effects) + changes->packed.length;
+}
+
+/* Returns a message's `changes` field. The effects' bytes go in its frame's payload. */
+ProtobufCBinaryData changes_seal(struct changes *changes);
+
+void changes_clear(struct changes *changes);
+void changes_free(struct changes *changes);
+
+/* Applies a leader's changes to this node's copy. False if they are malformed. */
+bool changes_apply(struct partition *node, ProtobufCBinaryData packed, struct slice payload);
+
+/* Applies the records after the last applied one, through `index`. */
+bool changes_apply_log(struct partition *node, uint64_t index);

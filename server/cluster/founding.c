@@ -1,0 +1,219 @@
+#include "server/cluster/founding.h"
+
+#include <stdio.h>
+
+#include "proto/base/random.h"
+#include "server/cluster/node.h"
+
+#define SURVEY_INTERVAL_US (100 * MS_US)
+
+void founding_init(struct founding *founding) {
+    list_init(&founding->orders);
+}
+
+bool founding_is_writing(const struct partition *node) {
+    return node->founding.phase == FOUNDING_WRITING;
+}
+
+static void enter(struct partition *node, unsigned phase) {
+    node->founding.phase = phase;
+    node->founding.phase_boot_us = node->now.boot_us;
+    if (phase == FOUNDING_IDLE) survey_end(node, &node->founding.survey);
+    node_unsettle(node);
+}
+
+static void answer_orders(struct partition *node, const char *error) {
+    LIST_EACH (call, &node->founding.orders, struct call, passage.in_queue) {
+        if (error)
+            reply_error(&call->reply, "ERR %s", error);
+        else
+            reply_ok(&call->reply);
+        call->answered = 1;
+        call_resolve(node, call, VERDICT_ANSWERED);
+    }
+    node->founding.obeying = false;
+}
+
+void founding_submit(struct partition *node, struct call *call) {
+    list_append(&node->founding.orders, &call->passage.in_queue);
+    if (node->config.standalone)
+        answer_orders(node, "this node runs alone, so there is no cluster to reset");
+    else if (!node->registrar.connected)
+        answer_orders(node, "a reset needs ZooKeeper, which this node cannot reach");
+    node_unsettle(node);
+}
+
+/* One node acts, so that they do not race: the first in the queue that answered. */
+static bool is_first_to_answer(const struct partition *node) {
+    const struct ballot *ballot = &node->registrar.ballot;
+    for (size_t i = 0; i < ballot->candidate_count; i++) {
+        const struct report *report =
+            survey_report(&node->founding.survey, &ballot->candidates[i].identity);
+        if (report) return same_id(&report->identity, &node->self);
+    }
+    return false;
+}
+
+static size_t count_registered_ids(const struct ballot *ballot) {
+    size_t count = 0;
+    for (size_t i = 0; i < ballot->candidate_count; i++) {
+        const struct identity *identity = &ballot->candidates[i].identity;
+        size_t first = 0;
+        while (!same_id(&ballot->candidates[first].identity, identity)) first++;
+        count += first == i && identity->incarnation;
+    }
+    return count;
+}
+
+/* Z5. These return the grounds for founding, or NULL. */
+static const char *grounds_without_view(struct partition *node) {
+    const struct ballot *ballot = &node->registrar.ballot;
+    size_t registered_count = count_registered_ids(ballot);
+    if (registered_count < node->config.cluster_size) {
+        node_wait_for(node,
+                      "%zu nodes to found the cluster; %zu registered so far. Start the others, "
+                      "lower --cluster-size, or run `zcache cluster reset` to start with these",
+                      node->config.cluster_size, registered_count);
+        return NULL;
+    }
+    for (size_t i = 0; i < ballot->candidate_count; i++) {
+        const struct identity *other = &ballot->candidates[i].identity;
+        const struct report *report = survey_report(&node->founding.survey, other);
+        bool is_blank = same_id(other, &node->self) ? !node->has_joined : report && report->blank;
+        if (is_blank || !other->incarnation) continue;
+        if (report) {
+            node_wait_for(
+                node, "the leader to put back the view, which ZooKeeper has lost. " RESET_ADVICE);
+        } else {
+            node_wait_for(node, "%s to answer at %s, before the cluster is founded. " RESET_ADVICE,
+                          other->id, other->address);
+        }
+        return NULL;
+    }
+    bool is_ours_to_do = is_first_to_answer(node) || node->registrar.change == CHANGE_ORPHANED;
+    return is_ours_to_do ? "all nodes are new, so this one founded the cluster" : NULL;
+}
+
+static bool is_reset_overdue(struct partition *node) {
+    uint64_t after_us = node->config.reset_after_us;
+    return after_us && view_member_named(&node->view, &node->self) &&
+           node_is_due(node, node->founding.leaderless_since_boot_us + after_us);
+}
+
+/* X1, X3 */
+static const char *grounds_with_view(struct partition *node) {
+    const struct identity *unheard = NULL;
+    for (size_t i = 0; i < node->view.member_count; i++) {
+        const struct identity *member = &node->view.members[i];
+        const struct report *report = survey_report(&node->founding.survey, member);
+        if (!report) {
+            unheard = member;
+        } else if (report->identity.incarnation == member->incarnation) {
+            node_wait_for(node, "%s, which holds the data, to lead", member->id);
+            return NULL;
+        }
+    }
+    if (!unheard)
+        return is_first_to_answer(node)
+                   ? "every node that held the data has restarted, so the cluster starts empty"
+                   : NULL;
+    if (is_reset_overdue(node)) return "--reset-after has passed, so the cluster starts empty";
+    node_wait_for(node, "%s to answer at %s: it may still hold the data. " RESET_ADVICE,
+                  unheard->id, unheard->address);
+    return NULL;
+}
+
+/* X4: a first survey shows whether a reset is needed, and a second one halts the nodes. */
+static const char *grounds_from_operator(struct partition *node, const struct call *order) {
+    struct founding *founding = &node->founding;
+    if (founding->survey.halts) return "an operator reset the cluster";
+    for (size_t i = 0; i < survey_count(&founding->survey); i++) {
+        const struct inquiry *inquiry = survey_inquiry(&founding->survey, i);
+        if (inquiry->answered && inquiry->report.serving && order->kind != CALL_FORCED_RESET) {
+            answer_orders(node, "the cluster has a leader that serves, and a reset would erase its "
+                                "data; add --force to do it anyway");
+            return NULL;
+        }
+    }
+    founding->obeying = true;
+    founding->ordered_cluster_id = node->view.cluster_id;
+    return NULL;
+}
+
+static void begin_survey(struct partition *node) {
+    struct founding *founding = &node->founding;
+    founding->session = node->registrar.ballot.session;
+    founding->view_version = node->registrar.ballot.view_version;
+    founding->cluster_id = node->view.cluster_id;
+    survey_begin(node, &founding->survey, founding->obeying);
+    survey_ask_all(node, &founding->survey);
+    enter(node, FOUNDING_ASKING);
+}
+
+static void judge_survey(struct partition *node, const struct call *order) {
+    struct founding *founding = &node->founding;
+    survey_ask_all(node, &founding->survey); /* some may have registered meanwhile */
+    if (!survey_is_over(node, &founding->survey, node->config.failure_timeout_us)) return;
+    const char *grounds = order                               ? grounds_from_operator(node, order)
+                          : founding->view_version == NO_VIEW ? grounds_without_view(node)
+                                                              : grounds_with_view(node);
+    if (grounds) snprintf(node->succession.cause, sizeof node->succession.cause, "%s", grounds);
+    enter(node, grounds ? FOUNDING_WAITING : FOUNDING_IDLE);
+}
+
+/* X2 */
+static void write_first_view(struct partition *node) {
+    const struct survey *survey = &node->founding.survey;
+    node_discard(node, node->succession.cause);
+    struct view first = {.cluster_id = random_next(&node->random_state) | 1,
+                         .epoch = node->epoch + 1,
+                         .leader = node->self.incarnation,
+                         .member_count = 1,
+                         .members = {node->self}};
+    for (size_t i = 0; i < survey_count(survey); i++)
+        first.epoch = MAX(first.epoch, survey_inquiry(survey, i)->report.epoch + 1);
+    node->role = ROLE_CANDIDATE;
+    registrar_write_view(node, &first);
+    enter(node, FOUNDING_WRITING);
+}
+
+static bool survey_still_counts(const struct partition *node) {
+    const struct founding *founding = &node->founding;
+    const struct ballot *ballot = &node->registrar.ballot;
+    return ballot->session == founding->session && ballot->view_version == founding->view_version &&
+           node->view.cluster_id == founding->cluster_id; /* Z3 */
+}
+
+static bool has_leader(const struct partition *node) {
+    return node->role == ROLE_LEADER || follower_is_attached(node);
+}
+
+/* A member needs no new cluster: it can take this one over. */
+static bool needs_cluster(const struct partition *node) {
+    return !has_leader(node) &&
+           (!node_is_member(node) || node->registrar.ballot.view_version == NO_VIEW);
+}
+
+void founding_advance(struct partition *node) {
+    struct founding *founding = &node->founding;
+    if (has_leader(node) && founding->obeying &&
+        node->view.cluster_id != founding->ordered_cluster_id)
+        answer_orders(node, NULL);
+    const struct call *order = LIST_FRONT(&founding->orders, struct call, passage.in_queue);
+    if (!order) founding->obeying = false;
+    if (!needs_cluster(node)) founding->leaderless_since_boot_us = node->now.boot_us;
+    if (!registrar_is_ready(&node->registrar) || !node->candidacy.admitted) return;
+
+    bool is_wanted = (order || needs_cluster(node)) && !node->stopping.begun;
+    if (founding->phase != FOUNDING_IDLE &&
+        (!is_wanted || !survey_still_counts(node) || founding->phase == FOUNDING_WRITING)) {
+        enter(node, FOUNDING_IDLE);
+    } else if (founding->phase == FOUNDING_ASKING) {
+        judge_survey(node, order);
+    } else if (founding->phase == FOUNDING_WAITING) {
+        if (node_is_due(node, founding->phase_boot_us + PROMISE_US)) write_first_view(node);
+    } else if (is_wanted) {
+        uint64_t since_boot_us = MAX(founding->phase_boot_us, founding->leaderless_since_boot_us);
+        if (order || node_is_due(node, since_boot_us + SURVEY_INTERVAL_US)) begin_survey(node);
+    }
+}

@@ -1,0 +1,103 @@
+/* Changes of role. */
+#include "server/cluster/node.h"
+
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "proto/base/random.h"
+
+void node_wait_for(struct partition *node, const char *format, ...) {
+    char text[sizeof node->waiting_for];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    if (strcmp(text, node->waiting_for) == 0) return;
+    memcpy(node->waiting_for, text, sizeof text);
+    NODE_LOG(node, "waiting for %s", text);
+}
+
+void node_stop_waiting(struct partition *node) {
+    node->waiting_for[0] = 0;
+}
+
+void node_step_down(struct partition *node, const char *cause) {
+    if (node->role == ROLE_LEADER) {
+        NODE_LOG(node, "no longer leading epoch %" PRIu64 ": %s", node->leader.epoch, cause);
+        leader_end(node);
+    } else if (node->role == ROLE_CANDIDATE) {
+        NODE_LOG(node, "no longer taking over: %s", cause);
+    }
+    node->role = ROLE_FOLLOWER;
+    follower_restart(node);
+}
+
+void node_discard(struct partition *node, const char *cause) {
+    node_step_down(node, cause);
+    if (node->copy == COPY_BLANK) return;
+    NODE_LOG(node, "dropping this node's copy of the data: %s", cause);
+    node->self.incarnation++;
+    node->copy = COPY_BLANK;
+    node->applied_index = 0;
+    dataset_discard(node->dataset);
+    sessions_clear(&node->sessions);
+    log_restart(&node->log, 0, 0);
+}
+
+static void take_the_lead(struct partition *node) {
+    follower_restart(node);
+    if (node->copy == COPY_BLANK) {
+        dataset_found(node->dataset, random_next(&node->random_state), node->config.default_cache);
+        node->copy = COPY_WHOLE;
+    }
+    /* E6: the tail is applied, but stays uncommitted until every member holds it. */
+    if (!changes_apply_log(node, node->log.last_index)) {
+        node_discard(node, "its log holds a malformed record");
+        return;
+    }
+    NODE_LOG(node, "leading epoch %" PRIu64 ": %s", node->view.epoch, node->succession.cause);
+    node->role = ROLE_LEADER;
+    node->has_joined = true;
+    node_stop_waiting(node);
+    leader_begin(node);
+    calls_resend(node);
+}
+
+static void learn_new_epoch(struct partition *node, bool new_cluster) {
+    const struct view *view = &node->view;
+    if (new_cluster) {
+        node->epoch = node->committed_index = 0;
+        if (node->copy != COPY_BLANK) node_discard(node, "the cluster was reset");
+    }
+    node->epoch = MAX(node->epoch, view->epoch);
+    if (view->leader == node->self.incarnation) {
+        take_the_lead(node);
+    } else if (new_cluster || node->role != ROLE_FOLLOWER || node->follower.epoch < view->epoch) {
+        const struct identity *leader = view_member(view, view->leader);
+        char cause[NOTE_BYTES];
+        snprintf(cause, sizeof cause, "%s leads epoch %" PRIu64, leader ? leader->id : "nobody",
+                 view->epoch);
+        node_step_down(node, cause); /* E4, Z2 */
+    }
+}
+
+void node_learn_view(struct partition *node, const struct view *view) {
+    if (view_equals(view, &node->view)) return;
+    bool was_member = node_is_member(node);
+    bool new_cluster = view->cluster_id != node->view.cluster_id;
+    bool new_epoch = new_cluster || view->epoch != node->view.epoch;
+    node->view = *view;
+    node->route_version++;
+
+    if (new_epoch) {
+        learn_new_epoch(node, new_cluster);
+    } else if (node->role == ROLE_LEADER && view->leader != node->self.incarnation) {
+        node_step_down(node, "the view no longer names it");
+    } else if (node->role != ROLE_LEADER && was_member != node_is_member(node)) {
+        NODE_LOG(node,
+                 was_member ? "no longer in sync: dropped from the view of epoch %" PRIu64
+                            : "in sync: added to the view of epoch %" PRIu64,
+                 view->epoch);
+    }
+}

@@ -1,0 +1,226 @@
+/* Hands each event to the part that it concerns, and gives each part its turn. */
+#include "server/cluster/partition.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "proto/base/random.h"
+#include "server/cluster/membership.h"
+#include "server/cluster/node.h"
+
+/* We ask for a turn every beat, so a much longer gap means that this process was not running. */
+#define PAUSE_US (4 * BEAT_US)
+
+static struct channel *channel_of(struct link *link) {
+    return CONTAINER_OF(link, struct channel, link);
+}
+
+static void set_time(struct partition *node, struct instant now) {
+    if (now.boot_us > node->now.boot_us + PAUSE_US) node->awake_since_boot_us = now.boot_us;
+    node->now = now;
+    node->wants_turn = true;
+}
+
+static void lead_alone(struct partition *node) {
+    struct view view = {.cluster_id = random_next(&node->random_state) | 1,
+                        .epoch = 1,
+                        .leader = node->self.incarnation,
+                        .member_count = 1,
+                        .members = {node->self}};
+    snprintf(node->succession.cause, sizeof node->succession.cause,
+             "with no --zookeeper, this node runs alone");
+    node_learn_view(node, &view);
+}
+
+struct partition *partition_open(const struct partition_config *config, struct instant now) {
+    struct partition *node = must_allocate_zeroed(1, sizeof *node);
+    node->config = *config;
+    node->random_state = config->random_seed;
+    node->now = now;
+    node->started_boot_us = node->founding.leaderless_since_boot_us = now.boot_us;
+    memcpy(node->self.id, config->node_id, sizeof node->self.id);
+    memcpy(node->self.address, config->address, sizeof node->self.address);
+    node->self.incarnation = (random_next(&node->random_state) | 1) << INCARNATION_COUNT_BITS;
+    node->self.max_memory = config->max_memory;
+    node->dataset = dataset_open();
+
+    outbox_init(&node->outbox);
+    sessions_init(&node->sessions, random_next(&node->random_state));
+    calls_init(&node->calls, random_next(&node->random_state) | 1);
+    serving_init(&node->serving);
+    guests_init(&node->guests);
+    leader_init(&node->leader);
+    registrar_init(&node->registrar);
+    founding_init(&node->founding);
+    status_init(&node->status);
+    if (config->standalone) lead_alone(node);
+    node_unsettle(node);
+    return node;
+}
+
+void partition_close(struct partition *node) {
+    if (node->role == ROLE_LEADER) leader_end(node);
+    survey_end(node, &node->candidacy.namesake);
+    survey_end(node, &node->succession.lowest);
+    survey_end(node, &node->founding.survey);
+    survey_end(node, &node->status.survey);
+    guests_free(&node->guests);
+    changes_free(&node->serving.open_record);
+    calls_free(&node->calls);
+    outbox_free(&node->outbox);
+    decoder_free(&node->decoder);
+    decoder_free(&node->changes_decoder);
+    log_restart(&node->log, 0, 0);
+    sessions_clear(&node->sessions);
+    dataset_close(node->dataset);
+    free(node);
+}
+
+bool partition_submit(struct partition *node, struct call *call, struct instant now) {
+    set_time(node, now);
+    call_begin(node, call);
+    if (call->kind == CALL_BATCH)
+        call_route(node, call);
+    else if (call->kind == CALL_STATUS)
+        status_submit(node, call);
+    else
+        founding_submit(node, call);
+    if (call->passage.finished) list_remove(&call->passage.in_queue);
+    return call->passage.finished;
+}
+
+struct link *partition_link_accepted(struct partition *node, struct instant now) {
+    set_time(node, now);
+    return &channel_accept(&node->outbox)->link;
+}
+
+void partition_link_opened(struct partition *node, struct link *link, struct instant now) {
+    set_time(node, now);
+    struct channel *channel = channel_of(link);
+    if (channel->state != CHANNEL_DIALLING) return;
+    channel->state = CHANNEL_OPEN;
+    if (channel->use == CHANNEL_TO_LEADER)
+        follower_link_opened(node);
+    else
+        survey_link_opened(channel);
+}
+
+static void disown(struct partition *node, const struct channel *channel, const char *cause) {
+    if (channel->state >= CHANNEL_CLOSING) return;
+    if (channel->use == CHANNEL_TO_LEADER)
+        follower_link_lost(node, cause);
+    else if (channel->use == CHANNEL_PROBE)
+        survey_link_lost(node, channel);
+    else if (channel->replica)
+        leader_detach(node, channel->replica);
+}
+
+void partition_link_closed(struct partition *node, struct link *link, const char *cause,
+                           struct instant now) {
+    set_time(node, now);
+    disown(node, channel_of(link), cause);
+    channel_free(channel_of(link));
+}
+
+void partition_link_progress(struct partition *node, struct link *link, struct instant now) {
+    set_time(node, now);
+    struct channel *channel = channel_of(link);
+    if (channel->state != CHANNEL_OPEN) return;
+    if (channel->use == CHANNEL_TO_LEADER)
+        follower_heard(node);
+    else if (channel->replica)
+        channel->replica->heard_boot_us = now.boot_us;
+}
+
+/* Whether the channel is still of use. */
+static bool take_frame(struct partition *node, struct channel *channel, const struct frame *frame) {
+    if (channel->use == CHANNEL_TO_LEADER) return follower_take_frame(node, frame);
+    if (channel->use == CHANNEL_PROBE) {
+        survey_take_frame(node, channel, frame);
+        return false;
+    }
+    if (frame->type == FRAME_PROBE) return survey_answer_probe(node, channel, frame);
+    return leader_take_frame(node, channel, frame);
+}
+
+void partition_link_frame(struct partition *node, struct link *link, const struct frame *frame,
+                          struct instant now) {
+    partition_link_progress(node, link, now);
+    struct channel *channel = channel_of(link);
+    if (channel->state != CHANNEL_OPEN || take_frame(node, channel, frame)) return;
+    if (channel->state != CHANNEL_OPEN) return;
+    disown(node, channel, "it sent a frame that is malformed or out of place");
+    channel_close(&node->outbox, channel);
+}
+
+void partition_election_event(struct partition *node, const struct election_event *event,
+                              struct instant now) {
+    set_time(node, now);
+    registrar_take_event(node, event);
+    node_unsettle(node);
+}
+
+void partition_stop(struct partition *node, struct instant now) {
+    set_time(node, now);
+    stopping_begin(node);
+}
+
+/* Earlier parts get ZooKeeper first. */
+static void advance_control(struct partition *node) {
+    node->control_due_boot_us = node->now.boot_us + BEAT_US;
+    stopping_advance(node);
+    if (!node->config.standalone) {
+        if (node->role == ROLE_LEADER) membership_advance(node);
+        candidacy_advance(node);
+        founding_advance(node);
+        if (node->role != ROLE_LEADER) succession_advance(node);
+        if (node->role == ROLE_FOLLOWER) follower_advance(node);
+    }
+    status_advance(node);
+    registrar_advance(node);
+    sessions_age(&node->sessions, node->now.boot_us);
+}
+
+uint64_t partition_turn(struct partition *node, struct instant now) {
+    set_time(node, now);
+    node->wants_turn = false;
+    calls_expire(node);
+    if (now.boot_us >= node->control_due_boot_us) advance_control(node);
+
+    uint64_t due_boot_us = NEVER_US;
+    if (node->role == ROLE_LEADER)
+        due_boot_us = leader_turn(node);
+    else
+        follower_turn(node);
+    if (dataset_tidy(node->dataset)) node->wants_turn = true;
+    outbox_flush(&node->outbox);
+
+    if (node->wants_turn) return now.boot_us;
+    return MIN(due_boot_us, MIN(node->control_due_boot_us, node->calls.next_deadline_boot_us));
+}
+
+bool partition_wants_turn(const struct partition *node) {
+    return node->wants_turn;
+}
+
+bool partition_next_action(struct partition *node, struct action *action) {
+    return outbox_next(&node->outbox, action);
+}
+
+struct route partition_route(const struct partition *node) {
+    const struct identity *leader = view_member(&node->view, node->view.leader);
+    bool leads = node->role == ROLE_LEADER;
+    return (struct route){
+        .version = node->route_version,
+        .leads = leads,
+        .leader_address = leader && (leads || follower_is_attached(node)) ? leader->address : "",
+        .epoch = node->epoch,
+        .position = {node->view.cluster_id, node->committed_index},
+        .members = node->view.members,
+        .member_count = node->view.member_count,
+    };
+}
+
+const struct dataset *partition_dataset(const struct partition *node) {
+    return node->dataset;
+}

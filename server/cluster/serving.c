@@ -1,0 +1,183 @@
+#include "server/cluster/serving.h"
+
+#include "server/cluster/node.h"
+#include "server/ops/run.h"
+#include "server/ops/table.h"
+
+#define FULL_RECORD_BYTES MIB
+#define RECLAIM_INTERVAL_US (10 * MS_US)
+
+/* Bounds one turn's work after a pause has let many calls pile up. */
+enum { MAX_RESUMED_COMMANDS = 8 * MAX_BATCH_REQUESTS };
+
+void serving_init(struct serving *serving) {
+    *serving = (struct serving){0};
+    list_init(&serving->postponed);
+    list_init(&serving->held);
+}
+
+static struct op_context context_of(struct partition *node) {
+    return (struct op_context){
+        .dataset = node->dataset,
+        .effects = node->config.standalone ? NULL : &node->serving.open_record.effects,
+        .memory_limit = node->leader.memory_limit,
+        .now_wall_ms = node->now.wall_ms,
+    };
+}
+
+void serving_seal(struct partition *node) {
+    struct changes *changes = &node->serving.open_record;
+    if (changes_size(changes) == 0) return;
+    Wire__Record record = WIRE__RECORD__INIT;
+    record.epoch = node->leader.epoch;
+    record.index = node->log.last_index + 1;
+    record.committed = node->committed_index;
+    record.changes = changes_seal(changes);
+
+    struct buffer frame = {0};
+    frame_write(&frame, FRAME_RECORD, &record.base, buffer_slice(&changes->effects.bytes));
+    log_append(&node->log, record.epoch, frame, node->now.boot_us);
+    node->applied_index = record.index;
+    leader_note_record(node, frame.length);
+    changes_clear(changes);
+}
+
+/* A node sends the rest of a batch only once this part is answered, so reads alone may run again.
+ * A client with its own ticket sends it whole, and a later write may have run meanwhile (L5). */
+static bool needs_outcome(const struct partition *node, const struct call *call) {
+    if (!call->writes || !call->passage.lent_ticket) return call->writes;
+    if (node->config.standalone) return false;
+    for (size_t i = 0; i < call->answered; i++) {
+        const struct op *op = call->batch.requests[i].op;
+        if (op && op_writes(op)) return true;
+    }
+    return false;
+}
+
+static void keep_outcome(struct partition *node, const struct call *call) {
+    Wire__Outcome outcome = WIRE__OUTCOME__INIT;
+    outcome.session = call->ticket.session;
+    outcome.seq = call->ticket.seq;
+    outcome.answered_below = MIN(call->ticket.answered_below, call->ticket.seq);
+    outcome.index = node->log.last_index + 1;
+    outcome.count = (uint32_t)call->answered;
+    SHAPE_SET(&outcome, &call->reply.columns);
+    outcome.results = field_of_slice(buffer_slice(&call->reply.columns.bytes));
+    sessions_remember(&node->sessions, &outcome, node->now.boot_us);
+
+    if (node->config.standalone) { /* nobody needs the record, but tickets need its index */
+        log_restart(&node->log, node->leader.epoch, outcome.index);
+        node->applied_index = node->committed_index = outcome.index;
+    } else {
+        changes_pack_outcome(&node->serving.open_record.packed, &outcome);
+    }
+}
+
+static void answer_when_committed(struct partition *node, struct call *call) {
+    size_t open_bytes = changes_size(&node->serving.open_record);
+    call->passage.observed_index = node->log.last_index + (open_bytes > 0);
+    if (call->passage.observed_index <= node->committed_index) {
+        call_resolve(node, call, VERDICT_ANSWERED);
+        return;
+    }
+    list_append(&node->serving.held, &call->passage.in_queue);
+    if (open_bytes >= FULL_RECORD_BYTES) serving_seal(node);
+}
+
+/* True if the call's ticket has settled it, so that it must not run. */
+static bool settle_retry(struct partition *node, struct call *call) {
+    enum recall recall = RECALL_FORGOTTEN;
+    if (call->ticket.since.cluster_id == node->view.cluster_id)
+        recall = sessions_recall(&node->sessions, &call->ticket, &call->reply, &call->answered);
+    if (recall == RECALL_NEW) return false;
+
+    if (recall == RECALL_ANSWERED && call->answered <= call->batch.count) {
+        answer_when_committed(node, call);
+    } else {
+        call_resolve(node, call,
+                     recall == RECALL_FORGOTTEN ? VERDICT_STALE_TICKET : VERDICT_MAYBE_APPLIED);
+    }
+    return true;
+}
+
+void serving_postpone(struct partition *node, struct call *call) {
+    list_append(&node->serving.postponed, &call->passage.in_queue);
+}
+
+static void run(struct partition *node, struct call *call) {
+    call_note_sending(node, call);
+    if (call->writes && settle_retry(node, call)) return;
+
+    struct op_context context = context_of(node);
+    call->answered = ops_run(&context, &call->batch, &call->reply, &call->passage.task);
+    if (call->answered == 0) {
+        call->passage.sendings--;
+        serving_postpone(node, call);
+        node->wants_turn = true;
+        return;
+    }
+    if (needs_outcome(node, call)) keep_outcome(node, call);
+    answer_when_committed(node, call);
+}
+
+void serving_submit(struct partition *node, struct call *call) {
+    if (leader_admits(node, call->writes))
+        run(node, call);
+    else
+        serving_postpone(node, call);
+}
+
+static void resume_postponed(struct partition *node) {
+    struct list *postponed = &node->serving.postponed;
+    const struct list *last = postponed->previous; /* those postponed again go behind it */
+    size_t command_count = 0;
+    LIST_EACH (call, postponed, struct call, passage.in_queue) {
+        bool is_last = &call->passage.in_queue == last;
+        if (command_count >= MAX_RESUMED_COMMANDS) {
+            node->wants_turn = true;
+            return;
+        }
+        if (leader_admits(node, call->writes)) {
+            command_count += call->passage.task ? MAX_RESUMED_COMMANDS / 2 : call->batch.count;
+            list_remove(&call->passage.in_queue);
+            run(node, call);
+        }
+        if (is_last) return;
+    }
+}
+
+static void reclaim(struct partition *node) {
+    if (node->now.boot_us < node->serving.reclaim_due_boot_us || !leader_admits(node, true)) return;
+    struct op_context context = context_of(node);
+    if (ops_reclaim(&context))
+        node->wants_turn = true; /* L4 */
+    else
+        node->serving.reclaim_due_boot_us = node->now.boot_us + RECLAIM_INTERVAL_US;
+}
+
+void serving_turn(struct partition *node) {
+    if (leader_admits(node, false)) resume_postponed(node);
+    reclaim(node);
+    serving_seal(node);
+}
+
+void serving_release(struct partition *node) {
+    LIST_EACH (call, &node->serving.held, struct call, passage.in_queue) {
+        if (call->passage.observed_index > node->committed_index) return;
+        call_resolve(node, call, VERDICT_ANSWERED);
+    }
+}
+
+static void take_back(struct partition *node, struct list *queue) {
+    LIST_EACH (call, queue, struct call, passage.in_queue) {
+        list_remove(&call->passage.in_queue);
+        columns_clear(&call->reply.columns);
+        if (call->passage.task) ops_abandon(node->dataset, &call->passage.task);
+    }
+}
+
+void serving_end(struct partition *node) {
+    serving_seal(node);
+    take_back(node, &node->serving.held);
+    take_back(node, &node->serving.postponed);
+}

@@ -1,0 +1,30 @@
+/* Runs calls on the leader. A call runs only under a lease from the whole waiting set (L2, L3),
+ * and its reply is held until all that it observed is committed (L1). The changes of one turn
+ * become one record. */
+#pragma once
+
+#include "server/cluster/call.h"
+#include "server/cluster/changes.h"
+
+struct serving {
+    struct list postponed; /* not admitted yet, or in need of more turns */
+    struct list held;      /* by observed index */
+    struct changes open_record;
+    uint64_t reclaim_due_boot_us;
+};
+
+void serving_init(struct serving *serving);
+void serving_submit(struct partition *node, struct call *call);
+void serving_postpone(struct partition *node, struct call *call);
+
+/* Runs what was postponed, expires and evicts, and ends the record. */
+void serving_turn(struct partition *node);
+
+/* Ends the open record, so that the log holds all that the data does. */
+void serving_seal(struct partition *node);
+
+/* Answers the calls that the committed index has reached. */
+void serving_release(struct partition *node);
+
+/* Takes back every call's reply: the next leader will give it (L6). */
+void serving_end(struct partition *node);
