@@ -3,6 +3,8 @@
 #include <assert.h>
 #include <stdlib.h>
 
+enum { LAST_REPLIES_MS = 100 };
+
 static void ignore_log_line(const char *line) {
     (void)line;
 }
@@ -19,7 +21,7 @@ static void on_event(zhandle_t *handle, int type, int state, const char *path, v
         session->granted_timeout_ms = (uint32_t)zoo_recv_timeout(handle);
     } else {
         session->connected = false;
-        session->ended |= state == ZOO_EXPIRED_SESSION_STATE || state == ZOO_AUTH_FAILED_STATE;
+        session->expired |= state == ZOO_EXPIRED_SESSION_STATE || state == ZOO_AUTH_FAILED_STATE;
     }
     monitor_notify(session->monitor);
     monitor_leave(session->monitor);
@@ -38,7 +40,7 @@ void session_close(struct session *session) {
     session->handle = NULL;
     session_begin(session);
     monitor_enter(session->monitor);
-    session->connected = session->ended = session->watch_fired = false;
+    session->connected = session->expired = session->watch_fired = false;
     session->awaited_count = 0;
     monitor_leave(session->monitor);
 }
@@ -53,7 +55,10 @@ void session_begin(struct session *session) {
 
 bool session_wait(struct session *session) {
     monitor_enter(session->monitor);
-    while (session->awaited_count && !session->ended) monitor_wait(session->monitor, NO_DEADLINE);
+    while (session->awaited_count && !session->expired) monitor_wait(session->monitor, NO_DEADLINE);
+    /* The library now fails what it holds, but may forget a call that came as the session ended. */
+    uint64_t deadline_ms = monitor_now_ms() + LAST_REPLIES_MS;
+    while (session->awaited_count && monitor_wait(session->monitor, deadline_ms)) continue;
     bool complete = session->awaited_count == 0;
     monitor_leave(session->monitor);
     return complete;

@@ -27,7 +27,7 @@ struct session {
 
     /* Under the monitor. */
     bool connected;
-    bool ended; /* expired, or given up by the owner: waits fail, and only closing is left */
+    bool expired; /* only closing is left */
     bool watch_fired;
     uint64_t connection_count;
     uint32_t granted_timeout_ms;
@@ -42,7 +42,7 @@ struct session {
 bool session_open(struct session *session, const struct resolved_servers *servers,
                   uint32_t timeout_ms);
 
-/* Takes 1.5 s if the server is silent. Harmless when already closed. */
+/* Takes 1.5 s if the server is silent, and leaks calls that were not waited for. */
 void session_close(struct session *session);
 
 bool session_owns(const struct session *session, const struct Stat *znode);
@@ -57,5 +57,5 @@ const struct session_reply *session_create(struct session *session, const char *
 const struct session_reply *session_multi(struct session *session, const zoo_op_t *operations,
                                           int count);
 
-/* Returns false if the session ended first. The library fails calls to a silent server itself. */
+/* Returns false if the session expired first. The library fails calls to a silent server itself. */
 bool session_wait(struct session *session);

@@ -73,7 +73,7 @@ static int read_view_and_sequences(struct znodes *znodes, struct ballot *ballot)
     const struct session_reply *earlier_view = session_watch(session, znodes->view_path);
     const struct session_reply *names = session_list(session, znodes->election_path);
     const struct session_reply *view = session_get(session, znodes->view_path, false);
-    if (!session_wait(session)) return ZCLOSING;
+    if (!session_wait(session)) return ZSESSIONEXPIRED;
 
     const struct session_reply *replies[] = {sync, earlier_view, names, view};
     for (size_t i = 0; i < COUNT_OF(replies); i++)
@@ -102,7 +102,7 @@ static int read_candidates(struct znodes *znodes, struct ballot *ballot) {
         replies[i] =
             session_get(session, candidate_path(znodes, ballot->candidates[i].sequence).text,
                         is_own_or_its_predecessor(ballot, i, watched));
-    if (!session_wait(session)) return ZCLOSING;
+    if (!session_wait(session)) return ZSESSIONEXPIRED;
 
     int32_t own = NO_SEQUENCE;
     for (size_t i = 0; i < count; i++) {
@@ -130,7 +130,7 @@ static int read_ballot(struct znodes *znodes, struct ballot *ballot) {
 static int create(struct session *session, const char *path, struct slice data, int mode) {
     session_begin(session);
     const struct session_reply *reply = session_create(session, path, data, mode);
-    return session_wait(session) ? reply->code : ZCLOSING;
+    return session_wait(session) ? reply->code : ZSESSIONEXPIRED;
 }
 
 /* Climbs only as far as needed, since the znodes above a chroot are often closed to us. */
@@ -165,7 +165,7 @@ static int enqueue(struct znodes *znodes, const struct identity *identity) {
 static int apply_atomically(struct session *session, const zoo_op_t *operations, int count) {
     session_begin(session);
     const struct session_reply *reply = session_multi(session, operations, count);
-    return session_wait(session) ? reply->code : ZCLOSING;
+    return session_wait(session) ? reply->code : ZSESSIONEXPIRED;
 }
 
 static int remove_candidate(struct znodes *znodes, int32_t sequence, int32_t view_version) {
@@ -245,8 +245,7 @@ static void explain_failure(const struct znodes *znodes, int code, struct electi
         break;
     default:
         answer->kind = ELECTION_UNKNOWN;
-        snprintf(cause, room, "no reply from ZooKeeper: %s",
-                 code == ZCLOSING ? "the session ended" : zerror(code));
+        snprintf(cause, room, "no reply from ZooKeeper: %s", zerror(code));
     }
 }
 

@@ -150,7 +150,7 @@ static void answer_request(struct zookeeper_link *link) {
 /* A watch that fires during a read is reported after that read's ballot, never before it. */
 static void take_next_step(struct zookeeper_link *link) {
     struct session *session = &link->session;
-    if (session->ended) {
+    if (session->expired) {
         drop_expired_session(link);
     } else if (link->connected && !session->connected) {
         report_lost_connection(link);
@@ -238,7 +238,7 @@ void zookeeper_link_close_within(struct zookeeper_link *link, uint32_t timeout_m
     uint64_t deadline_ms = monitor_now_ms() + timeout_ms;
     pthread_t worker = link->worker;
     monitor_enter(&link->monitor);
-    link->closing = link->session.ended = true;
+    link->closing = true;
     monitor_notify(&link->monitor);
     while (!link->worker_finished && monitor_wait(&link->monitor, deadline_ms)) continue;
     bool abandoned = link->worker_abandoned = !link->worker_finished;
