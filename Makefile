@@ -8,7 +8,11 @@ GENERATED := $(BUILD)/generated
 CFLAGS_release := -O2 -g -flto=auto -ffat-lto-objects -fstack-protector-strong
 CFLAGS_asan := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 CFLAGS_tsan := -O1 -g -fsanitize=thread
-CFLAGS ?= $(CFLAGS_$(VARIANT))
+ifeq ($(VARIANT),release)
+CFLAGS ?= $(CFLAGS_release)
+else
+override CFLAGS := $(or $(CFLAGS_$(VARIANT)),$(error VARIANT is release, asan or tsan))
+endif
 WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Werror
 PROJECT_FLAGS := -std=c17 -D_GNU_SOURCE -DTHREADED -DZCACHE_VERSION='"$(VERSION)"' -pthread \
 	-I. -Iclient/include -isystem $(GENERATED)
@@ -26,8 +30,13 @@ LIBRARY_DIRS := proto proto/base election client/src
 CORE_DIRS := $(LIBRARY_DIRS) proto/json $(filter-out server/io,$(wildcard server/*))
 PROTO_OBJECTS := $(PROTOS:%.proto=$(OUT)/obj/%.pb-c.o)
 
-.PHONY: all clean
-.SECONDARY:
+JOBS ?= $(shell nproc)
+SUBMAKE = $(MAKE) --no-print-directory --silent
+PARALLEL_MAKE = $(SUBMAKE) $(if $(filter -j%,$(MAKEFLAGS)),,-j$(JOBS)) --output-sync
+INSTALL_PACKAGES := tests/tools/packages.sh
+
+.PHONY: all run help clean
+.SECONDARY: $(PROTOS:%.proto=$(GENERATED)/%.pb-c.c)
 .DELETE_ON_ERROR:
 
 all: $(OUT)/zcached $(OUT)/zcache ## build the server, the CLI and the library
@@ -55,15 +64,20 @@ $(OUT)/zcached: $(call objects_in,server/io) $(OUT)/core.a
 $(OUT)/zcache: $(call objects_in,client/cli) $(OUT)/core.a
 	$(LINK) $^ $(LIBS) -o $@
 
-# One program for each tests/unit/**/NAME_test.c.
-UNIT_TESTS := $(patsubst %.c,$(OUT)/%,$(shell find tests/unit -name '*_test.c'))
-$(OUT)/obj/tests/%.o: WARNINGS := -Wall -Wextra -Werror
-$(OUT)/tests/%_test: $(OUT)/obj/tests/%_test.o $(OUT)/obj/tests/unit/main.o $(OUT)/core.a
-	@mkdir -p $(@D)
-	$(LINK) $(filter %.o,$^) $(OUT)/core.a $(LIBS) $(shell pkg-config --libs check) -o $@
+# Each target that installs packages builds in a second make, which starts once they are there.
+run: ## install what is missing, build, and run ZooKeeper and three nodes until Ctrl-C
+	@$(INSTALL_PACKAGES) build run
+	@echo "Building in $(OUT)"
+	+@$(PARALLEL_MAKE) all
+	@exec setpriv --pdeathsig TERM tests/tools/run-cluster.sh $(OUT)
+
+help: ## list these targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-14s%s\n", $$1, $$2 }' \
+		$(filter-out %.d,$(MAKEFILE_LIST))
 
 clean: ## remove all that was built
 	rm -rf $(BUILD)
 
-include $(wildcard client/*.mk tests/*.mk tests/*/*.mk docker/*.mk)
+# tests/tests.mk is last, as the others add to its lists.
+include $(wildcard client/*.mk docker/*.mk tests/*/*.mk tests/tests.mk)
 -include $(shell find $(OUT)/obj -name '*.d' 2>/dev/null)

@@ -1,0 +1,47 @@
+# ZooKeeper and three nodes, published on 127.0.0.1:7420 to 7422. See docs/docker.md.
+x-hardened: &hardened
+  # A crash restarts a container. `docker kill` and `docker stop` do not.
+  restart: on-failure
+  cap_drop: [ALL]
+  security_opt: ["no-new-privileges:true"]
+
+x-build: &build
+  context: ..
+  dockerfile: docker/Dockerfile
+  args:
+    BASE_IMAGE: ${ZCACHE_BASE_IMAGE:-debian:bookworm-slim}
+
+x-node: &node
+  <<: *hardened
+  build: {<<: *build, target: node}
+  depends_on: [zookeeper]
+  read_only: true
+  environment:
+    ZCACHE_ZOOKEEPER: zookeeper:2181
+    ZCACHE_PASSWORD:
+    # Without a password. Only this machine can reach the ports.
+    ZCACHE_ALLOW_ANONYMOUS: "true"
+
+# Clients on the host are told the advertised names too, so they are names that no real machine has.
+services:
+  zookeeper:
+    <<: *hardened
+    build: {<<: *build, target: zookeeper}
+
+  node1:
+    <<: *node
+    command: zcached --node-id node1 --advertise node1.zcache.internal:7420
+    networks: {default: {aliases: [node1.zcache.internal]}}
+    ports: ["127.0.0.1:${NODE1_PORT:-7420}:7420"]
+
+  node2:
+    <<: *node
+    command: zcached --node-id node2 --advertise node2.zcache.internal:7420
+    networks: {default: {aliases: [node2.zcache.internal]}}
+    ports: ["127.0.0.1:${NODE2_PORT:-7421}:7420"]
+
+  node3:
+    <<: *node
+    command: zcached --node-id node3 --advertise node3.zcache.internal:7420
+    networks: {default: {aliases: [node3.zcache.internal]}}
+    ports: ["127.0.0.1:${NODE3_PORT:-7422}:7420"]

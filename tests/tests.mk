@@ -1,0 +1,55 @@
+# `make test`. A fragment tests/FOLDER/NAME.mk joins in by adding to these lists with +=:
+#
+#   UNIT_TESTS      programs under $(OUT) to run, from the root, in the asan variant
+#   THREADED_TESTS  those to run in the tsan variant too
+#   TEST_PROGRAMS   programs under $(OUT) that tests start: built in the asan variant, but not run
+#   TEST_TARGETS    phony targets that build and run tests of their own, made with VARIANT=asan
+#
+# Each NAME_test.c under tests/unit or tests/system is found by itself. All get ZCACHED, the path of
+# their variant's server. One part alone: `make VARIANT=asan test-unit`, or test-system.
+tests_in = $(patsubst %.c,$(OUT)/%,$(shell find $1 -name '*_test.c' 2>/dev/null | sort))
+UNIT_TESTS += $(call tests_in,tests/unit)
+SYSTEM_TESTS := $(call tests_in,tests/system)
+THREADED_TESTS += $(call tests_in,tests/unit/election tests/unit/client) $(SYSTEM_TESTS)
+TEST_PROGRAMS += $(HISTORY_PROGRAMS)
+
+.PHONY: test test-programs test-unit test-system test-threaded
+.SECONDARY: $(patsubst %.c,$(OUT)/obj/%.o,$(shell find tests -name '*.c'))
+
+$(OUT)/obj/tests/%.o: WARNINGS := -Wall -Wextra -Werror
+$(OUT)/tests/%_test: $(OUT)/obj/tests/%_test.o $(OUT)/obj/tests/unit/main.o $(OUT)/core.a
+	@mkdir -p $(@D)
+	$(LINK) $(filter %.o,$^) $(OUT)/core.a $(LIBS) $(shell pkg-config --libs check) -o $@
+
+$(OUT)/tests/unit/election/zookeeper_test: $(OUT)/obj/tests/unit/election/private_zookeeper.o
+
+# Every part runs, even after one has failed.
+test: ## install what is missing, build with sanitizers, and run the tests
+	@$(INSTALL_PACKAGES) build run test
+	@echo "Building the tests in $(BUILD)"
+	+@$(PARALLEL_MAKE) VARIANT=asan test-programs
+	+@$(PARALLEL_MAKE) VARIANT=tsan test-programs
+	+@failed=; \
+	for part in asan:test-unit tsan:test-threaded asan:test-system $(TEST_TARGETS:%=asan:%); do \
+		echo "== $$part"; \
+		$(SUBMAKE) --keep-going VARIANT=$${part%:*} $${part#*:} || failed="$$failed $$part"; \
+	done; \
+	if [ -n "$$failed" ]; then echo "FAILED:$$failed"; exit 1; fi; \
+	echo "All tests passed."
+
+test-programs: $(OUT)/zcached $(if $(filter tsan,$(VARIANT)),$(THREADED_TESTS), \
+	$(OUT)/zcache $(UNIT_TESTS) $(SYSTEM_TESTS) $(TEST_PROGRAMS))
+
+test-unit: $(UNIT_TESTS:%=%.run)
+test-threaded: $(THREADED_TESTS:%=%.run)
+test-system: $(SYSTEM_TESTS:%=%.run) $(OUT)/zcached $(OUT)/zcache $(TEST_PROGRAMS)
+	ZCACHE_BUILD=$(abspath $(OUT)) PYTHONDONTWRITEBYTECODE=1 /usr/bin/python3 -m pytest -q tests/system
+
+# gcc 12's sanitizers crash at random under the wider address randomization of newer kernels. Some
+# containers forbid turning it off.
+FIXED_ADDRESSES = $(shell setarch -R true 2>/dev/null && echo setarch -R)
+
+$(SYSTEM_TESTS:%=%.run): $(OUT)/zcached
+$(OUT)/%.run: $(OUT)/%
+	ZCACHED=$(abspath $(OUT))/zcached TSAN_OPTIONS=suppressions=$(CURDIR)/tests/tools/tsan.supp \
+		$(FIXED_ADDRESSES) $<

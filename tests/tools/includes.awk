@@ -1,0 +1,43 @@
+# Checks the direction of includes. Every folder may include itself and proto/base; the table says
+# what else, as a pattern for the whole path. docs/architecture.md draws the layers.
+BEGIN {
+    wire = "proto/[^/]*"
+    json = "proto/json/.*"
+    may["proto/base"] = ""
+    may["proto/json"] = ""
+    may["proto"] = ""
+    may["election"] = "proto/election.pb-c.h|zookeeper/.*"
+    may["server/store"] = ""
+    may["server/data"] = json "|server/store/.*"
+    may["server/ops"] = wire "|" json "|server/(store|data)/.*"
+    may["server/cluster"] = wire "|" json "|server/(store|data|ops)/.*|election/election.h"
+    may["server/front"] = wire "|" json "|server/ops/.*|server/cluster/(partition|call).h"
+    may["server/io"] = "(proto|server|election)/.*|uv.h"
+    may["client/include"] = ""
+    may["client/src"] = wire "|election/.*|client/include/.*|uv.h"
+    may["client/cli"] = json "|client/include/.*"
+    may["client/examples"] = "client/include/.*"
+}
+
+function complain(text) {
+    printf "%s:%d: %s\n", FILENAME, FNR, text
+    failed = 1
+}
+
+FNR == 1 {
+    folder = FILENAME
+    sub(/\/[^\/]*$/, "", folder)
+    if (folder !~ /^tests/ && !(folder in may)) complain("add this folder to tests/tools/includes.awk")
+}
+
+/^#include ("|<uv\.h|<zookeeper\/)/ {
+    path = substr($2, 2, length($2) - 2)
+    if (path == "zcache.h") path = "client/include/zcache.h"
+    if (folder ~ /^tests/)
+        allowed = folder !~ /^tests\/sim/ || path !~ /^server\/io\//
+    else
+        allowed = path ~ ("^(" folder "/[^/]*|proto/base/.*" (may[folder] ? "|" may[folder] : "") ")$")
+    if (!allowed) complain(folder " may not include " path)
+}
+
+END { exit failed }
