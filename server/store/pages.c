@@ -88,7 +88,6 @@ static uint32_t take_fresh(struct pages *pages) {
     uint32_t number = *page_in_frame(pages, frame) = take_number(pages);
     pages->directory[number] =
         (struct page){.bytes = pages->chunks[chunk].bytes + offset, .frame = frame};
-    pages->fresh_bytes += PAGE_BYTES;
     return number;
 }
 
@@ -100,6 +99,7 @@ static uint32_t take_spare(struct pages *pages, uint32_t number) {
 }
 
 uint32_t pages_take(struct pages *pages) {
+    pages->taken_bytes += PAGE_BYTES;
     return pages->spare_count ? take_spare(pages, pages->spare_ring) : take_fresh(pages);
 }
 

@@ -38,7 +38,7 @@ struct pages {
     uint32_t spare_count;
     struct chunk *chunks;
     uint32_t frame_count;
-    size_t fresh_bytes; /* grows by what is taken from the system; the pool resets it */
+    size_t taken_bytes; /* since the pool last reset it */
 };
 
 void pages_init(struct pages *pages);

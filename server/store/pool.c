@@ -105,13 +105,13 @@ static void release(struct pool *pool, size_t bytes) {
 }
 
 void pool_offset_growth(struct pool *pool) {
-    size_t fresh_bytes = pool->slabs.pages.fresh_bytes + pool->blobs.fresh_bytes;
-    for (size_t i = 0; i < MIN(howmany(fresh_bytes, PAGE_BYTES), MAX_OFFSET_PAGES); i++) {
+    size_t growth_bytes = pool->slabs.pages.taken_bytes + pool->blobs.fresh_bytes;
+    for (size_t i = 0; i < MIN(howmany(growth_bytes, PAGE_BYTES), MAX_OFFSET_PAGES); i++) {
         drain_closed(pool);
         if (has_too_many_holes(pool)) pool_compact_page(pool);
     }
-    release(pool, 2 * fresh_bytes);
-    pool->slabs.pages.fresh_bytes = pool->blobs.fresh_bytes = 0;
+    release(pool, 2 * growth_bytes);
+    pool->slabs.pages.taken_bytes = pool->blobs.fresh_bytes = 0;
 }
 
 bool pool_tidy(struct pool *pool) {

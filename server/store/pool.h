@@ -29,12 +29,12 @@ struct pool {
 /* Gives the cache an id. */
 void pool_enrol(struct pool *pool, struct cache *cache);
 
-/* Gives back about as much waste as the pool has lately taken from the system, so that memory stays
+/* Gives back about as much waste as the pool has lately grown, so that memory stays
  * bounded however seldom pool_tidy runs. It moves entries. */
 void pool_offset_growth(struct pool *pool);
 
 static inline bool pool_has_grown(const struct pool *pool) {
-    return UNLIKELY(pool->slabs.pages.fresh_bytes | pool->blobs.fresh_bytes);
+    return UNLIKELY(pool->slabs.pages.taken_bytes | pool->blobs.fresh_bytes);
 }
 
 /* Empties one slab page into the holes of others. There must be an excess page. */
