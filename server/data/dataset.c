@@ -44,7 +44,10 @@ struct dataset_stats dataset_stats(const struct dataset *dataset) {
                                   .misses = dataset->misses,
                                   .evictions = dataset->evictions,
                                   .expiries = dataset->expiries};
-    KEYSPACES_EACH (keyspace, dataset) stats.entries += cache_count(keyspace->cache);
+    KEYSPACES_EACH (keyspace, dataset) {
+        stats.entries += stats.cache_entries[keyspace->id] = cache_count(keyspace->cache);
+        stats.cache_expiring[keyspace->id] = cache_expiring_count(keyspace->cache);
+    }
     return stats;
 }
 

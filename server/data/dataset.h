@@ -13,6 +13,7 @@ struct cache_settings {
 
 struct dataset_stats {
     uint64_t entries;
+    uint64_t cache_entries[16], cache_expiring[16]; /* by the cache's number */
     uint64_t used_bytes; /* entries and tables: what the memory limit bounds */
     uint64_t hits, misses, evictions, expiries; /* counted by the node that leads at the time */
 };

@@ -1,12 +1,15 @@
 #include "server/data/snapshot.h"
 
+#include <stdlib.h>
+
 #include "server/data/effect.h"
 
 #define SLICE_BYTES (256 * KIB)
-#define STEP_BYTES (SLICE_BYTES / 16)
 
-/* Also bounds a slice of a table that is mostly empty. */
-enum { MAX_STEPS = 64 };
+enum {
+    STEP_ENTRIES = 256,
+    MAX_STEPS = 64, /* bounds a slice of a table that is mostly empty */
+};
 
 /* A cache that is defined after this reaches the copy through the log, with all its entries. */
 static void write_definitions(const struct dataset *dataset, struct columns *effects) {
@@ -22,28 +25,71 @@ static void write_definitions(const struct dataset *dataset, struct columns *eff
     }
 }
 
-struct copier {
-    struct effect put;
-    struct columns *effects;
+struct candidate {
+    const struct entry *entry;
+    uint64_t position; /* known only in a step that is cut short */
 };
 
-/* A due entry is copied too: the log will bring its delete. */
-static void copy_entry(void *context, const struct entry *entry) {
-    struct copier *copier = context;
-    copier->put.key.text = entry_key(entry);
-    copier->put.value = entry_value(entry);
-    copier->put.expires_wall_ms = entry_expires_wall_ms(entry);
-    effect_write(&copier->put, copier->effects);
+/* The entries that one step of the scan found. */
+struct step {
+    struct buffer candidates;
+    size_t count, bytes;
+};
+
+static size_t copied_bytes(const struct entry *entry) {
+    return entry_key(entry).length + entry_value(entry).length;
 }
 
-/* Returns the next position, which is 0 at the end. */
+static void gather(void *context, const struct entry *entry) {
+    struct step *step = context;
+    struct candidate *candidate = buffer_extend(&step->candidates, sizeof *candidate);
+    candidate->entry = entry;
+    step->count++;
+    step->bytes += copied_bytes(entry);
+}
+
+static int by_position(const void *left, const void *right) {
+    const struct candidate *a = left, *b = right;
+    return (a->position > b->position) - (a->position < b->position);
+}
+
+/* A scan gives several entries at the least, which for the largest values is far too much. This
+ * keeps the first slice's worth, and moves `next_position` back to the rest. */
+static void cut_short(struct step *step, const struct cache *cache, uint64_t *next_position) {
+    struct candidate *candidates = (struct candidate *)step->candidates.bytes;
+    for (size_t i = 0; i < step->count; i++)
+        candidates[i].position = cache_position(cache, candidates[i].entry);
+    qsort(candidates, step->count, sizeof *candidates, by_position);
+
+    for (size_t kept = 1, bytes = 0; kept < step->count; kept++) {
+        bytes += copied_bytes(candidates[kept - 1].entry);
+        if (bytes < SLICE_BYTES || candidates[kept].position == candidates[kept - 1].position)
+            continue;
+        *next_position = candidates[kept].position;
+        step->count = kept;
+    }
+}
+
+/* Returns the next position, which is 0 at the end. A due entry is copied too: the log will bring
+ * its delete. */
 static uint64_t copy_step(const struct keyspace *keyspace, uint64_t position,
                           struct columns *effects) {
-    const struct cache *cache = keyspace->cache;
-    if (!cache || cache_count(cache) == 0) return 0;
-    uint64_t mean_entry_bytes = cache_used_bytes(cache) / cache_count(cache);
-    struct copier copier = {{.kind = EFFECT_PUT, .keyspace = keyspace->id}, effects};
-    return cache_scan(cache, position, MAX(STEP_BYTES / mean_entry_bytes, 1), copy_entry, &copier);
+    struct step step = {0};
+    position = cache_scan(keyspace->cache, position, STEP_ENTRIES, gather, &step);
+    if (step.bytes > SLICE_BYTES) cut_short(&step, keyspace->cache, &position);
+
+    const struct candidate *candidates = (const struct candidate *)step.candidates.bytes;
+    for (size_t i = 0; i < step.count; i++) {
+        const struct entry *entry = candidates[i].entry;
+        effect_write(&(struct effect){.kind = EFFECT_PUT,
+                                      .keyspace = keyspace->id,
+                                      .key.text = entry_key(entry),
+                                      .value = entry_value(entry),
+                                      .expires_wall_ms = entry_expires_wall_ms(entry)},
+                     effects);
+    }
+    buffer_free(&step.candidates);
+    return position;
 }
 
 bool snapshot_next(struct dataset *dataset, struct snapshot_cursor *cursor,
@@ -54,7 +100,8 @@ bool snapshot_next(struct dataset *dataset, struct snapshot_cursor *cursor,
 
     for (size_t step = 0; cursor->cache < MAX_KEYSPACES; step++) {
         if (step == MAX_STEPS || columns_size(effects) >= full_size) return true;
-        cursor->position = copy_step(&dataset->keyspaces[cursor->cache], cursor->position, effects);
+        const struct keyspace *keyspace = &dataset->keyspaces[cursor->cache];
+        cursor->position = keyspace->cache ? copy_step(keyspace, cursor->position, effects) : 0;
         if (cursor->position == 0) cursor->cache++;
     }
     return false;

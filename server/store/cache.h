@@ -98,6 +98,9 @@ typedef void cache_visitor(void *context, const struct entry *entry);
 uint64_t cache_scan(const struct cache *cache, uint64_t cursor, size_t count, cache_visitor *visit,
                     void *context);
 
+/* A scan from a cursor visits the entries whose position is not below it. */
+uint64_t cache_position(const struct cache *cache, const struct entry *entry);
+
 struct slice entry_key(const struct entry *entry);
 struct slice entry_value(const struct entry *entry);
 uint64_t entry_expires_wall_ms(const struct entry *entry);

@@ -17,6 +17,10 @@ static struct stretch stretch_at(const struct table *table, uint64_t position) {
     return (struct stretch){bucket, home.index << shift, (home.index + 1) << shift};
 }
 
+uint64_t cache_position(const struct cache *cache, const struct entry *entry) {
+    return entry_hash(entry, cache->table.seed) >> POSITION_BITS;
+}
+
 /* A cursor from a larger table may stand in the middle of a bucket. */
 static size_t visit_from(const struct table *table, struct stretch stretch, uint64_t cursor,
                          cache_visitor *visit, void *context) {

@@ -1,0 +1,94 @@
+/* Effects that no honest leader writes. */
+#include "proto/base/bounds.h"
+#include "server/data/effect.h"
+#include "server/data/snapshot.h"
+#include "tests/unit/ops/leader.h"
+
+static const char zeros[MAX_KEY_BYTES + 1];
+
+START_TEST(a_record_with_one_bad_effect_changes_nothing) {
+    struct slice huge = {must_allocate_zeroed(MAX_VALUE_BYTES + 1, 1), MAX_VALUE_BYTES + 1};
+    const struct effect bad[] = {
+        {.kind = EFFECT_FOUND + 1},
+        {.kind = EFFECT_FOUND},
+        {.kind = EFFECT_DEFINE, .keyspace = MAX_KEYSPACES},
+        {.kind = EFFECT_CLEAR, .keyspace = 1},
+        {.kind = EFFECT_DELETE, .key.text = {zeros, sizeof zeros}},
+        {.kind = EFFECT_PUT, .value = huge},
+        {.kind = EFFECT_RETIME, .expires_wall_ms = (uint64_t)INT64_MAX + 1},
+        {.kind = EFFECT_PRESIZE, .expected_count = UINT64_MAX},
+    };
+    struct leader *leader = leader_open_unbounded();
+    struct dataset *follower = follower_of(leader);
+    for (size_t i = 0; i < COUNT_OF(bad); i++) {
+        columns_clear(&leader->effects);
+        EXPECT(leader, "SET k v", "+OK");
+        effect_write(&bad[i], &leader->effects);
+        ck_assert_msg(!dataset_apply(follower, columns_read(&leader->effects)), "case %zu", i);
+        ck_assert_uint_eq(dataset_stats(follower).entries, 0);
+    }
+    free((void *)huge.bytes);
+    dataset_close(follower);
+    leader_close(leader);
+}
+END_TEST
+
+START_TEST(a_blank_dataset_takes_nothing_before_its_seed) {
+    struct dataset *dataset = dataset_open();
+    for (enum effect_kind kind = EFFECT_PUT; kind <= EFFECT_FOUND; kind++) {
+        struct columns effects = {0};
+        effect_write(&(struct effect){.kind = kind}, &effects);
+        ck_assert(dataset_apply(dataset, columns_read(&effects)) == (kind == EFFECT_FOUND));
+        columns_free(&effects);
+    }
+    dataset_close(dataset);
+}
+END_TEST
+
+static void damage(struct columns *effects, uint64_t *random) {
+    uint64_t *number =
+        &columns_numbers(effects)[random_below(random, columns_number_count(effects))];
+    switch (random_below(random, 4)) {
+    case 0:
+        effects->numbers.length -= sizeof(uint64_t);
+        break;
+    case 1:
+        effects->bytes.length--;
+        break;
+    default:
+        *number = random_next(random) >> random_below(random, 64);
+    }
+}
+
+START_TEST(a_damaged_record_is_applied_or_leaves_the_dataset_blank) {
+    struct leader *leader = leader_open_unbounded();
+    snapshot_next(leader->context.dataset, &(struct snapshot_cursor){0}, &leader->effects);
+    const char *commands[] = {"MSET a 1 b 2", "EXPIRE a 5", "DEL b", "FLUSHDB", "SET c 3 PX 9"};
+    for (size_t i = 0; i < COUNT_OF(commands); i++) run(leader, "%s", commands[i]);
+
+    struct dataset *follower = dataset_open();
+    struct columns effects = {0};
+    uint64_t random = 1;
+    int refused = 0;
+    for (int round = 0; round < 3000; round++) {
+        columns_clear(&effects);
+        columns_append(&effects, columns_read(&leader->effects));
+        damage(&effects, &random);
+        bool applied = dataset_apply(follower, columns_read(&effects));
+        REQUIRE(follower->founded == applied, "round %d was applied in part", round);
+        refused += !applied;
+        dataset_discard(follower);
+        while (dataset_tidy(follower)) continue;
+    }
+    ck_assert_int_gt(refused, 2000);
+    columns_free(&effects);
+    dataset_close(follower);
+    leader_close(leader);
+}
+END_TEST
+
+void add_tests(TCase *tests) {
+    tcase_add_test(tests, a_record_with_one_bad_effect_changes_nothing);
+    tcase_add_test(tests, a_blank_dataset_takes_nothing_before_its_seed);
+    tcase_add_test(tests, a_damaged_record_is_applied_or_leaves_the_dataset_blank);
+}
