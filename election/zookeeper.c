@@ -6,7 +6,7 @@
 
 #include "election/znodes.h"
 
-enum { RESOLVE_EVERY_MS = 500, CLOSE_TIMEOUT_MS = 1000 };
+enum { RESOLVE_EVERY_MS = 500, FIRST_PATIENCE_MS = 900, CLOSE_TIMEOUT_MS = 1000 };
 
 /* An event replaces an untaken one of its sort, which bounds the queue and loses no news. */
 enum slot { SLOT_ANSWER, SLOT_CHANGED, SLOT_CONNECTED, SLOT_DISCONNECTED, SLOT_COUNT };
@@ -28,6 +28,7 @@ struct zookeeper_link {
     struct resolved_servers session_servers;
     uint64_t session_number;
     uint64_t resolve_at_ms, replace_at_ms; /* these count only while disconnected */
+    uint64_t patience_ms;                  /* with a handle that has no session yet */
 
     /* What the owner has been told. */
     bool connected;
@@ -70,6 +71,7 @@ static void report_connected(struct zookeeper_link *link) {
     link->connected = true;
     link->connection_count = link->session.connection_count;
     link->cause[0] = '\0';
+    link->patience_ms = 0;
     post_kind(link, SLOT_CONNECTED, ELECTION_CONNECTED, "");
 }
 
@@ -85,11 +87,15 @@ static void close_session(struct zookeeper_link *link) {
     monitor_enter(&link->monitor);
 }
 
+/* A server that is just starting may accept a connection and never answer it. A new handle has
+ * nothing to lose, so it is given little time at first. */
 static void replace_session(struct zookeeper_link *link, const struct resolved_servers *servers) {
     close_session(link);
     link->session_servers = *servers;
     link->session_number++;
-    link->replace_at_ms = monitor_now_ms() + link->session_timeout_ms;
+    link->patience_ms =
+        MIN(MAX(2 * link->patience_ms, FIRST_PATIENCE_MS), link->session_timeout_ms);
+    link->replace_at_ms = monitor_now_ms() + link->patience_ms;
     monitor_leave(&link->monitor);
     bool opened = session_open(&link->session, servers, link->session_timeout_ms);
     monitor_enter(&link->monitor);
