@@ -1,0 +1,250 @@
+/* Runs a connection's commands in order, one call at a time, and holds back a client that sends
+ * faster than it is served or than it reads. */
+#include "server/front/connection.h"
+
+#include "server/front/local.h"
+#include "server/ops/table.h"
+
+/* Commands wait while this much of their replies does. */
+#define UNSENT_PAUSE_BYTES (256 * KIB)
+
+/* Input that may wait behind a call. */
+#define READ_AHEAD_BYTES MIB
+
+/* Input that may wait behind unread replies: many clients send a whole pipeline before they read.
+ */
+#define MAX_SPOOL_BYTES (128 * MIB)
+#define MAX_ALL_SPOOLS_BYTES (256 * MIB)
+
+/* A smaller reply is copied behind the output, which is cheaper than another part. */
+#define SEPARATE_PART_BYTES (16 * KIB)
+
+/* One round's work, in commands. A call may take long even with few, so it counts as several. */
+enum { ROUND_WORK = MAX_BATCH_REQUESTS, LEAST_STEP_WORK = 32 };
+
+static struct workspace *workspace_of(struct connection *connection) {
+    return connection->workspace ? connection->workspace : workspace_take(connection);
+}
+
+struct room connection_room(struct connection *connection) {
+    struct input *input = &workspace_of(connection)->input;
+    size_t spooled_before = input->spooled_bytes;
+    struct room room = input_room(input);
+    connection->front->spooled_bytes += input->spooled_bytes - spooled_before;
+    return room;
+}
+
+void connection_received(struct connection *connection, size_t count) {
+    struct input *input = &connection->workspace->input;
+    if (LIKELY(connection->ending == CONNECTION_OPEN)) input_received(input, count);
+}
+
+void connection_input_ended(struct connection *connection) {
+    connection->input_ended = true;
+}
+
+void connection_output_failed(struct connection *connection) {
+    connection->output_failed = true;
+}
+
+struct buffer *connection_output(struct connection *connection) {
+    return workspace_of(connection)->output;
+}
+
+void output_take(struct workspace *workspace, struct buffer *bytes) {
+    struct buffer *tail = output_tail(workspace);
+    if (tail->length && bytes->length >= SEPARATE_PART_BYTES) tail = &workspace->output[1];
+    if (tail->length) {
+        buffer_append(tail, buffer_slice(bytes));
+    } else {
+        struct buffer empty = *tail;
+        *tail = *bytes;
+        *bytes = empty;
+    }
+    buffer_clear(bytes);
+}
+
+static size_t output_length(const struct workspace *workspace) {
+    return workspace->output[0].length + workspace->output[1].length;
+}
+
+/* A client that is not reading costs either its commands or their replies. We keep the smaller. */
+static bool replies_are_piling_up(const struct connection *connection) {
+    const struct workspace *workspace = connection->workspace;
+    return connection->unsent_bytes + output_length(workspace) >=
+           MAX(UNSENT_PAUSE_BYTES, workspace->input.spooled_bytes);
+}
+
+static bool has_job(const struct workspace *workspace) {
+    return workspace->job.done < workspace->job.batch.count;
+}
+
+static bool can_run(const struct connection *connection) {
+    const struct workspace *workspace = connection->workspace;
+    return connection->ending == CONNECTION_OPEN && workspace->call_state != CALL_IN_FLIGHT &&
+           !input_is_starved(&workspace->input) && !replies_are_piling_up(connection);
+}
+
+static void answer(struct connection *connection, size_t count, enum verdict verdict,
+                   struct instant now) {
+    count = connection->protocol == PROTOCOL_RESP ? resp_answer(connection, count, verdict, now)
+                                                  : native_answer(connection, count, verdict);
+    connection->workspace->job.done += count;
+    connection->front->stats.commands += count;
+}
+
+/* Returns the work that the call stood for. */
+static size_t answer_call(struct connection *connection, struct instant now) {
+    struct call *call = &connection->workspace->call;
+    connection->workspace->call_state = CALL_UNUSED;
+    size_t count = call->batch.count;
+    bool cut_short =
+        call->verdict == VERDICT_ANSWERED && call->kind == CALL_BATCH && call->answered < count;
+    answer(connection, cut_short ? call->answered : count, call->verdict, now);
+    return cut_short ? ROUND_WORK : MAX(count, (size_t)LEAST_STEP_WORK);
+}
+
+static size_t submit(struct connection *connection, enum call_kind kind, struct batch part,
+                     struct instant now) {
+    struct workspace *workspace = connection->workspace;
+    struct call *call = &workspace->call;
+    call->kind = kind;
+    call->batch = part;
+    bool in_time = connection->protocol == PROTOCOL_RESP ? resp_prepare(connection, call, now)
+                                                         : native_prepare(connection, call, now);
+    if (UNLIKELY(connection->output_failed) && !call->writes) {
+        workspace->job.done += part.count;
+        return part.count;
+    }
+    if (UNLIKELY(!in_time)) {
+        call->verdict = VERDICT_NOT_APPLIED;
+    } else if (!partition_submit(connection->front->partition, call, now)) {
+        workspace->call_state = CALL_IN_FLIGHT;
+        return ROUND_WORK;
+    }
+    return answer_call(connection, now);
+}
+
+/* Answers commands from the start of `part` until one needs the partition. */
+static size_t run_locally(struct connection *connection, struct batch part, struct instant now) {
+    struct reply *reply = &connection->workspace->call.reply;
+    size_t count = 0;
+    while (count < part.count && connection->ending == CONNECTION_OPEN &&
+           columns_size(&reply->columns) < UNSENT_PAUSE_BYTES) {
+        const struct request *request = &part.requests[count];
+        if (request->op && connection->trusted) break;
+        enum call_kind kind;
+        if (local_run(connection, request, reply, now, &kind)) {
+            count++;
+        } else if (count == 0) {
+            part.count = 1;
+            return submit(connection, kind, part, now);
+        } else {
+            break;
+        }
+    }
+    answer(connection, count, VERDICT_ANSWERED, now);
+    return count;
+}
+
+/* Parts end at the same places whenever a Request is sent, which lets the leader know a retry. */
+static size_t run_part(struct connection *connection, struct instant now) {
+    struct workspace *workspace = connection->workspace;
+    const struct job *job = &workspace->job;
+    size_t to_next_cut = MAX_BATCH_REQUESTS - job->done % MAX_BATCH_REQUESTS;
+    struct batch part = {
+        .cache = slice_of(connection->protocol == PROTOCOL_RESP ? connection->cache : job->cache),
+        .requests = job->batch.requests + job->done,
+        .count = MIN(job->batch.count - job->done, to_next_cut)};
+    workspace->call.reply.form = connection->form;
+    if (!part.requests[0].op || !connection->trusted) return run_locally(connection, part, now);
+
+    size_t count = 1;
+    while (count < part.count && part.requests[count].op) count++;
+    part.count = count;
+    return submit(connection, CALL_BATCH, part, now);
+}
+
+static void choose_protocol(struct connection *connection, char first_byte) {
+    bool native = (uint8_t)first_byte == FRAME_MAGIC;
+    connection->protocol = native ? PROTOCOL_NATIVE : PROTOCOL_RESP;
+    connection->form = native ? REPLY_NATIVE : REPLY_RESP2;
+    connection->trusted = !native && !connection->front->config.password;
+}
+
+static size_t read_job(struct connection *connection, struct instant now) {
+    struct workspace *workspace = connection->workspace;
+    struct input *input = &workspace->input;
+    struct room unparsed = input_unparsed(input);
+    workspace->job.done = workspace->job.batch.count = 0;
+
+    size_t wanted_bytes = 1;
+    if (unparsed.length) {
+        if (connection->protocol == PROTOCOL_UNKNOWN) choose_protocol(connection, *unparsed.bytes);
+        wanted_bytes = connection->protocol == PROTOCOL_RESP ? resp_read(connection)
+                                                             : native_read(connection, now);
+        if (wanted_bytes == 0) return 1;
+    }
+    size_t spooled_before = input->spooled_bytes;
+    input_refill(input, wanted_bytes);
+    connection->front->spooled_bytes -= spooled_before - input->spooled_bytes;
+    return LEAST_STEP_WORK;
+}
+
+void connection_run(struct connection *connection, struct instant now) {
+    struct workspace *workspace = workspace_of(connection);
+    if (workspace->call_state == CALL_FINISHED) answer_call(connection, now);
+    for (size_t work = 0; work < ROUND_WORK && can_run(connection);)
+        work += has_job(workspace) ? run_part(connection, now) : read_job(connection, now);
+    connection->offered_bytes = connection->unsent_bytes + output_length(workspace);
+}
+
+static bool wants_input(const struct connection *connection) {
+    size_t spooled_bytes = connection->workspace->input.spooled_bytes;
+    if (connection->input_ended) return false;
+    /* What comes after the last command is discarded, lest a client never get to read why. */
+    if (spooled_bytes == 0 || connection->ending != CONNECTION_OPEN) return true;
+    if (!connection->trusted) return false;
+    if (spooled_bytes < READ_AHEAD_BYTES) return true;
+    return connection->unsent_bytes && spooled_bytes < MAX_SPOOL_BYTES &&
+           connection->front->spooled_bytes < MAX_ALL_SPOOLS_BYTES;
+}
+
+/* Runs the deadline while we wait for the client to do its part. True once it has passed. */
+static bool has_stalled(struct connection *connection, size_t waiting_bytes, struct instant now) {
+    bool greeting =
+        connection->surplus || (connection->protocol == PROTOCOL_NATIVE && !connection->trusted);
+    if (!waiting_bytes && !greeting) {
+        connection->stall_deadline_boot_us = 0;
+        return false;
+    }
+    if (!connection->stall_deadline_boot_us || waiting_bytes < connection->offered_bytes)
+        connection->stall_deadline_boot_us = now.boot_us + CLIENT_STALL_US;
+    return now.boot_us >= connection->stall_deadline_boot_us;
+}
+
+struct connection_needs connection_settle(struct connection *connection, size_t unsent_bytes,
+                                          struct instant now) {
+    struct workspace *workspace = workspace_of(connection);
+    connection->unsent_bytes = unsent_bytes;
+    size_t waiting_bytes = unsent_bytes + output_length(workspace);
+    if (has_stalled(connection, waiting_bytes, now))
+        return (struct connection_needs){
+            .fate = CONNECTION_DROPPED,
+            .complaint = waiting_bytes ? "it has read none of its replies for 30s"
+                                       : "it has not finished its handshake in 30s"};
+
+    bool starved = input_is_starved(&workspace->input);
+    if (starved && connection->input_ended && connection->ending == CONNECTION_OPEN)
+        connection->ending = CONNECTION_FINISHED;
+    if (connection->ending != CONNECTION_OPEN && waiting_bytes == 0)
+        return (struct connection_needs){.fate = connection->ending,
+                                         .complaint = connection->complaint};
+
+    struct connection_needs needs = {.input = wants_input(connection),
+                                     .round_now = can_run(connection),
+                                     .round_soon = connection->stall_deadline_boot_us != 0};
+    if (starved && workspace->input.window.length == 0 && output_length(workspace) == 0)
+        workspace_give_back(connection);
+    return needs;
+}

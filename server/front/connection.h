@@ -1,0 +1,105 @@
+/* What the files of server/front share. Hosts use front.h.
+ *
+ * A protocol turns input into a job: a batch of commands. connection.c runs the job part by part,
+ * each either one call or some commands answered here, and the protocol turns each part's reply
+ * into output. */
+#pragma once
+
+#include "server/front/input.h"
+#include "server/front/resp_parser.h"
+
+#define TOO_MANY_CLIENTS "the node has too many clients; raise its limit of open files"
+
+struct front {
+    struct front_config config;
+    struct partition *partition;
+    struct decoder decoder;
+    struct list connections;
+    size_t spooled_bytes; /* by all connections */
+
+    struct list spare_workspaces; /* the most recently used is last */
+    size_t spare_count, fewest_spare_since_trim;
+
+    struct front_stats {
+        uint64_t started_boot_us;
+        uint64_t open_connections, accepted_connections, rejected_connections;
+        uint64_t commands;
+    } stats;
+};
+
+struct job {
+    struct batch batch;
+    size_t done;
+
+    /* Only for a native Request. */
+    struct ticket ticket;
+    uint64_t deadline_boot_us;
+    char cache[MAX_NAME_BYTES + 1];
+};
+
+/* All that a connection needs only while it is busy. Idle ones give it back. */
+struct workspace {
+    struct list in_spares;
+    struct connection *connection;
+    struct input input;
+    struct resp_parser parser;
+    struct commands commands;
+    struct job job;
+    enum { CALL_UNUSED, CALL_IN_FLIGHT, CALL_FINISHED } call_state;
+    struct call call; /* its reply also serves the commands that are answered here */
+    struct buffer output[OUTPUT_PARTS];
+
+    /* After a RESP call has timed out, the rest of its pipeline fails at once while this holds. */
+    struct outage {
+        uint64_t until_boot_us, route_version;
+    } outage;
+};
+
+struct connection {
+    struct front *front;
+    struct workspace *workspace; /* NULL while idle */
+    void *host;
+    enum protocol { PROTOCOL_UNKNOWN, PROTOCOL_RESP, PROTOCOL_NATIVE } protocol;
+    enum reply_form form;
+    enum connection_fate ending; /* no more commands run unless it is CONNECTION_OPEN */
+    bool trusted;                /* has proved the password, if there is one */
+    bool surplus;                /* came when there were too many clients */
+    bool input_ended, output_failed, closed;
+    char cache[4]; /* SELECT's number; empty for the default cache */
+
+    size_t unsent_bytes;  /* as the host last said */
+    size_t offered_bytes; /* unsent and in the output, after the last run */
+    uint64_t stall_deadline_boot_us;
+    uint64_t route_version; /* the last that a native client was told */
+
+    uint64_t id;
+    const char *complaint;
+    char *name; /* CLIENT SETNAME's, or NULL */
+    struct list in_front;
+    struct handshake handshake;
+};
+
+struct workspace *workspace_take(struct connection *connection);
+void workspace_give_back(struct connection *connection);
+void connection_free(struct connection *connection);
+
+/* Where to append output. */
+static inline struct buffer *output_tail(struct workspace *workspace) {
+    return &workspace->output[workspace->output[1].length > 0];
+}
+
+/* Moves `bytes` to the output, and leaves that buffer empty. */
+void output_take(struct workspace *workspace, struct buffer *bytes);
+
+/* The protocols. Each `read` takes the next piece of input, which may set a job or end the
+ * connection; it returns 0, or how long the unparsed input must be for it to go on. Each `answer`
+ * reports on the job's next `count` commands, and returns how many of them it has dealt with. */
+size_t resp_read(struct connection *connection);
+size_t resp_answer(struct connection *connection, size_t count, enum verdict verdict,
+                   struct instant now);
+size_t native_read(struct connection *connection, struct instant now);
+size_t native_answer(struct connection *connection, size_t count, enum verdict verdict);
+
+/* Fill in the call's ticket, timeout and `writes`. False if there is no time left to submit it. */
+bool resp_prepare(struct connection *connection, struct call *call, struct instant now);
+bool native_prepare(struct connection *connection, struct call *call, struct instant now);

@@ -1,0 +1,127 @@
+/* The lives of the front, its connections and their workspaces. */
+#include <stdlib.h>
+
+#include "server/front/connection.h"
+
+/* A spare workspace that is larger is made anew at the next trim. */
+#define LARGEST_RESTING_WORKSPACE_BYTES (512 * KIB)
+
+struct front *front_open(const struct front_config *config, struct partition *partition,
+                         struct instant now) {
+    struct front *front = must_allocate_zeroed(1, sizeof *front);
+    front->config = *config;
+    front->partition = partition;
+    front->stats.started_boot_us = now.boot_us;
+    list_init(&front->connections);
+    list_init(&front->spare_workspaces);
+    return front;
+}
+
+static void free_spare(struct front *front, struct workspace *workspace) {
+    list_remove(&workspace->in_spares);
+    front->spare_count--;
+    input_free(&workspace->input);
+    commands_free(&workspace->commands);
+    columns_free(&workspace->call.reply.columns);
+    for (size_t i = 0; i < OUTPUT_PARTS; i++) buffer_free(&workspace->output[i]);
+    free(workspace);
+}
+
+void front_close(struct front *front) {
+    LIST_EACH (connection, &front->connections, struct connection, in_front)
+        connection_free(connection);
+    LIST_EACH (workspace, &front->spare_workspaces, struct workspace, in_spares)
+        free_spare(front, workspace);
+    decoder_free(&front->decoder);
+    free(front);
+}
+
+static size_t workspace_size(const struct workspace *workspace) {
+    const struct columns *reply = &workspace->call.reply.columns;
+    return workspace->input.window.capacity + workspace->commands.args.capacity +
+           workspace->commands.requests.capacity + reply->numbers.capacity + reply->bytes.capacity +
+           workspace->output[0].capacity + workspace->output[1].capacity;
+}
+
+void front_trim(struct front *front) {
+    size_t unneeded = front->fewest_spare_since_trim, position = 0;
+    LIST_EACH (workspace, &front->spare_workspaces, struct workspace, in_spares)
+        if (position++ < unneeded || workspace_size(workspace) > LARGEST_RESTING_WORKSPACE_BYTES)
+            free_spare(front, workspace);
+    front->fewest_spare_since_trim = front->spare_count;
+    buffer_clear(&front->decoder.arena);
+}
+
+struct workspace *workspace_take(struct connection *connection) {
+    struct front *front = connection->front;
+    struct list *spares = &front->spare_workspaces;
+    struct workspace *workspace = LIST_ITEM(spares, spares->previous, struct workspace, in_spares);
+    if (workspace) {
+        list_remove(&workspace->in_spares);
+        front->spare_count--;
+        front->fewest_spare_since_trim = MIN(front->fewest_spare_since_trim, front->spare_count);
+    } else {
+        workspace = must_allocate_zeroed(1, sizeof *workspace);
+        input_init(&workspace->input);
+    }
+    workspace->connection = connection;
+    return connection->workspace = workspace;
+}
+
+void workspace_give_back(struct connection *connection) {
+    struct front *front = connection->front;
+    struct workspace *workspace = connection->workspace;
+    connection->workspace = NULL;
+
+    front->spooled_bytes -= workspace->input.spooled_bytes;
+    input_clear(&workspace->input);
+    columns_clear(&workspace->call.reply.columns);
+    for (size_t i = 0; i < OUTPUT_PARTS; i++) buffer_clear(&workspace->output[i]);
+    workspace->parser = (struct resp_parser){0};
+    workspace->job.batch.count = workspace->job.done = 0;
+    workspace->call_state = CALL_UNUSED;
+    workspace->outage = (struct outage){0};
+
+    list_append(&front->spare_workspaces, &workspace->in_spares);
+    front->spare_count++;
+}
+
+struct connection *connection_open(struct front *front, const uint8_t nonce[NONCE_BYTES],
+                                   void *host) {
+    const struct front_config *config = &front->config;
+    struct connection *connection = must_allocate(sizeof *connection);
+    *connection = (struct connection){
+        .front = front,
+        .host = host,
+        .id = ++front->stats.accepted_connections,
+        .surplus = config->max_clients && front->stats.open_connections >= config->max_clients,
+        .handshake = {.password = config->password, .cluster = config->cluster},
+    };
+    memcpy(connection->handshake.nonce, nonce, NONCE_BYTES);
+    handshake_answer(&connection->handshake);
+    list_append(&front->connections, &connection->in_front);
+    front->stats.open_connections++;
+    return connection;
+}
+
+void connection_free(struct connection *connection) {
+    if (connection->workspace) workspace_give_back(connection);
+    list_remove(&connection->in_front);
+    free(connection->name);
+    free(connection);
+}
+
+void connection_close(struct connection *connection) {
+    connection->front->stats.open_connections--;
+    connection->closed = true;
+    if (!connection->workspace || connection->workspace->call_state != CALL_IN_FLIGHT)
+        connection_free(connection);
+}
+
+void *connection_call_finished(struct call *call) {
+    struct workspace *workspace = CONTAINER_OF(call, struct workspace, call);
+    workspace->call_state = CALL_FINISHED;
+    if (!workspace->connection->closed) return workspace->connection->host;
+    connection_free(workspace->connection);
+    return NULL;
+}

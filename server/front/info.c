@@ -1,0 +1,178 @@
+#include "server/front/info.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <limits.h>
+
+#include "server/front/local.h"
+#include "server/ops/decimal.h"
+#include "server/ops/glob.h"
+
+#define EVICTION_POLICY "allkeys-lru"
+
+struct report {
+    const struct front *front;
+    struct dataset_stats data;
+    uint64_t uptime_s;
+    struct buffer text;
+};
+
+static void put_text(struct report *report, const char *name, const char *text) {
+    buffer_printf(&report->text, "%s:%s\r\n", name, text);
+}
+
+static void put_number(struct report *report, const char *name, uint64_t number) {
+    buffer_printf(&report->text, "%s:%" PRIu64 "\r\n", name, number);
+}
+
+static void put_size(struct report *report, const char *name, uint64_t bytes) {
+    put_number(report, name, bytes);
+    buffer_printf(&report->text, "%s_human:%.2fM\r\n", name, (double)bytes / MIB);
+}
+
+static void report_server(struct report *report) {
+    put_text(report, "redis_version", REDIS_VERSION);
+    put_text(report, "zcache_version", ZCACHE_VERSION);
+    put_text(report, "redis_mode", "standalone");
+    put_number(report, "arch_bits", sizeof(void *) * CHAR_BIT);
+    put_number(report, "process_id", (uint64_t)report->front->config.process_id);
+    put_number(report, "tcp_port", report->front->config.port);
+    put_number(report, "uptime_in_seconds", report->uptime_s);
+    put_number(report, "uptime_in_days", report->uptime_s / (24 * 60 * 60));
+}
+
+static void report_clients(struct report *report) {
+    put_number(report, "connected_clients", report->front->stats.open_connections);
+    put_number(report, "maxclients", report->front->config.max_clients);
+    put_number(report, "blocked_clients", 0);
+}
+
+static void report_memory(struct report *report) {
+    put_size(report, "used_memory", report->data.used_bytes);
+    put_size(report, "maxmemory", report->front->config.max_memory);
+    put_text(report, "maxmemory_policy", EVICTION_POLICY);
+}
+
+static void report_persistence(struct report *report) {
+    put_number(report, "loading", 0);
+    put_number(report, "aof_enabled", 0);
+}
+
+static void report_stats(struct report *report) {
+    const struct front_stats *stats = &report->front->stats;
+    put_number(report, "total_connections_received", stats->accepted_connections);
+    put_number(report, "total_commands_processed", stats->commands);
+    put_number(report, "rejected_connections", stats->rejected_connections);
+    put_number(report, "expired_keys", report->data.expiries);
+    put_number(report, "evicted_keys", report->data.evictions);
+    put_number(report, "keyspace_hits", report->data.hits);
+    put_number(report, "keyspace_misses", report->data.misses);
+}
+
+/* Every node takes writes, and some clients send them only to a "master". */
+static void report_replication(struct report *report) {
+    put_text(report, "role", "master");
+}
+
+static void report_cluster(struct report *report) {
+    put_number(report, "cluster_enabled", 0);
+}
+
+static void report_zcache(struct report *report) {
+    const struct front_config *config = &report->front->config;
+    struct route route = partition_route(report->front->partition);
+    put_text(report, "zcache_cluster", config->cluster);
+    put_text(report, "zcache_node_id", config->node_id ? config->node_id : "");
+    put_number(report, "zcache_leads", route.leads);
+    put_text(report, "zcache_leader_address", route.leader_address);
+    put_number(report, "zcache_epoch", route.epoch);
+    put_number(report, "zcache_nodes_in_sync", route.member_count);
+    put_number(report, "zcache_log_index", route.position.index);
+}
+
+/* Tools need avg_ttl to parse the line. As in Redis, 0 means that there is no estimate. */
+static void report_keyspace(struct report *report) {
+    const struct dataset_stats *data = &report->data;
+    for (size_t i = 0; i < COUNT_OF(data->cache_entries); i++)
+        if (data->cache_entries[i])
+            buffer_printf(&report->text, "db%zu:keys=%" PRIu64 ",expires=%" PRIu64 ",avg_ttl=0\r\n",
+                          i, data->cache_entries[i], data->cache_expiring[i]);
+}
+
+static const struct section {
+    const char *title;
+    void (*write)(struct report *report);
+} all_sections[] = {
+    {"Server", report_server},     {"Clients", report_clients},
+    {"Memory", report_memory},     {"Persistence", report_persistence},
+    {"Stats", report_stats},       {"Replication", report_replication},
+    {"Cluster", report_cluster},   {"Zcache", report_zcache},
+    {"Keyspace", report_keyspace},
+};
+
+static bool is_wanted(const char *title, const struct slice *names, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        if (slice_is_word(names[i], title) || slice_is_word(names[i], "all") ||
+            slice_is_word(names[i], "default") || slice_is_word(names[i], "everything"))
+            return true;
+    return count == 0;
+}
+
+void info_report(const struct front *front, const struct slice *sections, size_t section_count,
+                 struct instant now, struct reply *reply) {
+    struct report report = {.front = front,
+                            .data = dataset_stats(partition_dataset(front->partition)),
+                            .uptime_s = (now.boot_us - front->stats.started_boot_us) / 1000000};
+    for (size_t i = 0; i < COUNT_OF(all_sections); i++) {
+        const struct section *section = &all_sections[i];
+        if (!is_wanted(section->title, sections, section_count)) continue;
+        buffer_printf(&report.text, "%s# %s\r\n", report.text.length ? "\r\n" : "", section->title);
+        section->write(&report);
+    }
+    reply_text(reply, buffer_slice(&report.text));
+    buffer_free(&report.text);
+}
+
+static bool matches_any(const char *name, const struct slice *patterns, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        char lowered[128];
+        size_t length = patterns[i].length;
+        if (length > sizeof lowered) continue;
+        for (size_t k = 0; k < length; k++)
+            lowered[k] = (char)tolower((unsigned char)patterns[i].bytes[k]);
+        if (glob_match((struct slice){lowered, length}, slice_of(name)).verdict == GLOB_MATCHES)
+            return true;
+    }
+    return false;
+}
+
+void info_settings(const struct front *front, const struct slice *patterns, size_t pattern_count,
+                   struct reply *reply) {
+    const struct setting {
+        const char *name, *text; /* no text for a number */
+        uint64_t number;
+    } settings[] = {
+        {"appendonly", .text = "no"},
+        {"cluster-enabled", .text = "no"},
+        {"databases", .number = NUMBERED_CACHES},
+        {"maxclients", .number = front->config.max_clients},
+        {"maxmemory", .number = front->config.max_memory},
+        {"maxmemory-policy", .text = EVICTION_POLICY},
+        {"port", .number = front->config.port},
+        {"proto-max-bulk-len", .number = MAX_VALUE_BYTES},
+        {"save", .text = ""},
+        {"timeout", .number = 0},
+    };
+    const struct setting *matches[COUNT_OF(settings)];
+    size_t count = 0;
+    for (size_t i = 0; i < COUNT_OF(settings); i++)
+        if (matches_any(settings[i].name, patterns, pattern_count)) matches[count++] = &settings[i];
+
+    reply_map(reply, count);
+    for (size_t i = 0; i < count; i++) {
+        char digits[MAX_DECIMAL_BYTES + 1];
+        *decimal_write_unsigned(digits, matches[i]->number) = '\0';
+        reply_bytes(reply, slice_of(matches[i]->name));
+        reply_bytes(reply, slice_of(matches[i]->text ? matches[i]->text : digits));
+    }
+}

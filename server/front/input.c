@@ -1,0 +1,90 @@
+#include "server/front/input.h"
+
+#include <stdlib.h>
+
+#define READ_BYTES (64 * KIB)
+#define SMALLEST_READ_BYTES (4 * KIB)
+
+/* How far the window may run ahead of the bytes that have come, on the word of a length. */
+enum { TRUSTED_GROWTH = 16 };
+
+struct chunk {
+    struct list in_spool;
+    size_t length;
+    char bytes[READ_BYTES];
+};
+
+static struct chunk *last_chunk(const struct input *input) {
+    return LIST_ITEM(&input->spool, input->spool.previous, struct chunk, in_spool);
+}
+
+static void free_chunk(struct input *input, struct chunk *chunk) {
+    list_remove(&chunk->in_spool);
+    input->spooled_bytes -= sizeof chunk->bytes;
+    free(chunk);
+}
+
+void input_init(struct input *input) {
+    *input = (struct input){.wanted_bytes = 1};
+    list_init(&input->spool);
+}
+
+void input_clear(struct input *input) {
+    LIST_EACH (chunk, &input->spool, struct chunk, in_spool) free_chunk(input, chunk);
+    buffer_clear(&input->window);
+    input->parsed_bytes = 0;
+    input->wanted_bytes = 1;
+}
+
+void input_free(struct input *input) {
+    input_clear(input);
+    buffer_free(&input->window);
+}
+
+static struct room spool_room(struct input *input) {
+    struct chunk *chunk = last_chunk(input);
+    if (!chunk || chunk->length == sizeof chunk->bytes) {
+        chunk = must_allocate(sizeof *chunk);
+        chunk->length = 0;
+        list_append(&input->spool, &chunk->in_spool);
+        input->spooled_bytes += sizeof chunk->bytes;
+    }
+    return (struct room){chunk->bytes + chunk->length, sizeof chunk->bytes - chunk->length};
+}
+
+struct room input_room(struct input *input) {
+    struct buffer *window = &input->window;
+    size_t length = READ_BYTES;
+    if (input->spooled_bytes) return spool_room(input);
+    if (input_is_starved(input)) {
+        size_t missing = input->wanted_bytes - window->length;
+        length += MIN(missing, window->length * TRUSTED_GROWTH);
+        buffer_reserve(window, length);
+    }
+    length = MIN(length, window->capacity - window->length);
+    if (length < SMALLEST_READ_BYTES) return spool_room(input);
+    return (struct room){window->bytes + window->length, length};
+}
+
+void input_received(struct input *input, size_t count) {
+    if (input->spooled_bytes)
+        last_chunk(input)->length += count;
+    else
+        input->window.length += count;
+    input->wanted_bytes = 0;
+}
+
+bool input_refill(struct input *input, size_t wanted_bytes) {
+    buffer_consume(&input->window, input->parsed_bytes);
+    input->parsed_bytes = 0;
+    if (input->window.length == 0) buffer_clear(&input->window);
+
+    struct chunk *chunk = LIST_FRONT(&input->spool, struct chunk, in_spool);
+    if (!chunk) {
+        input->wanted_bytes = MAX(wanted_bytes, input->window.length + 1);
+        return false;
+    }
+    buffer_append(&input->window, (struct slice){chunk->bytes, chunk->length});
+    free_chunk(input, chunk);
+    return true;
+}

@@ -1,0 +1,15 @@
+/* The commands that are about a connection or this node, and so need no leader. */
+#pragma once
+
+#include "server/front/connection.h"
+
+/* The Redis whose commands ours match. Clients choose what to send by it. */
+#define REDIS_VERSION "7.4.0"
+
+enum { NUMBERED_CACHES = 16 };
+
+/* Takes a command that is not in the operation table, or any from a client that still owes the
+ * password. Returns true with the reply written, or false with the `kind` of call that answers it.
+ */
+bool local_run(struct connection *connection, const struct request *request, struct reply *reply,
+               struct instant now, enum call_kind *kind);

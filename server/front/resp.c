@@ -1,0 +1,92 @@
+/* A Redis client's side of connection.h. */
+#include "proto/base/units.h"
+#include "server/front/connection.h"
+#include "server/ops/table.h"
+
+static void end_with_error(struct connection *connection, const char *prefix, const char *error) {
+    struct reply *reply = &connection->workspace->call.reply;
+    reply->form = connection->form;
+    reply_error(reply, "ERR %s%s", prefix, error);
+    output_take(connection->workspace, &reply->columns.bytes);
+    connection->ending = CONNECTION_FINISHED;
+}
+
+size_t resp_read(struct connection *connection) {
+    struct workspace *workspace = connection->workspace;
+    struct resp_parser *parser = &workspace->parser;
+    if (UNLIKELY(connection->surplus)) {
+        end_with_error(connection, "", "max number of clients reached");
+        connection->complaint = TOO_MANY_CLIENTS;
+        connection->front->stats.rejected_connections++;
+        return 0;
+    }
+
+    workspace->input.parsed_bytes +=
+        resp_parse(parser, input_unparsed(&workspace->input), !connection->trusted,
+                   &workspace->commands, &workspace->job.batch);
+    if (LIKELY(workspace->job.batch.count)) return 0;
+
+    switch (parser->fault) {
+    case RESP_SOUND:
+        return MAX(parser->wanted_bytes, (size_t)1);
+    case RESP_BROKEN:
+        end_with_error(connection, "Protocol error: ", parser->error);
+        break;
+    case RESP_HTTP:
+        connection->ending = CONNECTION_FINISHED;
+        connection->complaint = "it sent HTTP, perhaps for a web page that is attacking this port";
+        break;
+    }
+    return 0;
+}
+
+static bool outage_goes_on(const struct connection *connection, struct instant now) {
+    const struct outage *outage = &connection->workspace->outage;
+    return now.boot_us < outage->until_boot_us &&
+           partition_route(connection->front->partition).version == outage->route_version;
+}
+
+static bool changes_something(const struct call *call, size_t index) {
+    const struct op *op = call->batch.requests[index].op;
+    return op ? op_writes(op) : call->kind != CALL_STATUS;
+}
+
+bool resp_prepare(struct connection *connection, struct call *call, struct instant now) {
+    call->ticket = (struct ticket){0};
+    call->timeout_us = connection->front->config.request_timeout_us;
+    call->writes = false;
+    for (size_t i = 0; i < call->batch.count && !call->writes; i++)
+        call->writes = changes_something(call, i);
+    return call->kind != CALL_BATCH || !outage_goes_on(connection, now);
+}
+
+static void explain_verdict(struct connection *connection, struct call *call, struct instant now) {
+    const struct front *front = connection->front;
+    uint64_t timeout_us = front->config.request_timeout_us;
+    struct units_text timeout = units_format_time(timeout_us / 1000);
+    for (size_t i = 0; i < call->batch.count; i++) {
+        if (call->verdict != VERDICT_NOT_APPLIED && changes_something(call, i))
+            reply_error(&call->reply,
+                        "MAYBEAPPLIED no leader confirmed the command within %s, so it may or may "
+                        "not have been applied; check before you repeat it",
+                        timeout.text);
+        else
+            reply_error(
+                &call->reply,
+                "CLUSTERDOWN no leader answered within %s, and the command was not applied; "
+                "try again, or ask ZC.STATUS why",
+                timeout.text);
+    }
+    if (!outage_goes_on(connection, now))
+        connection->workspace->outage =
+            (struct outage){.until_boot_us = now.boot_us + timeout_us,
+                            .route_version = partition_route(front->partition).version};
+}
+
+size_t resp_answer(struct connection *connection, size_t count, enum verdict verdict,
+                   struct instant now) {
+    struct call *call = &connection->workspace->call;
+    if (UNLIKELY(verdict != VERDICT_ANSWERED)) explain_verdict(connection, call, now);
+    output_take(connection->workspace, &call->reply.columns.bytes);
+    return count;
+}

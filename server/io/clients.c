@@ -1,0 +1,207 @@
+#include "server/io/clients.h"
+
+#include <stdlib.h>
+
+#include "server/io/clock.h"
+#include "server/io/log.h"
+#include "server/io/peers.h"
+
+enum {
+    LISTEN_BACKLOG = 4096,
+    RUN_SLICE_US = 2000,
+    RUNS_PER_CLOCK_READ = 4,
+    LINGER_MS = 30000,
+    COMPLAINTS_PER_SECOND = 5,
+};
+
+struct client {
+    struct server *server;
+    struct stream *stream;
+    struct connection *connection;
+    enum { CLIENT_WAITING, CLIENT_DUE, CLIENT_RAN } state;
+    bool has_input_to_run;
+    struct list in_all;
+    struct list in_queue; /* due, ran, watched or none */
+};
+
+static void enqueue(struct client *client, struct list *queue) {
+    list_remove(&client->in_queue);
+    list_append(queue, &client->in_queue);
+}
+
+static void make_due(struct client *client) {
+    if (client->state == CLIENT_DUE) return;
+    client->state = CLIENT_DUE;
+    enqueue(client, &client->server->clients.due);
+}
+
+/* One read a turn, and none while the last is still being worked off. */
+static struct room on_room(void *owner) {
+    struct client *client = owner;
+    return client->has_input_to_run ? (struct room){0} : connection_room(client->connection);
+}
+
+static void on_received(void *owner, size_t count) {
+    struct client *client = owner;
+    connection_received(client->connection, count);
+    client->has_input_to_run = true;
+    make_due(client);
+}
+
+static void on_input_ended(void *owner, int error) {
+    (void)error;
+    struct client *client = owner;
+    connection_input_ended(client->connection);
+    make_due(client);
+}
+
+static void on_sent(void *owner) {
+    make_due(owner);
+}
+
+static const struct stream_events client_events = {on_room, on_received, on_input_ended, on_sent};
+
+void clients_finish_call(struct call *call) {
+    struct client *client = connection_call_finished(call);
+    if (client) make_due(client);
+}
+
+/* The caller has given the stream up, or away. */
+static void free_client(struct client *client) {
+    connection_close(client->connection);
+    list_remove(&client->in_all);
+    list_remove(&client->in_queue);
+    free(client);
+}
+
+static void on_connection(uv_stream_t *listener, int error) {
+    struct server *server = listener->data;
+    if (error) return;
+    struct client *client = must_allocate_zeroed(1, sizeof *client);
+    uint8_t nonce[NONCE_BYTES];
+    random_fill(nonce, sizeof nonce);
+    client->server = server;
+    client->connection = connection_open(server->front, nonce, client);
+    client->stream = stream_open(&server->loop, &client_events, client);
+    list_append(&server->clients.all, &client->in_all);
+    list_init(&client->in_queue);
+
+    if (uv_accept(listener, (uv_stream_t *)&client->stream->tcp)) {
+        stream_close(client->stream);
+        free_client(client);
+        return;
+    }
+    stream_tune(client->stream);
+    make_due(client);
+}
+
+static const char *listen_advice(int error) {
+    if (error == UV_EADDRINUSE)
+        return "; stop the program that has the port, or choose another --port";
+    if (error == UV_EADDRNOTAVAIL) return "; --bind must name an address of this machine";
+    if (error == UV_EACCES) return "; choose a --port above 1023";
+    return "";
+}
+
+bool clients_listen(struct server *server) {
+    struct clients *clients = &server->clients;
+    list_init(&clients->all);
+    list_init(&clients->due);
+    list_init(&clients->ran);
+    list_init(&clients->watched);
+    uv_tcp_init(&server->loop, &clients->listener);
+    clients->listener.data = server;
+
+    const struct config *config = server->config;
+    int error =
+        uv_tcp_bind(&clients->listener, (const struct sockaddr *)&config->listen_address, 0);
+    if (!error) error = uv_listen((uv_stream_t *)&clients->listener, LISTEN_BACKLOG, on_connection);
+    if (error)
+        log_line("cannot listen on %s: %s%s", config->listen_text.text, uv_strerror(error),
+                 listen_advice(error));
+    return !error;
+}
+
+void clients_stop_listening(struct server *server) {
+    uv_handle_t *listener = (uv_handle_t *)&server->clients.listener;
+    if (!uv_is_closing(listener)) uv_close(listener, NULL);
+}
+
+struct instant clients_run(struct server *server, struct instant now) {
+    struct clients *clients = &server->clients;
+    uint64_t end_boot_us = now.boot_us + RUN_SLICE_US;
+    for (unsigned runs = 1; !list_is_empty(&clients->due) && now.boot_us < end_boot_us; runs++) {
+        struct client *client = CONTAINER_OF(clients->due.next, struct client, in_queue);
+        client->state = CLIENT_RAN;
+        enqueue(client, &clients->ran);
+        connection_run(client->connection, now);
+        server_take_actions(server);
+        if (runs % RUNS_PER_CLOCK_READ == 0) now = clock_now();
+    }
+    return now;
+}
+
+static void complain(const struct client *client, const char *complaint) {
+    if (client->server->clients.complaints++ < COMPLAINTS_PER_SECOND)
+        log_line("closed the connection from %s: %s", stream_remote_address(client->stream).text,
+                 complaint);
+}
+
+static void keep_open(struct client *client, struct connection_needs needs) {
+    stream_read(client->stream, needs.input);
+    client->has_input_to_run = needs.round_now;
+    client->state = CLIENT_WAITING;
+    if (needs.round_now)
+        make_due(client);
+    else if (needs.round_soon)
+        enqueue(client, &client->server->clients.watched);
+    else
+        list_remove(&client->in_queue);
+}
+
+static void flush(struct client *client, struct instant now) {
+    struct stream *stream = client->stream;
+    stream_send(stream, connection_output(client->connection), OUTPUT_PARTS);
+    if (stream->write_error) connection_output_failed(client->connection);
+    struct connection_needs needs =
+        connection_settle(client->connection, stream_unsent_bytes(stream), now);
+    if (needs.complaint) complain(client, needs.complaint);
+
+    switch (needs.fate) {
+    case CONNECTION_OPEN:
+        keep_open(client, needs);
+        return;
+    case CONNECTION_FINISHED:
+        stream_finish(stream, NULL, 0, true, LINGER_MS);
+        break;
+    case CONNECTION_DROPPED:
+        stream_close(stream);
+        break;
+    case CONNECTION_PEER:
+        peers_adopt(client->server, stream);
+        break;
+    }
+    free_client(client);
+}
+
+void clients_flush(struct server *server, struct instant now) {
+    struct list *ran = &server->clients.ran;
+    while (!list_is_empty(ran)) flush(CONTAINER_OF(ran->next, struct client, in_queue), now);
+}
+
+void clients_check(struct server *server) {
+    struct clients *clients = &server->clients;
+    LIST_EACH (client, &clients->watched, struct client, in_queue) make_due(client);
+    if (clients->complaints > COMPLAINTS_PER_SECOND)
+        log_line("closed %u more connections in the last second",
+                 clients->complaints - COMPLAINTS_PER_SECOND);
+    clients->complaints = 0;
+}
+
+void clients_close_all(struct server *server, uint64_t timeout_ms) {
+    LIST_EACH (client, &server->clients.all, struct client, in_all) {
+        stream_finish(client->stream, connection_output(client->connection), OUTPUT_PARTS, false,
+                      timeout_ms);
+        free_client(client);
+    }
+}

@@ -1,0 +1,21 @@
+/* The listener, and the socket behind each of the front's connections. */
+#pragma once
+
+#include "server/io/server.h"
+
+/* Logs why, if it cannot. */
+bool clients_listen(struct server *server);
+void clients_stop_listening(struct server *server);
+
+void clients_finish_call(struct call *call);
+
+/* Runs the clients that are due, for a few milliseconds at most. Returns a later `now`. */
+struct instant clients_run(struct server *server, struct instant now);
+
+/* Writes the replies of those that ran. */
+void clients_flush(struct server *server, struct instant now);
+
+/* Once a second. */
+void clients_check(struct server *server);
+
+void clients_close_all(struct server *server, uint64_t timeout_ms);

@@ -1,0 +1,9 @@
+/* The machine's clocks and randomness, as the logic below the host takes them. */
+#pragma once
+
+#include "server/cluster/partition.h"
+
+struct instant clock_now(void);
+
+/* Fit for secrets. */
+void random_fill(void *bytes, size_t count);

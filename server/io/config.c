@@ -1,0 +1,119 @@
+#include "server/io/config.h"
+
+#include <errno.h>
+#include <netdb.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "proto/base/text.h"
+#include "server/io/flags.h"
+#include "server/io/machine.h"
+
+#define DEFAULT_MAX_MEMORY ((uint64_t)1024 * MIB)
+
+#define SHOWN(string) text_excerpt(slice_of(string)).text
+
+static void read_password_file(struct config *config) {
+    char *password = config->password_bytes;
+    FILE *file = fopen(config->password_file, "re");
+    size_t length = file ? fread(password, 1, sizeof config->password_bytes, file) : 0;
+    const char *fault = !file || ferror(file) ? strerror(errno) : NULL;
+    if (file) fclose(file);
+
+    if (length && password[length - 1] == '\n') length--;
+    if (length && password[length - 1] == '\r') length--;
+    if (!fault && length == 0) fault = "it is empty; write the password in it";
+    if (!fault && length > MAX_PASSWORD_BYTES) fault = "a password may have 4096 bytes";
+    if (!fault) password[length] = '\0';
+    if (!fault && strcspn(password, "\r\n") < length) fault = "a password is one line of text";
+    if (fault)
+        flags_refuse("--password-file: cannot use \"%s\": %s", SHOWN(config->password_file), fault);
+    config->password = password;
+}
+
+static void load_password(struct config *config) {
+    char *variable = getenv("ZCACHE_PASSWORD");
+    size_t length = variable ? strlen(variable) : 0;
+    if (length > MAX_PASSWORD_BYTES)
+        flags_refuse("ZCACHE_PASSWORD: a password may have 4096 bytes");
+    if (config->password_file)
+        read_password_file(config);
+    else if (length)
+        config->password = memcpy(config->password_bytes, variable, length + 1);
+    if (length) explicit_bzero(variable, length); /* `ps e` shows the environment */
+}
+
+/* Prefers IPv4, so that "localhost" means what most clients take it to. */
+static void resolve_bind(struct config *config, struct address *bound) {
+    const char *complaint = address_parse(slice_of(config->bind), 0, bound);
+    if (complaint || bound->port)
+        flags_refuse(
+            "--bind: \"%s\" is not a host; write one such as 0.0.0.0, and the port in --port",
+            SHOWN(config->bind));
+    bound->port = (uint16_t)config->port;
+
+    char port[sizeof "65535"];
+    snprintf(port, sizeof port, "%u", bound->port);
+    struct addrinfo *found, hints = {.ai_socktype = SOCK_STREAM, .ai_flags = AI_NUMERICSERV};
+    int error = getaddrinfo(bound->host, port, &hints, &found);
+    if (error)
+        flags_refuse("--bind: cannot resolve \"%s\": %s; name an address of this machine",
+                     SHOWN(config->bind), gai_strerror(error));
+    const struct addrinfo *chosen = found;
+    while (chosen && chosen->ai_family != AF_INET) chosen = chosen->ai_next;
+    if (!chosen) chosen = found;
+    memcpy(&config->listen_address, chosen->ai_addr, chosen->ai_addrlen);
+    freeaddrinfo(found);
+    config->listen_text = address_format(bound);
+}
+
+enum reach { REACH_LOOPBACK, REACH_ONE_ADDRESS, REACH_ALL_ADDRESSES };
+
+static enum reach reach_of(const struct sockaddr_storage *address) {
+    if (address->ss_family == AF_INET) {
+        in_addr_t ip = ntohl(((const struct sockaddr_in *)address)->sin_addr.s_addr);
+        if (ip >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET) return REACH_LOOPBACK;
+        return ip == INADDR_ANY ? REACH_ALL_ADDRESSES : REACH_ONE_ADDRESS;
+    }
+    const struct in6_addr *ip = &((const struct sockaddr_in6 *)address)->sin6_addr;
+    if (IN6_IS_ADDR_LOOPBACK(ip)) return REACH_LOOPBACK;
+    return IN6_IS_ADDR_UNSPECIFIED(ip) ? REACH_ALL_ADDRESSES : REACH_ONE_ADDRESS;
+}
+
+static void choose_identity(struct config *config, struct address address) {
+    if (config->advertise) {
+        const char *complaint = address_parse(slice_of(config->advertise), address.port, &address);
+        if (!complaint && (strcmp(address.host, "0.0.0.0") == 0 || strcmp(address.host, "::") == 0))
+            complaint = "reaches no node; write the address by which others know this machine";
+        if (complaint) flags_refuse("--advertise: \"%s\" %s", SHOWN(config->advertise), complaint);
+    } else if (reach_of(&config->listen_address) == REACH_ALL_ADDRESSES &&
+               !machine_own_address(config->listen_address.ss_family, address.host,
+                                    sizeof address.host)) {
+        snprintf(address.host, sizeof address.host, "127.0.0.1"); /* the machine has no other */
+    }
+
+    struct identity *identity = &config->identity;
+    memcpy(identity->address, address_format(&address).text, sizeof identity->address);
+    const char *id = config->node_id ? config->node_id : identity->address;
+    if (strlen(id) > MAX_NAME_BYTES)
+        flags_refuse("the advertised address is too long to be this node's id; give a --node-id");
+    memcpy(identity->id, id, strlen(id) + 1);
+}
+
+void config_load(struct config *config, int argument_count, char **arguments) {
+    *config = (struct config){0};
+    flags_parse(config, argument_count, arguments);
+    load_password(config);
+
+    struct address bound;
+    resolve_bind(config, &bound);
+    if (reach_of(&config->listen_address) != REACH_LOOPBACK && !config->password &&
+        !config->allow_anonymous)
+        flags_refuse("--bind %s lets other machines in, and there is no password; set "
+                     "ZCACHE_PASSWORD or --password-file, or give --allow-anonymous",
+                     bound.host);
+    choose_identity(config, bound);
+
+    uint64_t half_of_container = machine_memory_limit() / 2;
+    if (!config->max_memory) config->max_memory = MIN(DEFAULT_MAX_MEMORY, half_of_container);
+}

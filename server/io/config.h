@@ -1,0 +1,31 @@
+/* A node's settings, from its flags and its environment. docs/configuration.md explains them. */
+#pragma once
+
+#include <sys/socket.h>
+
+#include "election/election.h"
+#include "proto/base/address.h"
+
+enum { EXIT_WRONG_USE = 2, MAX_PASSWORD_BYTES = 4096 };
+
+struct config {
+    /* The flags. A text that was not given, and has no default, is NULL. */
+    const char *bind, *advertise, *node_id;
+    const char *zookeeper, *cluster;
+    const char *password_file;
+    uint64_t port, cluster_size;
+    uint64_t max_memory, max_entries, backlog_bytes;
+    uint64_t default_ttl_ms, request_timeout_ms;
+    uint64_t session_timeout_ms, failure_timeout_ms, reset_after_ms;
+    bool allow_anonymous;
+
+    /* What follows from them. */
+    struct sockaddr_storage listen_address;
+    struct address_text listen_text;
+    struct identity identity; /* the id and the advertised address */
+    const char *password;     /* NULL for none */
+    char password_bytes[MAX_PASSWORD_BYTES + 3];
+};
+
+/* Ends the process after --help or --version, or with a message and EXIT_WRONG_USE. */
+void config_load(struct config *config, int argument_count, char **arguments);

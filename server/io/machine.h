@@ -1,0 +1,16 @@
+/* What the machine, or the container, allows this process. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <sys/socket.h>
+
+/* The tightest limit of this process's cgroups, v1 or v2, or UINT64_MAX. */
+uint64_t machine_memory_limit(void);
+
+/* Raises the limit of open files, and returns how many clients that leaves room for. */
+size_t machine_allow_clients(void);
+
+/* The address by which others are most likely to reach this host. It sends nothing. */
+bool machine_own_address(sa_family_t family, char *host, size_t capacity);

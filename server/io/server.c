@@ -1,0 +1,226 @@
+#include "server/io/server.h"
+
+#include <signal.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "proto/base/units.h"
+#include "server/io/clients.h"
+#include "server/io/clock.h"
+#include "server/io/log.h"
+#include "server/io/machine.h"
+#include "server/io/peers.h"
+
+enum { UPKEEP_MS = 1000, LAST_WRITES_MS = 1000 };
+
+static void perform(struct server *server, const struct action *action) {
+    switch (action->kind) {
+    case ACTION_FINISH:
+        clients_finish_call(action->call);
+        break;
+    case ACTION_DIAL:
+        peers_dial(server, action->link, action->text);
+        break;
+    case ACTION_SEND:
+        break; /* every link is flushed at the end of the turn */
+    case ACTION_CLOSE:
+        peers_close(action->link);
+        break;
+    case ACTION_ELECTION:
+        zookeeper_link_submit(server->zookeeper, action->request);
+        break;
+    case ACTION_LOG:
+        log_line("%s", action->text);
+        break;
+    case ACTION_EXIT:
+        server->exiting = true;
+        if (!action->text || !*action->text) break;
+        log_line("cannot go on: %s", action->text);
+        server->exit_status = EXIT_FAILURE;
+        break;
+    }
+}
+
+void server_take_actions(struct server *server) {
+    struct action action;
+    while (partition_next_action(server->partition, &action)) perform(server, &action);
+}
+
+/* The turn that follows does the work. */
+static void on_hurry(uv_idle_t *hurry) {
+    (void)hurry;
+}
+
+static void on_alarm(uv_timer_t *alarm) {
+    CONTAINER_OF(alarm, struct server, alarm)->alarm_boot_us = UINT64_MAX;
+}
+
+static void plan_sleep(struct server *server, uint64_t next_turn_boot_us, struct instant now) {
+    if (next_turn_boot_us <= now.boot_us || partition_wants_turn(server->partition) ||
+        !list_is_empty(&server->clients.due)) {
+        uv_idle_start(&server->hurry, on_hurry);
+        return;
+    }
+    uv_idle_stop(&server->hurry);
+    if (next_turn_boot_us >= server->alarm_boot_us) return; /* waking early is harmless */
+    server->alarm_boot_us = next_turn_boot_us;
+    uv_timer_start(&server->alarm, on_alarm, (next_turn_boot_us - now.boot_us - 1) / 1000 + 1, 0);
+}
+
+static void on_turn(uv_prepare_t *turn) {
+    struct server *server = CONTAINER_OF(turn, struct server, turn);
+    peers_report_failures(server);
+    struct instant now = clients_run(server, clock_now());
+    uint64_t next_turn_boot_us = partition_turn(server->partition, now);
+    server_take_actions(server);
+    now = clients_run(server, now); /* those whose calls have just finished */
+    peers_flush(server);
+    clients_flush(server, now);
+
+    plan_sleep(server, next_turn_boot_us, now);
+    if (server->exiting) uv_stop(&server->loop);
+}
+
+static void on_upkeep(uv_timer_t *upkeep) {
+    struct server *server = CONTAINER_OF(upkeep, struct server, upkeep);
+    clients_check(server);
+    front_trim(server->front);
+}
+
+static void wake_for_election(void *server) {
+    uv_async_send(&((struct server *)server)->election_news);
+}
+
+static void on_election_news(uv_async_t *news) {
+    struct server *server = CONTAINER_OF(news, struct server, election_news);
+    struct election_event event;
+    while (!server->exiting && zookeeper_link_take(server->zookeeper, &event)) {
+        partition_election_event(server->partition, &event, clock_now());
+        server_take_actions(server);
+    }
+}
+
+static void on_signal(uv_signal_t *handle, int number) {
+    struct server *server = handle->data;
+    const char *name = number == SIGINT ? "SIGINT" : "SIGTERM";
+    if (server->signalled) {
+        log_line("ending at once on a second signal, %s", name);
+        _exit(128 + number);
+    }
+    server->signalled = true;
+    log_line("stopping on %s", name);
+    if (server->exiting) return;
+    clients_stop_listening(server);
+    partition_stop(server->partition, clock_now());
+    server_take_actions(server);
+}
+
+static void open_logic(struct server *server) {
+    const struct config *config = server->config;
+    struct partition_config partition = {
+        .standalone = !config->zookeeper,
+        .cluster_size = config->cluster_size,
+        .max_memory = config->max_memory,
+        .default_cache = {config->max_entries, config->default_ttl_ms},
+        .failure_timeout_us = config->failure_timeout_ms * 1000,
+        .reset_after_us = config->reset_after_ms * 1000,
+        .backlog_bytes = config->backlog_bytes};
+    memcpy(partition.node_id, config->identity.id, sizeof partition.node_id);
+    memcpy(partition.address, config->identity.address, sizeof partition.address);
+    random_fill(&partition.random_seed, sizeof partition.random_seed);
+    server->partition = partition_open(&partition, clock_now());
+
+    struct front_config front = {.password = config->password,
+                                 .cluster = config->cluster,
+                                 .request_timeout_us = config->request_timeout_ms * 1000,
+                                 .max_clients = machine_allow_clients(),
+                                 .node_id = config->identity.id,
+                                 .max_memory = config->max_memory,
+                                 .port = (uint16_t)config->port,
+                                 .process_id = getpid()};
+    server->front = front_open(&front, server->partition, clock_now());
+}
+
+static bool open_zookeeper(struct server *server) {
+    const struct config *config = server->config;
+    struct zookeeper_options options = {.servers = config->zookeeper,
+                                        .cluster = config->cluster,
+                                        .session_timeout_ms = (uint32_t)config->session_timeout_ms,
+                                        .wake = wake_for_election,
+                                        .context = server};
+    server->zookeeper = zookeeper_link_open(&options);
+    if (!server->zookeeper) log_line("cannot start the thread that talks to ZooKeeper");
+    return server->zookeeper;
+}
+
+static void start_handles(struct server *server) {
+    uv_loop_t *loop = &server->loop;
+    uv_prepare_init(loop, &server->turn);
+    uv_prepare_start(&server->turn, on_turn);
+    uv_idle_init(loop, &server->hurry);
+    uv_timer_init(loop, &server->alarm);
+    uv_timer_init(loop, &server->upkeep);
+    uv_timer_start(&server->upkeep, on_upkeep, UPKEEP_MS, UPKEEP_MS);
+    uv_async_init(loop, &server->election_news, on_election_news);
+
+    const int numbers[COUNT_OF(server->signals)] = {SIGTERM, SIGINT};
+    for (size_t i = 0; i < COUNT_OF(numbers); i++) {
+        uv_signal_init(loop, &server->signals[i]);
+        server->signals[i].data = server;
+        uv_signal_start(&server->signals[i], on_signal, numbers[i]);
+        uv_unref((uv_handle_t *)&server->signals[i]);
+    }
+}
+
+static void announce(const struct config *config) {
+    log_line("zcached %s is listening on %s as node %s, with %s for data and %s", ZCACHE_VERSION,
+             config->listen_text.text, config->identity.id,
+             units_format_size(config->max_memory).text,
+             config->password ? "a password" : "no password");
+    if (config->zookeeper)
+        log_line("joining the cluster \"%s\" through ZooKeeper at %s, advertising %s",
+                 config->cluster, config->zookeeper, config->identity.address);
+}
+
+static void on_last_writes_over(uv_timer_t *timer) {
+    uv_stop(timer->loop);
+}
+
+/* Sends what is already answered. The system frees the data faster than we could. */
+static void wind_down(struct server *server) {
+    uv_prepare_stop(&server->turn);
+    uv_idle_stop(&server->hurry);
+    uv_timer_stop(&server->upkeep);
+    uv_unref((uv_handle_t *)&server->election_news);
+    clients_stop_listening(server);
+    clients_close_all(server, LAST_WRITES_MS);
+    peers_close_all(server);
+
+    uv_update_time(&server->loop);
+    uv_timer_start(&server->alarm, on_last_writes_over, LAST_WRITES_MS, 0);
+    uv_unref((uv_handle_t *)&server->alarm);
+    uv_run(&server->loop, UV_RUN_NOWAIT);
+    if (server->zookeeper) zookeeper_link_close(server->zookeeper);
+    uv_run(&server->loop, UV_RUN_DEFAULT);
+}
+
+int server_run(struct server *server, const struct config *config) {
+    *server = (struct server){.config = config, .alarm_boot_us = UINT64_MAX};
+    list_init(&server->peers);
+    int error = uv_loop_init(&server->loop);
+    if (error) {
+        log_line("cannot start the event loop: %s", uv_strerror(error));
+        return EXIT_FAILURE;
+    }
+    start_handles(server);
+    if (!clients_listen(server)) return EXIT_FAILURE;
+    announce(config);
+    if (config->zookeeper && !open_zookeeper(server)) return EXIT_FAILURE;
+    open_logic(server);
+    server_take_actions(server);
+
+    uv_run(&server->loop, UV_RUN_DEFAULT);
+    wind_down(server);
+    log_line("stopped");
+    return server->exit_status;
+}

@@ -1,0 +1,44 @@
+/* One node's event loop: it feeds the partition and the front, and performs their actions.
+ *
+ * Callbacks only take input in. The work is done once a turn, just before the loop sleeps, so that
+ * all that has arrived shares one log record and each socket gets one write. */
+#pragma once
+
+#include "election/zookeeper.h"
+#include "server/io/config.h"
+#include "server/io/stream.h"
+
+struct server {
+    const struct config *config;
+    uv_loop_t loop;
+    struct partition *partition;
+    struct front *front;
+    struct zookeeper_link *zookeeper; /* NULL for a standalone node */
+
+    struct clients {
+        uv_tcp_t listener;
+        struct list all;
+        struct list due;     /* to run, in order */
+        struct list ran;     /* in this turn, and not yet written to */
+        struct list watched; /* with a deadline running */
+        unsigned complaints; /* in this second */
+    } clients;
+    struct list peers;
+
+    uv_prepare_t turn;
+    uv_idle_t hurry;  /* while it is active, the loop does not sleep */
+    uv_timer_t alarm; /* for the partition's next turn */
+    uint64_t alarm_boot_us;
+    uv_timer_t upkeep;
+    uv_async_t election_news;
+    uv_signal_t signals[2];
+
+    bool signalled, exiting;
+    int exit_status;
+};
+
+/* Returns the status with which the process must now exit. */
+int server_run(struct server *server, const struct config *config);
+
+/* Follows each event that is reported to the partition. */
+void server_take_actions(struct server *server);

@@ -1,0 +1,57 @@
+/* A TCP socket that reads into its owner's memory and writes from its owner's buffers. While the
+ * kernel keeps up, a send is one system call and allocates nothing. */
+#pragma once
+
+#include <uv.h>
+
+#include "proto/base/address.h"
+#include "server/front/front.h"
+
+struct stream_events {
+    /* An empty room leaves the input for the next turn of the loop. Any other is followed by
+     * `received`, perhaps of nothing. */
+    struct room (*room)(void *owner);
+    void (*received)(void *owner, size_t count);
+    void (*input_ended)(void *owner, int error);
+
+    /* The kernel has taken a write that had to wait, or the write has failed. */
+    void (*sent)(void *owner);
+};
+
+struct stream {
+    uv_tcp_t tcp;
+    const struct stream_events *events;
+    void *owner;
+    int write_error; /* once it is set, output is discarded */
+
+    bool reading, input_ended, output_ended;
+    bool awaits_end; /* of the input, before it closes */
+    uv_shutdown_t shutdown;
+    uv_timer_t linger;
+};
+
+struct stream *stream_open(uv_loop_t *loop, const struct stream_events *events, void *owner);
+
+/* Once it is connected: turns off Nagle's delay, and turns on keepalive probes. */
+void stream_tune(struct stream *stream);
+
+void stream_read(struct stream *stream, bool wanted);
+
+/* Empties the buffers, unless an earlier write is still waiting. At most OUTPUT_PARTS. */
+void stream_send(struct stream *stream, struct buffer *parts, size_t count);
+
+static inline size_t stream_unsent_bytes(const struct stream *stream) {
+    return stream->tcp.write_queue_size;
+}
+
+struct address_text stream_remote_address(const struct stream *stream);
+
+/* Each of these gives the stream up: no event follows, and it frees itself. */
+
+void stream_close(struct stream *stream);
+
+/* Sends what is left, and closes when that is done or the time is up. Closing on unread input would
+ * reset the connection and destroy replies on their way, so with `awaits_end` it discards input
+ * until the other side has closed. */
+void stream_finish(struct stream *stream, struct buffer *parts, size_t count, bool awaits_end,
+                   uint64_t timeout_ms);
