@@ -1,9 +1,6 @@
 #include "proto/base/text.h"
 
-#include <stdint.h>
-
-/* Returns the length of the first character, or 0 if it is not well-formed UTF-8. */
-static size_t decode(struct slice bytes, uint32_t *code) {
+size_t text_decode(struct slice bytes, uint32_t *code) {
     static const uint32_t smallest[] = {[2] = 0x80, [3] = 0x800, [4] = 0x10000};
     const unsigned char *at = (const unsigned char *)bytes.bytes;
     *code = at[0];
@@ -21,12 +18,11 @@ static size_t decode(struct slice bytes, uint32_t *code) {
     return *code < smallest[length] || *code > 0x10ffff || surrogate ? 0 : length;
 }
 
-static bool needs_escape(uint32_t code) {
+bool text_is_control(uint32_t code) {
     static const struct {
         uint32_t first, last;
     } ranges[] = {
         {0x00, 0x1f},     /* controls */
-        {'\\', '\\'},     /* our own escape */
         {0x7f, 0x9f},     /* more controls */
         {0x61c, 0x61c},   /* the Arabic direction mark */
         {0x200e, 0x200f}, /* direction marks */
@@ -41,8 +37,8 @@ static bool needs_escape(uint32_t code) {
 /* Takes one character or byte from `bytes`, and returns how to show it, which may use `room`. */
 static struct slice take_shown(struct slice *bytes, char room[static 4]) {
     uint32_t code;
-    struct slice character = {bytes->bytes, decode(*bytes, &code)};
-    if (character.length && !needs_escape(code)) {
+    struct slice character = {bytes->bytes, text_decode(*bytes, &code)};
+    if (character.length && !text_is_control(code) && code != '\\') {
         *bytes = slice_after(*bytes, character.length);
         return character;
     }
@@ -88,7 +84,7 @@ size_t text_utf8_length(struct slice bytes) {
     size_t valid = 0;
     while (valid < bytes.length) {
         uint32_t code;
-        size_t length = decode(slice_after(bytes, valid), &code);
+        size_t length = text_decode(slice_after(bytes, valid), &code);
         if (!length) break;
         valid += length;
     }

@@ -5,6 +5,8 @@
  * text is one line, and different bytes never give the same text. */
 #pragma once
 
+#include <stdint.h>
+
 #include "proto/base/buffer.h"
 
 void text_append_escaped(struct buffer *out, struct slice bytes);
@@ -20,6 +22,13 @@ struct text_excerpt {
 
 /* The start of `bytes`, escaped, for a message. */
 struct text_excerpt text_excerpt(struct slice bytes);
+
+/* Reads the first character of `bytes`, which is not empty. Returns its length, or 0 if it is not
+ * well-formed UTF-8. */
+size_t text_decode(struct slice bytes, uint32_t *code);
+
+/* True for a character that acts on a terminal, or breaks or reorders a line. */
+bool text_is_control(uint32_t code);
 
 /* How many bytes at the start are well-formed UTF-8. */
 size_t text_utf8_length(struct slice bytes);

@@ -25,8 +25,22 @@ static void check(yajl_gen_status status) {
     (void)status;
 }
 
+/* The library escapes only the controls that JSON forbids. A terminal obeys some others too. */
 static void append(void *out, const char *bytes, size_t length) {
-    buffer_append(out, (struct slice){bytes, length});
+    struct slice rest = {bytes, length};
+    for (size_t at = 0; at < rest.length;) {
+        uint32_t code = (unsigned char)rest.bytes[at];
+        size_t size = code < 0x7f ? 0 : text_decode(slice_after(rest, at), &code);
+        if (size && text_is_control(code)) {
+            buffer_append(out, (struct slice){rest.bytes, at});
+            buffer_printf(out, "\\u%04" PRIX32, code);
+            rest = slice_after(rest, at + size);
+            at = 0;
+        } else {
+            at += MAX(size, 1);
+        }
+    }
+    buffer_append(out, rest);
 }
 
 struct json_writer *json_writer_new(struct buffer *out) {

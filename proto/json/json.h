@@ -6,7 +6,8 @@
  *     json_end_object(json);
  *     json_writer_free(json);
  *
- * Any input gives valid JSON. Calls in a wrong order are our own bug, and assert. */
+ * Any input gives valid JSON that is safe to show on a terminal. Calls in a wrong order are our own
+ * bug, and assert. */
 #pragma once
 
 #include <stdint.h>
