@@ -24,7 +24,7 @@ void dispatch_free(struct dispatch *dispatch) {
     columns_free(&dispatch->flight.commands);
 }
 
-void dispatch_add(struct dispatch *dispatch, struct job *job, uint64_t now_us) {
+void dispatch_add(struct dispatch *dispatch, struct client_job *job, uint64_t now_us) {
     uint64_t left_us = job->deadline_us - MIN(now_us, job->deadline_us);
     job->send_by_us = job->deadline_us - MIN(left_us / 16, MAX_VERDICT_MARGIN_US);
     if (list_is_empty(&dispatch->jobs)) dispatch->expiry_us = UINT64_MAX;
@@ -38,8 +38,8 @@ void dispatch_learn(struct dispatch *dispatch, struct history_point point) {
         dispatch->latest = point;
 }
 
-static struct job *oldest_job(struct dispatch *dispatch) {
-    return LIST_FRONT(&dispatch->jobs, struct job, in_dispatch);
+static struct client_job *oldest_job(struct dispatch *dispatch) {
+    return LIST_FRONT(&dispatch->jobs, struct client_job, in_dispatch);
 }
 
 static bool has_flight(const struct dispatch *dispatch) {
@@ -47,12 +47,12 @@ static bool has_flight(const struct dispatch *dispatch) {
 }
 
 static bool awaits_flight(struct dispatch *dispatch) {
-    struct job *job = oldest_job(dispatch);
+    struct client_job *job = oldest_job(dispatch);
     return job && job->flying;
 }
 
 /* The job's next operation has its result. */
-static void settle(struct dispatch *dispatch, struct job *job) {
+static void settle(struct dispatch *dispatch, struct client_job *job) {
     if (job->flying) {
         job->flying--;
         job->seq++;
@@ -62,8 +62,8 @@ static void settle(struct dispatch *dispatch, struct job *job) {
     list_append(&dispatch->finished, &job->in_dispatch);
 }
 
-static void fail_next(struct dispatch *dispatch, struct job *job, size_t count, zc_status status,
-                      const char *cause) {
+static void fail_next(struct dispatch *dispatch, struct client_job *job, size_t count,
+                      zc_status status, const char *cause) {
     for (size_t i = 0; i < count; i++) {
         bool doubted = job->flying && translate_writes(&job->ops[job->settled]);
         zc_status outcome = doubted ? ZC_MAYBE_APPLIED : status;
@@ -76,7 +76,7 @@ static void fail_next(struct dispatch *dispatch, struct job *job, size_t count, 
 
 /* Operations still in the flight go back to waiting, and will get new seqs. */
 static void end_flight(struct dispatch *dispatch) {
-    LIST_EACH (job, &dispatch->jobs, struct job, in_dispatch) {
+    LIST_EACH (job, &dispatch->jobs, struct client_job, in_dispatch) {
         if (!job->flying) break;
         job->flying = 0;
         dispatch->expiry_us = MIN(dispatch->expiry_us, job->send_by_us);
@@ -88,7 +88,7 @@ static void end_flight(struct dispatch *dispatch) {
 }
 
 /* True if all that the job had left is now in the flight. */
-static bool board(struct dispatch *dispatch, struct job *job) {
+static bool board(struct dispatch *dispatch, struct client_job *job) {
     struct flight *flight = &dispatch->flight;
     job->seq = dispatch->next_seq;
     while (job->settled + job->flying < job->count) {
@@ -112,7 +112,7 @@ static void form_flight(struct dispatch *dispatch) {
     struct flight *flight = &dispatch->flight;
     flight->first_seq = dispatch->next_seq;
     flight->since = dispatch->latest;
-    LIST_EACH (job, &dispatch->jobs, struct job, in_dispatch) {
+    LIST_EACH (job, &dispatch->jobs, struct client_job, in_dispatch) {
         if (flight->count == 0) memcpy(flight->cache, job->cache, strlen(job->cache) + 1);
         if (strcmp(flight->cache, job->cache) != 0 || !board(dispatch, job)) break;
     }
@@ -128,7 +128,7 @@ static struct columns_reader unanswered_commands(const struct flight *flight) {
 
 static uint32_t flight_timeout_ms(struct dispatch *dispatch, uint64_t now_us) {
     uint64_t by_us = UINT64_MAX;
-    LIST_EACH (job, &dispatch->jobs, struct job, in_dispatch) {
+    LIST_EACH (job, &dispatch->jobs, struct client_job, in_dispatch) {
         if (!job->flying) break;
         by_us = MIN(by_us, job->send_by_us);
     }
@@ -174,7 +174,7 @@ void dispatch_link_lost(struct dispatch *dispatch, bool left_whole) {
 static bool take_results(struct dispatch *dispatch, struct columns_reader results, size_t count) {
     struct flight *flight = &dispatch->flight;
     for (size_t i = 0; i < count; i++, flight->answered++) {
-        struct job *job = oldest_job(dispatch);
+        struct client_job *job = oldest_job(dispatch);
         if (job && job->flying && job->seq == flight->first_seq + flight->answered) {
             if (!translate_result(&job->ops[job->settled], &results, &job->results[job->settled]))
                 return false;
@@ -189,7 +189,7 @@ static bool take_results(struct dispatch *dispatch, struct columns_reader result
 
 /* A job's reads are tried again, but not those ahead of a write that they might now see. */
 static void give_up_on_writes(struct dispatch *dispatch) {
-    LIST_EACH (job, &dispatch->jobs, struct job, in_dispatch) {
+    LIST_EACH (job, &dispatch->jobs, struct client_job, in_dispatch) {
         size_t count = job->flying;
         if (count == 0) break;
         while (count && !translate_writes(&job->ops[job->settled + count - 1])) count--;
@@ -233,7 +233,7 @@ bool dispatch_take_response(struct dispatch *dispatch, const Wire__Response *res
 bool dispatch_expire(struct dispatch *dispatch, uint64_t now_us, zc_status status,
                      const char *cause) {
     uint64_t next_us = UINT64_MAX;
-    LIST_EACH (job, &dispatch->jobs, struct job, in_dispatch) {
+    LIST_EACH (job, &dispatch->jobs, struct client_job, in_dispatch) {
         uint64_t expiry_us = job->flying ? job->deadline_us : job->send_by_us;
         if (expiry_us <= now_us)
             fail_next(dispatch, job, job->count - job->settled, status, cause);

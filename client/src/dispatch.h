@@ -36,7 +36,7 @@ struct dispatch {
 
 void dispatch_init(struct dispatch *dispatch, uint64_t session);
 void dispatch_free(struct dispatch *dispatch);
-void dispatch_add(struct dispatch *dispatch, struct job *job, uint64_t now_us);
+void dispatch_add(struct dispatch *dispatch, struct client_job *job, uint64_t now_us);
 void dispatch_learn(struct dispatch *dispatch, struct history_point point);
 
 /* Writes the flight to `link`, unless it is on the wire already. The link borrows its payload. */

@@ -2,17 +2,17 @@
 
 #include <stdlib.h>
 
-#include "client/src/channel.h"
+#include "client/src/conduit.h"
 #include "client/src/system.h"
 
 enum {
     PAUSE_US = 1000,
-    MAX_CHANNELS = 4 * MAX_NODES, /* more than the router makes */
+    MAX_CONDUITS = 4 * MAX_NODES, /* more than the router makes */
 };
 
 struct driver {
     struct engine *engine;
-    struct list channels;
+    struct list conduits;
     struct lookup *discovery;
     uint64_t now_us, next_turn_us;
     bool stirred; /* something has happened since the last turn */
@@ -28,7 +28,7 @@ struct driver *driver_open(const zc_options *options, const char *const *address
                            size_t address_count) {
     struct driver *driver = calloc(1, sizeof *driver);
     if (!driver) return NULL;
-    list_init(&driver->channels);
+    list_init(&driver->conduits);
     driver->next_turn_us = UINT64_MAX;
 
     struct engine_config config = {addresses, address_count, .discovers = options->zookeeper};
@@ -43,7 +43,7 @@ struct driver *driver_open(const zc_options *options, const char *const *address
 }
 
 void driver_close(struct driver *driver) {
-    LIST_EACH (channel, &driver->channels, struct channel, in_driver) channel_close(channel);
+    LIST_EACH (conduit, &driver->conduits, struct conduit, in_driver) conduit_close(conduit);
     lookup_release(driver->discovery);
     if (driver->engine) engine_close(driver->engine);
     if (driver->password) explicit_bzero(driver->password, strlen(driver->password));
@@ -64,18 +64,18 @@ static void finish_discovery(struct driver *driver) {
 }
 
 static void poll_all(struct driver *driver, int timeout_ms) {
-    struct pollfd interests[MAX_CHANNELS + 1];
+    struct pollfd interests[MAX_CONDUITS + 1];
     nfds_t count = 0;
-    LIST_EACH (channel, &driver->channels, struct channel, in_driver)
-        interests[count++] = channel_interest(channel);
+    LIST_EACH (conduit, &driver->conduits, struct conduit, in_driver)
+        interests[count++] = conduit_interest(conduit);
     if (driver->discovery)
         interests[count++] = (struct pollfd){.fd = driver->discovery->descriptor, .events = POLLIN};
 
     poll(interests, count, timeout_ms);
     driver->now_us = system_now_us();
     const struct pollfd *interest = interests;
-    LIST_EACH (channel, &driver->channels, struct channel, in_driver)
-        channel_attend(channel, interest++->revents, driver->now_us);
+    LIST_EACH (conduit, &driver->conduits, struct conduit, in_driver)
+        conduit_attend(conduit, interest++->revents, driver->now_us);
     if (driver->discovery && driver->discovery->done) finish_discovery(driver);
     driver->now_us = system_now_us();
 }
@@ -87,17 +87,17 @@ void driver_resume(struct driver *driver, uint64_t now_us) {
     if (paused) poll_all(driver, 0);
 }
 
-void driver_submit(struct driver *driver, struct job *job) {
+void driver_submit(struct driver *driver, struct client_job *job) {
     engine_submit(driver->engine, job, driver->now_us);
     driver->stirred = true;
 }
 
-static void open_channel(struct driver *driver, const struct engine_action *action) {
+static void open_conduit(struct driver *driver, const struct engine_action *action) {
     struct handshake greeting = {.password = driver->password, .cluster = driver->cluster};
-    struct channel *channel =
-        channel_open(driver->engine, action->link, action->address, &greeting, driver->now_us);
-    action->link->host = channel;
-    if (channel) list_append(&driver->channels, &channel->in_driver);
+    struct conduit *conduit =
+        conduit_open(driver->engine, action->link, action->address, &greeting, driver->now_us);
+    action->link->host = conduit;
+    if (conduit) list_append(&driver->conduits, &conduit->in_driver);
 }
 
 static void start_discovery(struct driver *driver) {
@@ -107,7 +107,7 @@ static void start_discovery(struct driver *driver) {
                           driver->now_us);
 }
 
-struct job *driver_next_finished(struct driver *driver) {
+struct client_job *driver_next_finished(struct driver *driver) {
     for (;;) {
         if (driver->stirred) driver->next_turn_us = engine_turn(driver->engine, driver->now_us);
         driver->stirred = false;
@@ -118,13 +118,13 @@ struct job *driver_next_finished(struct driver *driver) {
         case ENGINE_FINISH:
             return action.job;
         case ENGINE_DIAL:
-            open_channel(driver, &action);
+            open_conduit(driver, &action);
             break;
         case ENGINE_SEND:
-            channel_send(action.link->host, driver->now_us);
+            conduit_send(action.link->host, driver->now_us);
             break;
         case ENGINE_CLOSE:
-            if (action.link->host) channel_close(action.link->host);
+            if (action.link->host) conduit_close(action.link->host);
             driver->stirred = true;
             break;
         case ENGINE_DISCOVER:
@@ -136,12 +136,12 @@ struct job *driver_next_finished(struct driver *driver) {
 
 void driver_wait(struct driver *driver) {
     uint64_t left_ms = (driver->next_turn_us - MIN(driver->now_us, driver->next_turn_us)) / 1000;
-    struct channel *first = LIST_FRONT(&driver->channels, struct channel, in_driver);
-    if (left_ms > 2 * (uint64_t)CHANNEL_WAIT_MS && first &&
-        first->in_driver.next == &driver->channels && channel_only_listens(first))
-        driver->now_us = channel_receive(first, true);
+    struct conduit *first = LIST_FRONT(&driver->conduits, struct conduit, in_driver);
+    if (left_ms > 2 * (uint64_t)CONDUIT_WAIT_MS && first &&
+        first->in_driver.next == &driver->conduits && conduit_only_listens(first))
+        driver->now_us = conduit_receive(first, true);
     else
-        poll_all(driver, (int)MIN(left_ms + 1, CHANNEL_WAIT_MS));
+        poll_all(driver, (int)MIN(left_ms + 1, CONDUIT_WAIT_MS));
     driver->stirred = true;
 }
 

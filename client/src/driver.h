@@ -15,10 +15,10 @@ void driver_close(struct driver *driver);
  * is sent into it and put in doubt. */
 void driver_resume(struct driver *driver, uint64_t now_us);
 
-void driver_submit(struct driver *driver, struct job *job);
+void driver_submit(struct driver *driver, struct client_job *job);
 
 /* Sends what is due. Call it until it returns NULL. */
-struct job *driver_next_finished(struct driver *driver);
+struct client_job *driver_next_finished(struct driver *driver);
 
 /* Waits for input, but so briefly that nobody need interrupt it for a new job's deadline. */
 void driver_wait(struct driver *driver);

@@ -34,7 +34,7 @@ void engine_close(struct engine *engine) {
     free(engine);
 }
 
-void engine_submit(struct engine *engine, struct job *job, uint64_t now_us) {
+void engine_submit(struct engine *engine, struct client_job *job, uint64_t now_us) {
     dispatch_add(&engine->dispatch, job, now_us);
 }
 
@@ -184,7 +184,7 @@ bool engine_next_action(struct engine *engine, struct engine_action *action) {
         *action = (struct engine_action){.kind = ENGINE_DISCOVER};
         return true;
     }
-    struct job *job = LIST_FRONT(&engine->dispatch.finished, struct job, in_dispatch);
+    struct client_job *job = LIST_FRONT(&engine->dispatch.finished, struct client_job, in_dispatch);
     if (!job) return false;
     list_remove(&job->in_dispatch);
     *action = (struct engine_action){ENGINE_FINISH, .job = job};

@@ -26,7 +26,7 @@ struct engine_action {
         ENGINE_CLOSE,    /* close `link` and forget it; each dialled link ends so, once */
         ENGINE_DISCOVER, /* look the nodes up, and call engine_discovered */
     } kind;
-    struct job *job;
+    struct client_job *job;
     struct client_link *link;
     const char *address;
 };
@@ -37,7 +37,7 @@ struct engine *engine_open(const struct engine_config *config);
 /* Unfinished jobs are forgotten, and all links are freed. */
 void engine_close(struct engine *engine);
 
-void engine_submit(struct engine *engine, struct job *job, uint64_t now_us);
+void engine_submit(struct engine *engine, struct client_job *job, uint64_t now_us);
 
 /* A frame that came after the handshake. The first is a Route. */
 void engine_link_frame(struct engine *engine, struct client_link *link, const struct frame *frame,

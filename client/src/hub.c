@@ -125,7 +125,7 @@ static void drive(struct hub *hub, struct submission *own, uint64_t now_us) {
             driver_submit(hub->driver, &submission->job);
 
         list_init(&batch);
-        for (struct job *job; (job = driver_next_finished(hub->driver));)
+        for (struct client_job *job; (job = driver_next_finished(hub->driver));)
             list_append(&batch, &CONTAINER_OF(job, struct submission, job)->in_queue);
 
         pthread_mutex_lock(&hub->lock);
@@ -170,7 +170,7 @@ static void run_callbacks(struct hub *hub) {
 
     LIST_EACH (submission, &due, struct submission, in_queue) {
         pthread_mutex_unlock(&hub->lock);
-        struct job *job = &submission->job;
+        struct client_job *job = &submission->job;
         struct hub_account *account = submission->account;
         if (submission->done) submission->done(submission->context, job->results, job->count);
         zc_results_free(job->results, job->count);

@@ -19,7 +19,7 @@ struct hub_account {
 };
 
 struct submission {
-    struct job job;
+    struct client_job job;
 
     /* Only for an asynchronous call, which is one allocation of `size` bytes. */
     struct hub_account *account;

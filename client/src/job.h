@@ -4,7 +4,7 @@
 #include "client/include/zcache.h"
 #include "proto/base/list.h"
 
-struct job {
+struct client_job {
     /* The caller sets these and zeroes the rest. All stays in place until the job finishes. */
     const zc_op *ops;   /* each has passed translate_check */
     zc_result *results; /* one for each operation; the caller frees them */

@@ -172,10 +172,10 @@ static zc_status check_call(const zc_client *client, const zc_op *ops, size_t co
     return ZC_OK;
 }
 
-static struct job make_job(const zc_client *client, const zc_op *ops, zc_result *results,
-                           size_t count, uint64_t now_us) {
-    return (struct job){ops, results, count, client->cache,
-                        .deadline_us = now_us + client->timeout_ms * 1000};
+static struct client_job make_job(const zc_client *client, const zc_op *ops, zc_result *results,
+                                  size_t count, uint64_t now_us) {
+    return (struct client_job){ops, results, count, client->cache,
+                               .deadline_us = now_us + client->timeout_ms * 1000};
 }
 
 static zc_status summarize(const zc_result *results, size_t count) {

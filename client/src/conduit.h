@@ -8,16 +8,16 @@
 #include "client/src/lookup.h"
 #include "proto/handshake.h"
 
-struct channel {
+struct conduit {
     struct list in_driver;
     struct engine *engine;
     struct client_link *link;
     enum {
-        CHANNEL_RESOLVING,
-        CHANNEL_CONNECTING,
-        CHANNEL_SHAKING,
-        CHANNEL_OPEN,
-        CHANNEL_FAILED
+        CONDUIT_RESOLVING,
+        CONDUIT_CONNECTING,
+        CONDUIT_SHAKING,
+        CONDUIT_OPEN,
+        CONDUIT_FAILED
     } state;
 
     struct lookup *lookup;
@@ -30,23 +30,23 @@ struct channel {
     size_t awaited_bytes; /* the size of the frame that `input` starts */
 };
 
-/* How long channel_receive may block, give or take the kernel's tick. */
-enum { CHANNEL_WAIT_MS = 10 };
+/* How long conduit_receive may block, give or take the kernel's tick. */
+enum { CONDUIT_WAIT_MS = 10 };
 
 /* Takes the password and the cluster from `greeting`. NULL means no memory, and is reported. */
-struct channel *channel_open(struct engine *engine, struct client_link *link, const char *address,
+struct conduit *conduit_open(struct engine *engine, struct client_link *link, const char *address,
                              const struct handshake *greeting, uint64_t now_us);
-void channel_close(struct channel *channel);
+void conduit_close(struct conduit *conduit);
 
 /* Sends what the socket takes without blocking. */
-void channel_send(struct channel *channel, uint64_t now_us);
+void conduit_send(struct conduit *conduit, uint64_t now_us);
 
 /* True if it is open, and has nothing to send. */
-bool channel_only_listens(const struct channel *channel);
+bool conduit_only_listens(const struct conduit *conduit);
 
 /* Waits for input and handles it, in one system call. Returns the time after the wait. */
-uint64_t channel_receive(struct channel *channel, bool waits);
+uint64_t conduit_receive(struct conduit *conduit, bool waits);
 
-/* Call channel_attend after every poll, also when it brought no events. */
-struct pollfd channel_interest(const struct channel *channel);
-void channel_attend(struct channel *channel, short events, uint64_t now_us);
+/* Call conduit_attend after every poll, also when it brought no events. */
+struct pollfd conduit_interest(const struct conduit *conduit);
+void conduit_attend(struct conduit *conduit, short events, uint64_t now_us);
