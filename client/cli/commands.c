@@ -1,0 +1,157 @@
+#include "client/cli/commands.h"
+
+#include "client/cli/output.h"
+#include "proto/base/text.h"
+
+static const struct command commands[] = {
+    {
+        .name = "status",
+        .summary = "show the leader and every node",
+        .details = "With no leader, it says what the cluster waits for, and exits with 3.",
+        .examples = "zcache status\n"
+                    "zcache status --zookeeper zk1:2181 --json",
+        .run = run_status,
+    },
+    {
+        .name = "leader",
+        .summary = "print the leader's address",
+        .details = "With --json, it prints the leader's whole row of the status.",
+        .examples = "zcache leader",
+        .run = run_leader,
+    },
+    {
+        .name = "get",
+        .arguments = "KEY",
+        .summary = "print a value",
+        .details = "A pipe or a file gets the exact bytes. A terminal gets them escaped.",
+        .examples = "zcache get greeting\n"
+                    "zcache get logo > logo.png",
+        .least_words = 1,
+        .most_words = 1,
+        .run = run_get,
+    },
+    {
+        .name = "set",
+        .arguments = "KEY [VALUE]",
+        .summary = "store a value",
+        .details = "With no VALUE, or with -, it stores the exact bytes of standard input.\n"
+                   "If a condition does not hold, it changes nothing and exits with 1.",
+        .examples = "zcache set greeting hello --ttl 10m\n"
+                    "zcache set logo < logo.png\n"
+                    "zcache set lock me --if-absent --ttl 30s\n"
+                    "zcache set flags -- --verbose",
+        .least_words = 1,
+        .most_words = 2,
+        .options = WITH(TTL) | WITH(IF_ABSENT) | WITH(IF_PRESENT) | WITH(IF_EQUAL),
+        .run = run_set,
+    },
+    {
+        .name = "del",
+        .arguments = "KEY... | --prefix PREFIX",
+        .summary = "delete keys, and print how many existed",
+        .details = "It exits with 1 if none of the named keys existed.\n"
+                   "An empty prefix matches every key, and needs --force.",
+        .examples = "zcache del greeting logo\n"
+                    "zcache del --prefix session:",
+        .most_words = SIZE_MAX,
+        .options = WITH(PREFIX) | WITH(FORCE),
+        .run = run_del,
+    },
+    {
+        .name = "incr",
+        .arguments = "KEY [AMOUNT]",
+        .summary = "add to a counter, and print the sum",
+        .details = "AMOUNT is 1 unless given. A missing key counts as 0.",
+        .examples = "zcache incr visits\n"
+                    "zcache incr stock -5",
+        .least_words = 1,
+        .most_words = 2,
+        .run = run_incr,
+    },
+    {
+        .name = "scan",
+        .arguments = "[PREFIX]",
+        .summary = "list keys",
+        .details = "Keys come in no order. One may come twice if the cache changes meanwhile.",
+        .examples = "zcache scan user: --limit 20\n"
+                    "zcache scan --null | xargs -0 -n 1 zcache get --json --",
+        .most_words = 1,
+        .options = WITH(PREFIX) | WITH(LIMIT) | WITH(NULL),
+        .run = run_scan,
+    },
+    {
+        .name = "cluster reset",
+        .summary = "start afresh when no node can safely lead",
+        .details = "The cluster's entries are lost. First stop every node that zcache status\n"
+                   "shows as unreachable, or two nodes may lead at once.",
+        .examples = "zcache cluster reset --nodes 10.0.0.5:7420",
+        .options = WITH(FORCE),
+        .run = run_cluster_reset,
+    },
+    {
+        .name = "bench",
+        .summary = "measure sets and gets from here",
+        .details = "It uses keys of its own, and deletes them afterwards. Without --force, it\n"
+                   "does not start if they could push other entries out.",
+        .examples = "zcache bench\n"
+                    "zcache bench --threads 1 --batch 1 --value-size 1k",
+        .options = WITH(DURATION) | WITH(KEYS) | WITH(VALUE_SIZE) | WITH(THREADS) | WITH(BATCH) |
+                   WITH(FORCE),
+        .run = run_bench,
+    },
+};
+
+const struct command *command_at(size_t index) {
+    return index < COUNT_OF(commands) ? &commands[index] : NULL;
+}
+
+/* Counts the first words that spell the start of `name`, and leaves the rest of it there. */
+static size_t match_name(const struct cli *cli, const char **name) {
+    size_t matched = 0;
+    while (**name && matched < cli->word_count) {
+        struct slice part = {*name, strcspn(*name, " ")};
+        if (!slice_is_word(part, cli->words[matched])) break;
+        *name += part.length + ((*name)[part.length] == ' ');
+        matched++;
+    }
+    return matched;
+}
+
+bool command_find(struct cli *cli) {
+    const struct command *similar = NULL;
+    for (size_t i = 0; i < COUNT_OF(commands); i++) {
+        const char *rest = commands[i].name;
+        size_t matched = match_name(cli, &rest);
+        if (*rest) {
+            if (matched && !similar) similar = &commands[i];
+            continue;
+        }
+        cli->command = &commands[i];
+        cli->words += matched;
+        cli->word_count -= matched;
+        return true;
+    }
+    struct text_excerpt word = text_excerpt(slice_of(cli->words[0]));
+    if (similar)
+        fail(cli, EXIT_WRONG_USE, "\"%s\" starts a longer command, such as zcache %s", word.text,
+             similar->name);
+    else
+        fail(cli, EXIT_WRONG_USE, "there is no command \"%s\"; see zcache --help", word.text);
+    return false;
+}
+
+bool command_check_use(struct cli *cli) {
+    const struct command *command = cli->command;
+    for (enum option_id id = 0; id < OPTION_COUNT; id++) {
+        if (!cli->options[id].given || (COMMON_OPTIONS | command->options) >> id & 1) continue;
+        fail(cli, EXIT_WRONG_USE, "--%s does not go with %s; see zcache %s --help",
+             option_row(id)->name, command->name, command->name);
+        return false;
+    }
+    if (cli->word_count >= command->least_words && cli->word_count <= command->most_words)
+        return true;
+    fail(cli, EXIT_WRONG_USE, "too %s arguments; write zcache %s%s%s",
+         cli->word_count < command->least_words ? "few" : "many", command->name,
+         command->arguments ? " " : "", command->arguments ? command->arguments : "");
+    return false;
+}

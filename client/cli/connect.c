@@ -1,0 +1,63 @@
+#include "client/cli/connect.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "client/cli/input.h"
+#include "client/cli/output.h"
+#include "proto/base/text.h"
+
+#define MAX_PASSWORD_FILE_BYTES (4 * KIB)
+
+/* Leaves a C string in `password`, or returns why not. */
+static const char *read_password(const char *path, struct buffer *password) {
+    int descriptor = open(path, O_RDONLY | O_CLOEXEC);
+    if (descriptor < 0) return strerror(errno);
+    int error = input_read_all(descriptor, MAX_PASSWORD_FILE_BYTES, password);
+    close(descriptor);
+    if (error) return strerror(error);
+
+    *buffer_reserve(password, 1) = '\0';
+    password->bytes[strcspn(password->bytes, "\r\n")] = '\0';
+    return password->bytes[0] ? NULL : "its first line is empty; write the password there";
+}
+
+static enum exit_status open_client(struct cli *cli, const char *password) {
+    const struct option_value *options = cli->options;
+    zc_status status = zc_open(
+        &(zc_options){
+            .size = sizeof(zc_options),
+            .nodes = options[OPTION_ZOOKEEPER].given ? NULL : options[OPTION_NODES].text,
+            .zookeeper = options[OPTION_ZOOKEEPER].text,
+            .cluster = options[OPTION_CLUSTER].text,
+            .password = password && *password ? password : NULL,
+            .cache = options[OPTION_CACHE].text,
+            .timeout_ms = options[OPTION_TIMEOUT].number,
+        },
+        &cli->client);
+    return status == ZC_OK ? EXIT_DONE : fail_call(cli, status);
+}
+
+enum exit_status connect_client(struct cli *cli) {
+    if (cli->options[OPTION_NODES].given && cli->options[OPTION_ZOOKEEPER].given)
+        return fail(cli, EXIT_WRONG_USE, "give --nodes or --zookeeper, not both");
+    /* The library would take an empty one for its default, and so might write to the wrong place.
+     */
+    for (enum option_id id = OPTION_NODES; id <= OPTION_CACHE; id++)
+        if (cli->options[id].given && !*cli->options[id].text)
+            return fail(cli, EXIT_WRONG_USE, "--%s is empty; write %s", option_row(id)->name,
+                        option_row(id)->value_name);
+
+    const char *path = cli->options[OPTION_PASSWORD_FILE].text;
+    if (!path) return open_client(cli, getenv("ZCACHE_PASSWORD"));
+
+    struct buffer password = {0};
+    const char *complaint = read_password(path, &password);
+    enum exit_status status = complaint ? fail(cli, EXIT_WRONG_USE, "--password-file \"%s\": %s",
+                                               text_excerpt(slice_of(path)).text, complaint)
+                                        : open_client(cli, password.bytes);
+    buffer_free(&password);
+    return status;
+}

@@ -1,0 +1,16 @@
+/* Text in aligned columns. Set the first two fields, add cells row by row, then finish. */
+#pragma once
+
+#include "proto/base/columns.h"
+
+struct table {
+    const char *alignments; /* a letter for each column: l for left, r for right */
+    const char *indent;     /* may be NULL */
+    struct columns cells;
+};
+
+/* The cell is escaped, so it may hold anything. */
+void table_add(struct table *table, const char *format, ...) PRINTF_LIKE(2, 3);
+
+/* Appends the table to `out`, and frees its cells. */
+void table_finish(struct table *table, struct buffer *out);
