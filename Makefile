@@ -53,15 +53,15 @@ $(OUT)/obj/%.o: %.c | $(PROTO_HEADERS)
 	@mkdir -p $(@D)
 	$(COMPILE) $(WARNINGS) -c $< -o $@
 
-# Everything but the programs' own files. Tests link it too.
+# Everything but the programs' own files, for tests to link.
 $(OUT)/core.a: $(call objects_in,$(CORE_DIRS)) $(PROTO_OBJECTS)
 	@rm -f $@
 	$(AR) qcs $@ $^
 
-$(OUT)/zcached: $(call objects_in,server/io) $(OUT)/core.a
+$(OUT)/zcached: $(call objects_in,server/io $(filter-out client/%,$(CORE_DIRS))) $(PROTO_OBJECTS)
 	$(LINK) $^ $(LIBS) -o $@
 
-$(OUT)/zcache: $(call objects_in,client/cli) $(OUT)/core.a
+$(OUT)/zcache: $(call objects_in,client/cli $(filter-out server/%,$(CORE_DIRS))) $(PROTO_OBJECTS)
 	$(LINK) $^ $(LIBS) -o $@
 
 # Each target that installs packages builds in a second make, which starts once they are there.
