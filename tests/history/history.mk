@@ -5,7 +5,7 @@ HISTORY_PROGRAMS := $(OUT)/tests/history/judge $(OUT)/tests/history/workload
 UNIT_TESTS += $(OUT)/tests/history/history_test
 $(OUT)/tests/history/history_test: $(HISTORY_OBJECTS)
 
-$(OUT)/tests/history/workload: $(OUT)/obj/tests/history/channel.o
+$(OUT)/tests/history/workload: $(OUT)/obj/tests/history/performer.o
 $(HISTORY_PROGRAMS): $(OUT)/%: $(OUT)/obj/%.o $(HISTORY_OBJECTS) $(OUT)/core.a
 	@mkdir -p $(@D)
 	$(LINK) $(filter %.o,$^) $(OUT)/core.a $(LIBS) -lhiredis -o $@

@@ -16,7 +16,7 @@
 #include "proto/base/common.h"
 #include "proto/base/memory.h"
 #include "proto/base/random.h"
-#include "tests/history/channel.h"
+#include "tests/history/performer.h"
 
 enum {
     KEYS = 16,
@@ -38,7 +38,7 @@ struct worker {
     const char *name;
     uint32_t number;
     pthread_t thread;
-    struct channel channel;
+    struct performer performer;
     uint64_t random_state;
     struct history_operation previous;
     _Atomic uint64_t answered, errors, longest_gap_us, last_answer_us;
@@ -75,15 +75,16 @@ static struct history_operation draw_operation(struct worker *worker) {
 
 static bool perform(struct worker *worker, struct history_operation *operation) {
     operation->start_us = monotonic_us();
-    enum channel_status status = channel_perform(&worker->channel, operation);
+    enum performer_status status = performer_run(&worker->performer, operation);
     operation->end_us = monotonic_us();
-    if (status == CHANNEL_WRONG_ANSWER) errx(1, "%s: %s", worker->name, worker->channel.failure);
-    if (status == CHANNEL_UNREACHABLE) return false;
+    if (status == PERFORMER_WRONG_ANSWER)
+        errx(1, "%s: %s", worker->name, worker->performer.failure);
+    if (status == PERFORMER_UNREACHABLE) return false;
 
     history_print(operation, worker->workload->history);
     if (operation->outcome == HISTORY_ANSWERED) return true;
     warnx("%s: after %" PRIu64 " ms: %s", worker->name,
-          (operation->end_us - operation->start_us) / 1000, worker->channel.failure);
+          (operation->end_us - operation->start_us) / 1000, worker->performer.failure);
     return false;
 }
 
@@ -103,23 +104,23 @@ static void *work(void *argument) {
         worker->previous = operation;
         usleep(random_below(&worker->random_state, 2 * worker->workload->pause_us + 1));
     }
-    channel_close(&worker->channel);
+    performer_close(&worker->performer);
     return NULL;
 }
 
-static struct channel open_channel(const char *client, uint64_t timeout_ms) {
-    struct channel channel = {.timeout_ms = timeout_ms};
+static struct performer open_performer(const char *client, uint64_t timeout_ms) {
+    struct performer performer = {.timeout_ms = timeout_ms};
     char port[6];
-    if (sscanf(client, "resp=%63[^:]:%5[0-9]", channel.host, port) == 2) {
-        channel.port = atoi(port);
-        return channel;
+    if (sscanf(client, "resp=%63[^:]:%5[0-9]", performer.host, port) == 2) {
+        performer.port = atoi(port);
+        return performer;
     }
     if (strstr(client, "library=") != client)
         errx(2, "%s is neither library=NODES nor resp=HOST:PORT", client);
     zc_options options = {
         .size = sizeof options, .nodes = strchr(client, '=') + 1, .timeout_ms = timeout_ms};
-    if (zc_open(&options, &channel.library) != ZC_OK) errx(2, "%s: %s", client, zc_error());
-    return channel;
+    if (zc_open(&options, &performer.library) != ZC_OK) errx(2, "%s: %s", client, zc_error());
+    return performer;
 }
 
 /* A client is as well off as its worst thread. */
@@ -148,14 +149,15 @@ int main(int argc, char **argv) {
 
     size_t count = (size_t)(argc - 4) * THREADS_PER_CLIENT;
     struct worker *workers = must_allocate_zeroed(count, sizeof *workers);
-    struct channel channel = {0};
+    struct performer performer = {0};
     for (uint32_t number = 0; number < count; number++) {
         const char *client = argv[4 + number / THREADS_PER_CLIENT];
-        if (number % THREADS_PER_CLIENT == 0) channel = open_channel(client, workload.timeout_ms);
+        if (number % THREADS_PER_CLIENT == 0)
+            performer = open_performer(client, workload.timeout_ms);
         workers[number] = (struct worker){.workload = &workload,
                                           .name = client,
                                           .number = number,
-                                          .channel = channel,
+                                          .performer = performer,
                                           .random_state = (uint64_t)number << 32,
                                           .last_answer_us = monotonic_us()};
         if (pthread_create(&workers[number].thread, NULL, work, &workers[number]) != 0)
@@ -168,7 +170,7 @@ int main(int argc, char **argv) {
     workload.stopping = true;
     for (size_t index = 0; index < count; index++) pthread_join(workers[index].thread, NULL);
     for (size_t index = 0; index < count; index += THREADS_PER_CLIENT)
-        if (workers[index].channel.library) zc_close(workers[index].channel.library);
+        if (workers[index].performer.library) zc_close(workers[index].performer.library);
     free(workers);
     if (fclose(workload.history) != 0) err(1, "%s", argv[1]);
     return 0;

@@ -14,10 +14,12 @@ from .lab import Lab
 from .node import Node
 from .process import BUILD, ROOT, Process, free_port, stays_true, wait_until
 from .resp import Connection, ReplyError
+from .workload import LIBRARY, Workload
 from .zookeeper import ZooKeeper
 
 __all__ = [
     "BUILD",
+    "LIBRARY",
     "ROOT",
     "Cluster",
     "Connection",
@@ -26,6 +28,7 @@ __all__ = [
     "Node",
     "Process",
     "ReplyError",
+    "Workload",
     "ZooKeeper",
     "free_port",
     "stays_true",

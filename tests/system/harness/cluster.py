@@ -84,8 +84,35 @@ class Cluster:
         order = wait_until(sequences, "every node to have a znode")
         return sorted(self.running, key=lambda node: (node is not leader, order[node.id]))
 
+    def wait_for_equal_copies(self):
+        """Returns the number of entries that every running node holds."""
+
+        def common_figures():
+            rows = [row for row in self.leader().status()["nodes"] if row["in_sync"]]
+            figures = {(row["entries"], row["log_index"]) for row in rows}
+            return len(figures) == 1 and figures.pop()
+
+        return wait_until(common_figures, "all copies to be equal")[0]
+
+    def kill_all_but(self, survivor):
+        """One at a time, with the leader first."""
+        while len(self.running) > 1:
+            next(node for node in self.roles() if node is not survivor).kill()
+        self.wait_for_sync()
+
     def epoch(self):
         return self.leader().status()["epoch"]
+
+    def wait_for_znodes(self):
+        """Waits until ZooKeeper holds a view, and one znode for each running node and no other."""
+
+        def complete():
+            sequences = {node.figures()["sequence"] for node in self.running}
+            found = {int(name.removeprefix("n-")) for name in self.candidates() or ()}
+            children = self.zookeeper.children(f"/zcache/{self.name}")
+            return sequences == found and children == ["election", "view"]
+
+        wait_until(complete, "a view, and one znode for each node")
 
     def candidates(self):
         """The names of the znodes in the election."""

@@ -9,6 +9,7 @@ from .cluster import Cluster
 from .forwarder import Forwarder
 from .node import Node
 from .process import BUILD, SANITIZER_REPORT, Process, environment
+from .workload import Workload
 from .zookeeper import ZooKeeper
 
 
@@ -45,6 +46,10 @@ class Lab:
 
     def forwarder(self, target=None):
         return self.own(Forwarder(target))
+
+    def workload(self, cluster, **options):
+        """Runs during a `with` block."""
+        return self.own(Workload(self.log_path("workload"), cluster, **options))
 
     def run(self, program, *arguments, env=None, **options):
         """Runs a program of the build, or one with an absolute path, to its end.

@@ -4,7 +4,7 @@ import json
 
 import redis
 
-from .process import BUILD, PATIENCE_S, Process, free_port, wait_until
+from .process import BUILD, PATIENCE_S, Process, free_port, stays_true, wait_until
 from .resp import Connection
 
 
@@ -78,6 +78,19 @@ class Node(Process):
         """This node's own row of the status."""
         (row,) = (row for row in self.status()["nodes"] if row["id"] == self.id)
         return row
+
+    def stays_without_leader(self, duration_s):
+        """It must also tell the operator what it waits for, which is returned."""
+        wait_until(lambda: self.status()["leader"] is None, f"{self.name} to have no leader")
+        stays_true(lambda: self.status()["leader"] is None, "there is no leader", duration_s)
+        return wait_until(lambda: self.status()["waiting_for"], "a hint for the operator")
+
+    def values(self, count, prefix="key:"):
+        """What `fill` stored, with None for each key that is gone."""
+        with self.connect() as connection:
+            batches = (range(first, min(count, first + 500)) for first in range(0, count, 500))
+            keys = ([f"{prefix}{number}" for number in batch] for batch in batches)
+            return [value for batch in keys for value in connection.call("MGET", *batch)]
 
     def fill(self, count, value, prefix="key:", options=()):
         """Stores `value` under prefix0, prefix1 and so on."""

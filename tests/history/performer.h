@@ -6,7 +6,7 @@
 
 #include "tests/history/history.h"
 
-struct channel {
+struct performer {
     zc_client *library; /* borrowed; NULL for plain RESP, which never sends anything twice */
 
     char host[64];
@@ -17,11 +17,12 @@ struct channel {
     char failure[256]; /* why the latest operation was not answered */
 };
 
-enum channel_status {
-    CHANNEL_PERFORMED,    /* the operation's outcome and answer are filled in */
-    CHANNEL_UNREACHABLE,  /* nothing was sent */
-    CHANNEL_WRONG_ANSWER, /* no fault excuses this reply */
+enum performer_status {
+    PERFORMER_DONE,         /* the operation's outcome and answer are filled in */
+    PERFORMER_UNREACHABLE,  /* nothing was sent */
+    PERFORMER_WRONG_ANSWER, /* no fault excuses this reply */
 };
 
-enum channel_status channel_perform(struct channel *channel, struct history_operation *operation);
-void channel_close(struct channel *channel);
+enum performer_status performer_run(struct performer *performer,
+                                    struct history_operation *operation);
+void performer_close(struct performer *performer);

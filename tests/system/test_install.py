@@ -1,0 +1,79 @@
+"""What `make install` gives is enough to build and run a program."""
+
+import os
+import subprocess
+
+import pytest
+from harness import BUILD, ROOT
+
+QUICKSTART = ROOT / "client/examples/quickstart.c"
+
+
+def run(*command, **env):
+    outer_make = ("MAKEFLAGS", "MAKELEVEL", "VARIANT")
+    env = {name: value for name, value in os.environ.items() if name not in outer_make} | env
+    result = subprocess.run(list(map(str, command)), env=env, capture_output=True, text=True)
+    assert result.returncode == 0, result.stdout + result.stderr
+    return result.stdout
+
+
+def install(*variables):
+    """Always the optimized build: a sanitized library does not link into a plain program."""
+    build = BUILD.parent if BUILD.name in ("asan", "tsan") else BUILD
+    run("make", "-C", ROOT, "install", f"BUILD={os.path.relpath(build, ROOT)}", *variables)
+
+
+@pytest.fixture(scope="module")
+def prefix(tmp_path_factory):
+    prefix = tmp_path_factory.mktemp("prefix")
+    install(f"PREFIX={prefix}")
+    return prefix
+
+
+def flags(prefix, *options):
+    found = run("pkg-config", *options, "zcache", PKG_CONFIG_PATH=str(prefix / "lib/pkgconfig"))
+    return found.split()
+
+
+def test_quickstart_runs_with_the_shared_library(prefix, cluster, tmp_path):
+    program = tmp_path / "quickstart"
+    run("cc", QUICKSTART, "-o", program, *flags(prefix, "--cflags", "--libs"))
+    assert "libzcache.so" in run("readelf", "-d", program)
+    follower = cluster.followers()[0]
+    printed = run(program, follower.address, LD_LIBRARY_PATH=str(prefix / "lib"))
+    stored = [follower.call("GET", key).decode() for key in follower.call("KEYS", "*")]
+    assert any(value in printed for value in stored)
+
+
+def test_quickstart_runs_with_the_static_library(prefix, node, tmp_path):
+    program = tmp_path / "quickstart"
+    words = flags(prefix, "--static", "--cflags", "--libs")
+    words[words.index("-lzcache")] = "-l:libzcache.a"
+    run("cc", QUICKSTART, "-o", program, *words)
+    assert "libzcache.so" not in run("readelf", "-d", program)
+    assert run(program, node.address)
+    assert node.call("DBSIZE") > 0
+
+
+def test_the_header_serves_strict_cxx(prefix, tmp_path):
+    source, program = tmp_path / "main.cc", tmp_path / "main"
+    source.write_text("#include <zcache.h>\nint main() { return !zc_text(zc_version()).length; }\n")
+    strict = ["-std=c++11", "-Wall", "-Wextra", "-pedantic", "-Werror"]
+    run("c++", *strict, source, "-o", program, *flags(prefix, "--cflags", "--libs"))
+    run(program, LD_LIBRARY_PATH=str(prefix / "lib"))
+
+
+@pytest.mark.parametrize(("library", "table"), [("libzcache.so", "-D"), ("libzcache.a", "-g")])
+def test_the_libraries_export_only_their_own_names(prefix, library, table):
+    listing = run("nm", table, "--defined-only", prefix / "lib" / library)
+    names = [line.split()[2] for line in listing.splitlines() if len(line.split()) == 3]
+    assert "zc_open" in names
+    assert [name for name in names if not name.startswith("zc_")] == []
+
+
+def test_destdir_stages_the_files_and_leaves_no_trace_in_them(tmp_path):
+    install("PREFIX=/usr", f"DESTDIR={tmp_path}")
+    assert run(tmp_path / "usr/bin/zcached", "--version")
+    assert run(tmp_path / "usr/bin/zcache", "--version")
+    assert (tmp_path / "usr/include/zcache.h").is_file()
+    assert str(tmp_path) not in (tmp_path / "usr/lib/pkgconfig/zcache.pc").read_text()

@@ -1,0 +1,141 @@
+"""The largest input works. Bad input gets a clear error, loses nothing and hurts nobody else."""
+
+import contextlib
+import random
+
+import pytest
+from harness import ReplyError, stays_true
+from harness.native import (
+    HEADER,
+    MAGIC,
+    Cause,
+    Frame,
+    NativeConnection,
+    frame,
+    hello,
+    request,
+)
+from harness.resp import encode
+
+KIB, MIB = 1 << 10, 1 << 20
+
+
+@pytest.fixture
+def node(node):
+    """A bystander's connection and its entry must outlast the test."""
+    with node.connect() as bystander:
+        bystander.call("SET", "kept", "safe")
+        yield node
+        assert bystander.call("GET", "kept") == b"safe"
+
+
+def test_the_largest_key_and_value_pass_through_a_follower_and_survive_a_failover(cluster):
+    leader, follower, last = cluster.roles()
+    key, value = b"k" * (64 * KIB), random.Random(1).randbytes(64 * MIB)
+    with follower.connect() as connection:
+        assert connection.call("SET", key, value) == "OK"
+        intact = connection.call("GET", key) == value
+    assert intact
+    assert cluster.roles() == [leader, follower, last]
+    assert "dropp" not in leader.log()
+
+    leader.kill()
+    intact = last.call("GET", key) == value
+    assert intact
+
+
+def test_one_byte_more_is_refused_by_naming_the_limit(node):
+    with node.connect() as connection:
+        with pytest.raises(ReplyError, match="^ERR .*(64 KiB|65536)"):
+            connection.call("SET", bytes(64 * KIB + 1), "v")
+        with pytest.raises(ReplyError, match="^ERR .*(64 MiB|67108864)"):
+            connection.call("SET", "kept", bytes(64 * MIB + 1))
+        assert connection.call("DBSIZE") == 1
+
+
+def test_a_value_that_cannot_fit_evicts_nothing(lab):
+    node = lab.node(max_memory="16m")
+    node.fill(1000, "small")
+    with pytest.raises(ReplyError, match="^OOM "):
+        node.call("SET", "key:0", bytes(17 * MIB))
+    assert node.values(1000) == [b"small"] * 1000
+
+
+def test_broken_resp_is_answered_with_an_error_and_closed(node):
+    for broken in [
+        b"*2\r\n$3\r\nDEL\r\n$2\r\nkept\r\n",
+        b"*2\r\n$3\r\nDEL\r\n$-4\r\nkept\r\n",
+        b"*2\r\n$3\r\nDEL\r\n$99999999999999999999\r\n",
+        b"*2\r\n$3\r\nDEL\r\n$4000000000\r\n",
+        b"*2\r\n$3\r\nDEL\r\n:4\r\n",
+        b"*4000000000\r\n",
+        b"*x\r\n",
+        b'DEL "kept\r\n',
+    ]:
+        with node.connect() as connection:
+            connection.socket.sendall(encode("PING") + broken)
+            assert connection.read() == "PONG", broken
+            assert connection.read().kind == "ERR", broken
+            assert connection.read_until_closed() == b"", broken
+
+
+def test_a_broken_handshake_is_refused_with_its_cause(node):
+    for broken, cause in [
+        (hello(version=999), Cause.WRONG_VERSION),
+        (hello(cluster=b"another"), Cause.WRONG_CLUSTER),
+        (frame(Frame.HELLO, b"\xff" * 20), Cause.BROKEN_FRAME),
+        (request(b"", b"DEL", b"kept"), Cause.BROKEN_FRAME),
+        (HEADER.pack(MAGIC, Frame.HELLO, MIB, 0), Cause.TOO_LARGE),
+    ]:
+        with NativeConnection(node, greet=False) as connection:
+            connection.socket.sendall(broken)
+            assert connection.expect_refusal() == cause, broken
+
+
+def test_a_broken_frame_is_refused_with_its_cause_and_none_of_it_runs(node):
+    with NativeConnection(node) as connection:
+        ticket = connection.ticket(session=1)
+    for broken, cause in [
+        (request(ticket, b"DEL", b"kept", shape=[2, 3, 4, 1, 1]), Cause.BROKEN_FRAME),
+        (request(ticket, b"DEL", b"kept", shape=[2, 3, 2**64 - 1]), Cause.BROKEN_FRAME),
+        (request(ticket, b"DEL", b"kept", shape=[2**40, 3, 4]), Cause.BROKEN_FRAME),
+        (request(ticket, shape=[]), Cause.BROKEN_FRAME),
+        (frame(Frame.REQUEST, b"\xff" * 20), Cause.BROKEN_FRAME),
+        (frame(34), Cause.BROKEN_FRAME),  # a log record, which only a peer may send
+        (frame(200), Cause.BROKEN_FRAME),
+        (encode("DEL", "kept"), Cause.BROKEN_FRAME),
+        (HEADER.pack(MAGIC, Frame.REQUEST, 2**32 - 1, 2**32 - 1), Cause.TOO_LARGE),
+    ]:
+        with NativeConnection(node) as connection:
+            connection.socket.sendall(broken)
+            assert connection.expect_refusal() == cause, broken
+
+
+def test_lengths_that_promise_much_cost_nothing_and_half_a_command_never_runs(node):
+    before = node.resident_bytes()
+    with contextlib.ExitStack() as stack:
+        for _ in range(20):
+            resp = stack.enter_context(node.connect())
+            resp.socket.sendall(b"*3\r\n$3\r\nSET\r\n$4\r\nkept\r\n$%d\r\nhalf" % (64 * MIB))
+            native = stack.enter_context(NativeConnection(node))
+            native.socket.sendall(HEADER.pack(MAGIC, Frame.REQUEST, 10, 64 * MIB) + b"half")
+        assert node.call("PING") == "PONG"
+        assert node.resident_bytes() - before < 64 * MIB
+
+
+def test_a_client_that_never_reads_is_slowed(node):
+    node.call("SET", "large", bytes(MIB))
+    before = node.resident_bytes()
+    with node.connect() as deaf:
+        deaf.socket.sendall(encode("GET", "large") * 2000 + encode("DEL", "kept"))
+        stays_true(lambda: node.call("GET", "kept") == b"safe", "its last command waits", 1)
+        assert node.resident_bytes() - before < 512 * MIB
+
+
+def test_a_client_that_reads_late_gets_every_reply(node):
+    value = random.Random(2).randbytes(MIB)
+    node.call("SET", "large", value)
+    with node.connect() as slow:
+        slow.socket.sendall(encode("GET", "large") * 300)
+        assert node.call("PING") == "PONG"
+        assert all(slow.read() == value for _ in range(300))
