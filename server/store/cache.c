@@ -7,6 +7,7 @@ enum { PREFETCH_BATCH = 64 };
 
 static void start_empty(struct cache *cache, struct pool *pool, uint64_t hash_seed) {
     *cache = (struct cache){.pool = pool};
+    list_init(&cache->in_oversized);
     table_init(&cache->table, &pool->slabs, hash_seed, 0);
     pool_enrol(pool, cache);
 }
@@ -20,7 +21,9 @@ struct cache *cache_open(struct pool *pool, uint64_t hash_seed) {
 /* The entries, and the id that they carry, pass to a cache that is then closed. */
 void cache_clear(struct cache *cache) {
     struct cache *heir = must_allocate(sizeof *heir);
+    list_remove(&cache->in_oversized);
     *heir = *cache;
+    list_init(&heir->in_oversized);
     cache->pool->caches[cache->id] = heir;
     cache_close(heir);
     start_empty(cache, cache->pool, cache->table.seed);
@@ -52,7 +55,7 @@ static void prefetch_batch(const struct table *table, const struct cache_key *ke
     struct bucket *buckets[PREFETCH_BATCH];
     for (size_t i = 0; i < count; i++) {
         buckets[i] = table_bucket(table, keys[i].hash);
-        __builtin_prefetch(buckets[i]);
+        prefetch(buckets[i]);
     }
     const struct entry *entries[PREFETCH_BATCH];
     size_t found = 0;
@@ -164,6 +167,8 @@ void cache_set_expiry(struct cache *cache, struct entry *entry, uint64_t expires
 void cache_remove(struct cache *cache, struct entry *entry) {
     struct pool *pool = cache->pool;
     table_remove(&cache->table, entry);
+    if (UNLIKELY(table_is_oversized(&cache->table)) && list_is_empty(&cache->in_oversized))
+        list_append(&pool->oversized, &cache->in_oversized);
     account(cache, entry, -1);
     if (UNLIKELY(entry->touches_spilled)) cache_set_touches(cache, entry, 0);
     entry_destroy(&pool->slabs, &pool->blobs, lru_remove(&cache->lru, &pool->slabs, entry));
@@ -177,7 +182,7 @@ struct entry *cache_victim(const struct cache *cache) {
     if (victim->newer != NO_HANDLE) {
         const struct entry *next = entry_at(table->slabs, victim->newer);
         entry_prefetch(entry_at(table->slabs, next->newer));
-        __builtin_prefetch(table_bucket(table, entry_hash(next, table->seed)), 1);
+        prefetch(table_bucket(table, entry_hash(next, table->seed)));
     }
     return victim;
 }

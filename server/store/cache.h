@@ -30,7 +30,7 @@ void pool_close(struct pool *pool);
 /* The sum of cache_used_bytes. Resident memory stays within a few percent and some MiB of it. */
 uint64_t pool_used_bytes(const struct pool *pool);
 
-/* A slice of upkeep: frees cleared entries, compacts, and returns memory to the
+/* A slice of upkeep: frees cleared entries, shrinks tables, compacts, and returns memory to the
  * system. True if more is waiting. Cheap when there is none. */
 bool pool_tidy(struct pool *pool);
 

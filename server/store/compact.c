@@ -20,7 +20,7 @@ static void move_entries(struct pool *pool, const uint32_t *handles, size_t coun
         const struct entry *entry = entry_at(slabs, handles[i]);
         const struct table *table = &pool->caches[entry->cache_id]->table;
         hashes[i] = entry_hash(entry, table->seed);
-        __builtin_prefetch(table_bucket(table, hashes[i]), 1);
+        prefetch(table_bucket(table, hashes[i]));
         lru_prefetch_neighbours(slabs, entry);
     }
     for (size_t i = 0; i < count; i++) {

@@ -38,10 +38,15 @@ static inline struct entry *entry_at(const struct slabs *slabs, uint32_t handle)
     return slabs_at(slabs, handle);
 }
 
+static inline void prefetch(const void *address) {
+    __builtin_prefetch(address);
+    __asm__ volatile(""); /* or GCC drops calls to functions that do nothing but prefetch */
+}
+
 /* Enough for the header, a usual key and the start of the value, wherever the slot starts. */
 static inline void entry_prefetch(const struct entry *entry) {
-    __builtin_prefetch(entry);
-    __builtin_prefetch((const char *)entry + CACHE_LINE_BYTES - 1);
+    prefetch(entry);
+    prefetch((const char *)entry + CACHE_LINE_BYTES - 1);
 }
 
 static inline uint64_t hash_key(struct slice key, uint64_t seed) {

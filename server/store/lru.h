@@ -43,6 +43,6 @@ static inline uint32_t lru_remove(struct lru *lru, const struct slabs *slabs,
 }
 
 static inline void lru_prefetch_neighbours(const struct slabs *slabs, const struct entry *entry) {
-    __builtin_prefetch(entry_at(slabs, entry->newer), 1);
-    __builtin_prefetch(entry_at(slabs, entry->older), 1);
+    prefetch(entry_at(slabs, entry->newer));
+    prefetch(entry_at(slabs, entry->older));
 }

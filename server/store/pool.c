@@ -5,7 +5,7 @@
 #include <assert.h>
 #include <stdlib.h>
 
-#include "proto/base/memory.h"
+#include "server/store/array.h"
 
 enum {
     MIN_ALLOWANCE_BYTES = MIB,
@@ -13,6 +13,7 @@ enum {
     /* Moving or freeing small entries costs far more than the write that calls for it. */
     MAX_OFFSET_PAGES = 16,
     TIDY_RELEASE_BYTES = MIB,
+    TIDY_SHRINK_STEPS = 1024,
 };
 
 struct pool *pool_open(void) {
@@ -20,6 +21,7 @@ struct pool *pool_open(void) {
     pages_init(&pool->slabs.pages);
     blobs_init(&pool->blobs);
     list_init(&pool->closed);
+    list_init(&pool->oversized);
     return pool;
 }
 
@@ -38,6 +40,7 @@ static void drain(struct cache *cache, uint64_t bytes) {
 
     pool->caches[cache->id] = NULL;
     list_remove(&cache->in_closed);
+    list_remove(&cache->in_oversized);
     table_destroy(&cache->table);
     free(cache);
 }
@@ -53,12 +56,17 @@ void pool_close(struct pool *pool) {
     blobs_destroy(&pool->blobs);
     pages_destroy(&pool->slabs.pages);
     free(pool->spilled_touches.counts);
+    free(pool->caches);
     free(pool);
 }
 
 static uint32_t take_id(struct pool *pool) {
-    for (uint32_t id = 0; id < CACHE_IDS; id++)
+    for (uint32_t id = 0; id < pool->id_count; id++)
         if (!pool->caches[id]) return id;
+    if (pool->id_count < CACHE_IDS) {
+        pool->caches = array_make_room(pool->caches, pool->id_count, sizeof(struct cache *));
+        return pool->id_count++;
+    }
 
     /* Hundreds of caches were cleared since the last tidy. The smallest makes way. */
     struct cache *smallest = LIST_FRONT(&pool->closed, struct cache, in_closed);
@@ -114,13 +122,23 @@ void pool_offset_growth(struct pool *pool) {
     pool->slabs.pages.taken_bytes = pool->blobs.fresh_bytes = 0;
 }
 
+static void shrink_oversized(struct pool *pool) {
+    struct cache *cache = CONTAINER_OF(pool->oversized.next, struct cache, in_oversized);
+    int steps = 0;
+    while (steps < TIDY_SHRINK_STEPS && table_shrink(&cache->table)) steps++;
+    if (steps < TIDY_SHRINK_STEPS) list_remove(&cache->in_oversized);
+}
+
 bool pool_tidy(struct pool *pool) {
     if (has_too_many_spares(pool) || has_too_many_warm_blobs(pool))
         release(pool, TIDY_RELEASE_BYTES);
     else if (!list_is_empty(&pool->closed))
         drain_closed(pool);
+    else if (!list_is_empty(&pool->oversized))
+        shrink_oversized(pool);
     else if (has_too_many_holes(pool))
         pool_compact_page(pool);
     return has_too_many_spares(pool) || has_too_many_warm_blobs(pool) ||
-           !list_is_empty(&pool->closed) || has_too_many_holes(pool);
+           !list_is_empty(&pool->closed) || !list_is_empty(&pool->oversized) ||
+           has_too_many_holes(pool);
 }

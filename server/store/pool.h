@@ -13,7 +13,7 @@ struct cache {
     struct lru lru;
     uint64_t used_bytes, expiring_count;
     uint32_t id;
-    struct list in_closed;
+    struct list in_closed, in_oversized;
 };
 
 struct pool {
@@ -23,7 +23,9 @@ struct pool {
     uint64_t entry_bytes;  /* the cost of all entries */
     uint64_t closed_bytes; /* of which this much waits to be freed */
     struct list closed;    /* caches that still have entries, and so keep their ids */
-    struct cache *caches[CACHE_IDS];
+    struct list oversized; /* caches whose tables may have shrinking to catch up on */
+    struct cache **caches; /* by id */
+    uint32_t id_count;
 };
 
 /* Gives the cache an id. */

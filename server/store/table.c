@@ -72,17 +72,31 @@ static void grow(struct table *table) {
     if (table->split < level_bucket_count(coarse)) {
         struct bucket *next = table_bucket_at(table, (struct home){COARSE, table->split});
         chain_prefetch_entries(table->slabs, next);
-        __builtin_prefetch(next + 1);
+        prefetch(next + 1);
     }
 }
 
-static void shrink(struct table *table) {
+bool table_is_oversized(const struct table *table) {
+    return table->count + table->awaited_count < SHRINK_BELOW_LOAD * (bucket_count(table) - 1);
+}
+
+/* With more than two buckets' worth of entries. */
+static bool is_crowded(const struct table *table, struct home home) {
+    uint32_t overflow = table_bucket_at(table, home)->overflow;
+    return overflow && ((const struct bucket *)slabs_at(table->slabs, overflow))->overflow;
+}
+
+bool table_shrink(struct table *table) {
+    if (!table_is_oversized(table)) return false;
     if (table->split == 0) shift_levels(table, FINE);
+    if (is_crowded(table, (struct home){FINE, 2 * table->split - 1})) return false;
+
     size_t index = 2 * --table->split;
     rehome(table, (struct home){FINE, index});
     rehome(table, (struct home){FINE, index + 1});
     if (index % SEGMENT_BUCKETS == 0)
         level_release_segment(&table->levels[FINE], &table->slabs->pages, index);
+    return true;
 }
 
 void table_insert(struct table *table, uint64_t hash, uint32_t handle) {
@@ -111,8 +125,8 @@ void table_remove(struct table *table, const struct entry *entry) {
     struct bucket *home = table_bucket(table, hash);
     struct chain_walk walk = walk_to(table->slabs, home, hash, entry);
     chain_remove(table->slabs, home, &walk);
-    if (--table->count + table->awaited_count < SHRINK_BELOW_LOAD * (bucket_count(table) - 1))
-        shrink(table);
+    table->count--;
+    table_shrink(table);
 }
 
 void table_note_expiry(struct table *table, uint64_t hash, uint64_t expires_wall_ms) {

@@ -63,6 +63,12 @@ uint32_t *table_locate(const struct table *table, uint64_t hash, const struct en
 void table_insert(struct table *table, uint64_t hash, uint32_t handle);
 void table_remove(struct table *table, const struct entry *entry);
 
+/* Removals in order of position, as by a scan, leave the remaining entries crowded together. The
+ * table then stops shrinking, and lags once they are gone: table_shrink takes a step to catch up,
+ * or returns false if there is none to take. */
+bool table_is_oversized(const struct table *table);
+bool table_shrink(struct table *table);
+
 /* Call this whenever an entry gets an expiry time, or an earlier one. */
 void table_note_expiry(struct table *table, uint64_t hash, uint64_t expires_wall_ms);
 

@@ -79,32 +79,59 @@ START_TEST(a_scan_may_alternate_between_tables_of_different_sizes) {
 }
 END_TEST
 
-struct copy {
-    uint64_t *numbers;
+enum { LISTED = 100000 };
+
+struct listing {
+    uint64_t numbers[LISTED];
     size_t count;
 };
 
 static void note_order(void *context, const struct entry *entry) {
-    struct copy *copy = context;
-    copy->numbers[copy->count++] = number_of(entry);
+    struct listing *listing = context;
+    listing->numbers[listing->count++] = number_of(entry);
+}
+
+static void fill_and_list(struct listing *listing) {
+    put_range(LISTED, EXPIRES_NEVER);
+    ck_assert_uint_eq(cache_scan(cache, 0, SIZE_MAX, note_order, listing), 0);
+}
+
+struct shape {
+    size_t bucket_count, fullest;
+};
+
+/* A scan for one entry visits one bucket. */
+static struct shape table_shape(void) {
+    static struct listing listing;
+    struct shape shape = {0};
+    uint64_t cursor = 0;
+    do {
+        listing.count = 0;
+        cursor = cache_scan(cache, cursor, 1, note_order, &listing);
+        shape = (struct shape){shape.bucket_count + 1, MAX(shape.fullest, listing.count)};
+    } while (cursor);
+    return shape;
 }
 
 START_TEST(a_copy_in_scan_order_does_not_crowd_a_reserved_table) {
-    enum { COUNT = 100000, ARRIVED = COUNT / 10 };
-    static uint64_t numbers[COUNT];
-    struct copy copy = {numbers, 0};
-    put_range(COUNT, EXPIRES_NEVER);
-    ck_assert_uint_eq(cache_scan(cache, 0, SIZE_MAX, note_order, &copy), 0);
+    struct listing listing = {0};
+    fill_and_list(&listing);
     cache_clear(cache);
-    cache_reserve(cache, COUNT);
-    for (size_t i = 0; i < ARRIVED; i++) put_numbered(numbers[i], 32, EXPIRES_NEVER);
+    cache_reserve(cache, LISTED);
+    for (size_t i = 0; i < LISTED / 100; i++) put_numbered(listing.numbers[i], 32, EXPIRES_NEVER);
+    ck_assert_uint_lt(table_shape().fullest, 40);
+}
+END_TEST
 
-    uint64_t cursor = 0;
-    do {
-        copy.count = 0;
-        cursor = cache_scan(cache, cursor, 1, note_order, &copy); /* one bucket */
-        REQUIRE(copy.count < 40);
-    } while (cursor);
+START_TEST(removals_in_scan_order_do_not_crowd_the_table_and_it_still_shrinks) {
+    struct listing listing = {0};
+    fill_and_list(&listing);
+    for (size_t i = 0; i < LISTED - 1; i++) {
+        cache_remove(cache, cache_find(cache, numbered(listing.numbers[i])));
+        if (i == LISTED - 1000) ck_assert_uint_lt(table_shape().fullest, 100);
+    }
+    tidy_fully();
+    ck_assert_uint_eq(table_shape().bucket_count, 1);
 }
 END_TEST
 
@@ -172,6 +199,7 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, a_touch_count_stays_exact_past_any_power_of_two);
     tcase_add_test(tests, a_scan_may_alternate_between_tables_of_different_sizes);
     tcase_add_test(tests, a_copy_in_scan_order_does_not_crowd_a_reserved_table);
+    tcase_add_test(tests, removals_in_scan_order_do_not_crowd_the_table_and_it_still_shrinks);
     tcase_add_test(tests, a_thousand_due_keys_among_a_million_are_found_in_a_few_slices);
     tcase_add_test(tests, clearing_shows_at_once_and_is_freed_in_slices);
     tcase_add_test(tests, the_most_caches_can_be_cleared_again_and_again_without_tidying);
