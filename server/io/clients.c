@@ -175,7 +175,7 @@ static void flush(struct client *client, struct instant now) {
         stream_finish(stream, NULL, 0, true, LINGER_MS);
         break;
     case CONNECTION_DROPPED:
-        stream_close(stream);
+        stream_reset(stream);
         break;
     case CONNECTION_PEER:
         peers_adopt(client->server, stream);

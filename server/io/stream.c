@@ -47,6 +47,11 @@ void stream_close(struct stream *stream) {
         uv_close((uv_handle_t *)&stream->tcp, on_socket_closed);
 }
 
+void stream_reset(struct stream *stream) {
+    uv_tcp_close_reset(&stream->tcp, on_socket_closed);
+    stream_close(stream);
+}
+
 static void close_if_finished(struct stream *stream) {
     if (stream->output_ended && (stream->input_ended || !stream->awaits_end)) stream_close(stream);
 }

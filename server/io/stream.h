@@ -50,6 +50,9 @@ struct address_text stream_remote_address(const struct stream *stream);
 
 void stream_close(struct stream *stream);
 
+/* Also discards what the kernel still holds to send, and tells the other side at once. */
+void stream_reset(struct stream *stream);
+
 /* Sends what is left, and closes when that is done or the time is up. Closing on unread input would
  * reset the connection and destroy replies on their way, so with `awaits_end` it discards input
  * until the other side has closed. */
