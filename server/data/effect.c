@@ -71,33 +71,3 @@ bool effect_read(struct columns_reader *reader, struct effect *effect) {
     effect->keyspace = (uint32_t)(head >> KIND_BITS);
     return read_fields(reader, effect) && !reader->broken;
 }
-
-void effect_apply(const struct effect *effect, struct dataset *dataset) {
-    struct keyspace *keyspace = &dataset->keyspaces[effect->keyspace];
-    struct cache *cache = keyspace->cache;
-    switch (effect->kind) {
-    case EFFECT_PUT:
-        cache_put(cache, effect->key, effect->value, effect->expires_wall_ms);
-        break;
-    case EFFECT_DELETE:
-        if (effect->entry) cache_remove(cache, effect->entry);
-        break;
-    case EFFECT_RETIME:
-        if (effect->entry) cache_set_expiry(cache, effect->entry, effect->expires_wall_ms);
-        break;
-    case EFFECT_CLEAR:
-        cache_clear(cache);
-        break;
-    case EFFECT_DEFINE:
-        if (!cache) cache = cache_open(dataset->pool, dataset->hash_seed);
-        *keyspace = (struct keyspace){effect->keyspace, effect->settings, cache};
-        break;
-    case EFFECT_PRESIZE:
-        if (cache_count(cache) == 0) cache_reserve(cache, effect->expected_count);
-        break;
-    case EFFECT_FOUND:
-        dataset->founded = true;
-        dataset->hash_seed = effect->hash_seed;
-        break;
-    }
-}

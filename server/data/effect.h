@@ -40,5 +40,35 @@ void effect_write(const struct effect *effect, struct columns *columns);
  * `entry` to the caller. */
 bool effect_read(struct columns_reader *reader, struct effect *effect);
 
-/* The only code that changes a dataset's contents, on the leader and on followers. */
-void effect_apply(const struct effect *effect, struct dataset *dataset);
+/* The only code that changes a dataset's contents, on the leader and on followers. Inline, as the
+ * leader knows each kind when it is compiled, and is left with one call into the store. */
+__attribute__((always_inline)) static inline void effect_apply(const struct effect *effect,
+                                                               struct dataset *dataset) {
+    struct keyspace *keyspace = &dataset->keyspaces[effect->keyspace];
+    struct cache *cache = keyspace->cache;
+    switch (effect->kind) {
+    case EFFECT_PUT:
+        cache_put(cache, effect->key, effect->value, effect->expires_wall_ms);
+        break;
+    case EFFECT_DELETE:
+        if (effect->entry) cache_remove(cache, effect->entry);
+        break;
+    case EFFECT_RETIME:
+        if (effect->entry) cache_set_expiry(cache, effect->entry, effect->expires_wall_ms);
+        break;
+    case EFFECT_CLEAR:
+        cache_clear(cache);
+        break;
+    case EFFECT_DEFINE:
+        if (!cache) cache = cache_open(dataset->pool, dataset->hash_seed);
+        *keyspace = (struct keyspace){effect->keyspace, effect->settings, cache};
+        break;
+    case EFFECT_PRESIZE:
+        if (cache_count(cache) == 0) cache_reserve(cache, effect->expected_count);
+        break;
+    case EFFECT_FOUND:
+        dataset->founded = true;
+        dataset->hash_seed = effect->hash_seed;
+        break;
+    }
+}

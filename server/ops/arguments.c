@@ -40,10 +40,10 @@ bool parse_expiry(struct execution *run, struct slice word, struct time_unit uni
 }
 
 static struct expiry_option expiry_option_named(struct slice word, const char *flag) {
-    if (slice_is_word(word, "ex")) return (struct expiry_option){.kind = EXPIRY_EX};
-    if (slice_is_word(word, "px")) return (struct expiry_option){.kind = EXPIRY_PX};
-    if (slice_is_word(word, "exat")) return (struct expiry_option){.kind = EXPIRY_EXAT};
-    if (slice_is_word(word, "pxat")) return (struct expiry_option){.kind = EXPIRY_PXAT};
+    if (word_is(word, SLICE("ex"))) return (struct expiry_option){.kind = EXPIRY_EX};
+    if (word_is(word, SLICE("px"))) return (struct expiry_option){.kind = EXPIRY_PX};
+    if (word_is(word, SLICE("exat"))) return (struct expiry_option){.kind = EXPIRY_EXAT};
+    if (word_is(word, SLICE("pxat"))) return (struct expiry_option){.kind = EXPIRY_PXAT};
     return (struct expiry_option){.kind = slice_is_word(word, flag) ? EXPIRY_FLAG : EXPIRY_UNSET};
 }
 

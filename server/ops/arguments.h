@@ -7,6 +7,17 @@
 /* The two arguments of "%.*s" that quote a client's word, cut short. */
 #define QUOTED(word) (int)MIN((word).length, 128), (word).length ? (word).bytes : ""
 
+/* slice_is_word for the fast path, where a call to strncasecmp costs more than the comparison. */
+static inline bool word_is(struct slice word, struct slice lower_case) {
+    if (word.length != lower_case.length) return false;
+    for (size_t i = 0; i < word.length; i++) {
+        char letter = word.bytes[i];
+        if (lower_case.bytes[i] != (letter >= 'A' && letter <= 'Z' ? letter - 'A' + 'a' : letter))
+            return false;
+    }
+    return true;
+}
+
 void refuse_syntax(struct execution *run);
 void refuse_arity(struct execution *run);
 

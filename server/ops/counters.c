@@ -6,7 +6,7 @@
 #include "server/ops/room.h"
 
 static void add_to_counter(struct execution *run, int64_t addend) {
-    struct entry *old = find_entry(run, run->keys[0]);
+    struct entry *old = find_entry(run, &run->keys[0]);
     int64_t number = 0;
     if (old && !parse_integer(run, entry_value(old), &number)) return;
     if (__builtin_add_overflow(number, addend, &number)) {
@@ -19,7 +19,7 @@ static void add_to_counter(struct execution *run, int64_t addend) {
     uint64_t expires_wall_ms = old ? entry_expires_wall_ms(old) : default_expiry(run);
     if (!room_admit_one(run, old, value.length, expires_wall_ms)) return;
     reply_integer(run->reply, number);
-    put_entry(run, run->keys[0], value, expires_wall_ms);
+    put_entry(run, &run->keys[0], value, expires_wall_ms);
     room_settle(run);
 }
 

@@ -32,31 +32,31 @@ static inline void count_lookup(struct turn *turn, const struct entry *found) {
 
 /* These return NULL for a key that is absent or due. Finding leaves no other trace, inspecting
  * counts a hit or a miss, and reading also touches the entry. */
-static inline struct entry *find_entry(struct execution *run, struct cache_key key) {
-    struct entry *entry = cache_find(run->keyspace->cache, key);
+static inline struct entry *find_entry(struct execution *run, const struct cache_key *key) {
+    struct entry *entry = cache_find(run->keyspace->cache, *key);
     if (!entry || LIKELY(!is_due(&run->turn, entry))) return entry;
     reclaim_entry(&run->turn, run->keyspace, entry);
     return NULL;
 }
 
-static inline struct entry *inspect_entry(struct execution *run, struct cache_key key) {
+static inline struct entry *inspect_entry(struct execution *run, const struct cache_key *key) {
     struct entry *entry = find_entry(run, key);
     count_lookup(&run->turn, entry);
     return entry;
 }
 
-static inline struct entry *read_entry(struct execution *run, struct cache_key key) {
+static inline struct entry *read_entry(struct execution *run, const struct cache_key *key) {
     struct entry *entry = inspect_entry(run, key);
     if (entry) cache_touch(run->keyspace->cache, entry);
     return entry;
 }
 
 /* Creates or overwrites, and touches. room.h says what must come before and after. */
-static inline void put_entry(struct execution *run, struct cache_key key, struct slice value,
+static inline void put_entry(struct execution *run, const struct cache_key *key, struct slice value,
                              uint64_t expires_wall_ms) {
     turn_perform(&run->turn, &(struct effect){.kind = EFFECT_PUT,
                                               .keyspace = run->keyspace->id,
-                                              .key = key,
+                                              .key = *key,
                                               .value = value,
                                               .expires_wall_ms = expires_wall_ms});
 }

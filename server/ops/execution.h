@@ -62,9 +62,9 @@ struct task {
 struct task *execution_postpone(struct execution *run);
 
 /* For going through all the keys in order. A long list is prefetched on the way. */
-static inline struct cache_key execution_key(const struct execution *run, size_t index) {
+static inline const struct cache_key *execution_key(const struct execution *run, size_t index) {
     if (UNLIKELY(run->key_count > PREFETCHED_KEYS) && index % PREFETCHED_KEYS == 0)
         cache_prefetch(run->keyspace->cache, run->keys + index,
                        MIN(PREFETCHED_KEYS, run->key_count - index));
-    return run->keys[index];
+    return &run->keys[index];
 }

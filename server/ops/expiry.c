@@ -81,7 +81,7 @@ static void expire(struct execution *run, struct time_unit unit) {
     if (!parse_conditions(run, &conditions) ||
         !parse_any_expiry(run, run->args[2], unit, &expires_wall_ms))
         return;
-    struct entry *entry = find_entry(run, run->keys[0]);
+    struct entry *entry = find_entry(run, &run->keys[0]);
     bool wanted =
         entry && conditions_hold(conditions, entry_expires_wall_ms(entry), expires_wall_ms);
     retime_if(run, entry, wanted, expires_wall_ms);
@@ -104,7 +104,7 @@ void run_pexpireat(struct execution *run) {
 }
 
 void run_persist(struct execution *run) {
-    struct entry *entry = find_entry(run, run->keys[0]);
+    struct entry *entry = find_entry(run, &run->keys[0]);
     retime_if(run, entry, entry && entry_expires_wall_ms(entry) != EXPIRES_NEVER, EXPIRES_NEVER);
 }
 
@@ -119,7 +119,7 @@ void run_getex(struct execution *run) {
         return;
     }
 
-    struct entry *entry = find_entry(run, run->keys[0]);
+    struct entry *entry = find_entry(run, &run->keys[0]);
     if (entry && !admit_retiming(run, entry, expires_wall_ms)) return;
     count_lookup(&run->turn, entry);
     reply_value(run->reply, entry);
@@ -128,7 +128,7 @@ void run_getex(struct execution *run) {
 
 static void report_expiry(struct execution *run, struct time_unit unit) {
     enum { NO_ENTRY = -2, NO_EXPIRY = -1 };
-    const struct entry *entry = inspect_entry(run, run->keys[0]);
+    const struct entry *entry = inspect_entry(run, &run->keys[0]);
     if (!entry || entry_expires_wall_ms(entry) == EXPIRES_NEVER) {
         reply_integer(run->reply, entry ? NO_EXPIRY : NO_ENTRY);
         return;

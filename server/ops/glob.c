@@ -7,7 +7,7 @@ struct pattern_reader {
 };
 
 static bool take_if(struct pattern_reader *pattern, char wanted) {
-    bool found = pattern->at < pattern->end && *pattern->at == wanted;
+    bool found = pattern->at < pattern->end && *pattern->at == (unsigned char)wanted;
     pattern->at += found;
     return found;
 }

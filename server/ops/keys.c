@@ -16,7 +16,7 @@ void run_del(struct execution *run) {
 }
 
 static void count_present(struct execution *run,
-                          struct entry *look_up(struct execution *, struct cache_key)) {
+                          struct entry *look_up(struct execution *, const struct cache_key *)) {
     int64_t present = 0;
     for (size_t i = 0; i < run->key_count; i++)
         present += look_up(run, execution_key(run, i)) != NULL;
@@ -32,7 +32,7 @@ void run_touch(struct execution *run) {
 }
 
 void run_type(struct execution *run) {
-    reply_status(run->reply, inspect_entry(run, run->keys[0]) ? "string" : "none");
+    reply_status(run->reply, inspect_entry(run, &run->keys[0]) ? "string" : "none");
 }
 
 /* For a command that has one subcommand, which takes a key. False if it has answered instead. */
@@ -69,7 +69,7 @@ static bool parse_samples(struct execution *run) {
 void run_memory(struct execution *run) {
     const char *help = "MEMORY USAGE <key>: the bytes that the entry counts towards --max-memory.";
     if (!accept_subcommand(run, "MEMORY", "usage", SIZE_MAX, help) || !parse_samples(run)) return;
-    const struct entry *entry = find_entry(run, run->keys[0]);
+    const struct entry *entry = find_entry(run, &run->keys[0]);
     if (entry)
         reply_integer(run->reply, (int64_t)entry_cost(entry));
     else
@@ -79,7 +79,7 @@ void run_memory(struct execution *run) {
 void run_object(struct execution *run) {
     const char *help = "OBJECT FREQ <key>: how many times the entry has been read or written.";
     if (!accept_subcommand(run, "OBJECT", "freq", 3, help)) return;
-    const struct entry *entry = find_entry(run, run->keys[0]);
+    const struct entry *entry = find_entry(run, &run->keys[0]);
     if (entry)
         reply_integer(run->reply, (int64_t)cache_touches(run->keyspace->cache, entry));
     else

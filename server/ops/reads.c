@@ -7,17 +7,17 @@
 enum { RESULT_OVERHEAD_BYTES = 16 };
 
 void run_get(struct execution *run) {
-    reply_value(run->reply, read_entry(run, run->keys[0]));
+    reply_value(run->reply, read_entry(run, &run->keys[0]));
 }
 
 void run_getdel(struct execution *run) {
-    struct entry *entry = inspect_entry(run, run->keys[0]);
+    struct entry *entry = inspect_entry(run, &run->keys[0]);
     reply_value(run->reply, entry);
     if (entry) delete_entry(&run->turn, run->keyspace, entry);
 }
 
 void run_strlen(struct execution *run) {
-    const struct entry *entry = read_entry(run, run->keys[0]);
+    const struct entry *entry = read_entry(run, &run->keys[0]);
     reply_integer(run->reply, entry ? (int64_t)entry_value(entry).length : 0);
 }
 

@@ -59,7 +59,7 @@ static size_t shelter_own_entries(struct execution *run) {
     struct cache *cache = run->keyspace->cache;
     size_t count = 0;
     for (size_t i = 0; i < run->key_count; i++) {
-        struct entry *entry = cache_find(cache, execution_key(run, i));
+        struct entry *entry = cache_find(cache, *execution_key(run, i));
         if (!entry) continue;
         uint64_t touches = cache_touches(cache, entry);
         cache_touch(cache, entry);

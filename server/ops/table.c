@@ -1,5 +1,6 @@
 #include "server/ops/table.h"
 
+#include "server/ops/arguments.h"
 #include "server/ops/handlers.h"
 
 #define NAME(literal) \
@@ -53,20 +54,9 @@ static const struct op ops[] = {
     {NAME("flushall"), run_flushall, -1, NO_KEY, WRITES},
 };
 
-/* Inline, unlike strncasecmp, whose call would cost more than the whole search. */
-static bool is_named(const struct op *op, struct slice name) {
-    if (op->name.length != name.length) return false;
-    for (size_t i = 0; i < name.length; i++) {
-        char letter = name.bytes[i];
-        if (op->name.bytes[i] != (letter >= 'A' && letter <= 'Z' ? letter - 'A' + 'a' : letter))
-            return false;
-    }
-    return true;
-}
-
 const struct op *op_find(struct slice name) {
     for (const struct op *op = ops; op < ops + COUNT_OF(ops); op++)
-        if (is_named(op, name)) return op;
+        if (word_is(name, op->name)) return op;
     return NULL;
 }
 

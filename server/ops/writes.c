@@ -44,7 +44,7 @@ static inline void answer(struct execution *run, const struct assignment *assign
 }
 
 static inline void assign(struct execution *run, const struct assignment *assignment) {
-    struct cache_key key = run->keys[0];
+    const struct cache_key *key = &run->keys[0];
     struct entry *old = find_entry(run, key);
     if (!condition_holds(assignment, old)) {
         if (old) cache_touch(run->keyspace->cache, old);
@@ -67,9 +67,9 @@ static inline void assign(struct execution *run, const struct assignment *assign
 }
 
 static enum condition condition_named(struct slice word) {
-    if (slice_is_word(word, "nx")) return IF_ABSENT;
-    if (slice_is_word(word, "xx")) return IF_PRESENT;
-    return slice_is_word(word, "ifeq") ? IF_EQUAL : ALWAYS;
+    if (word_is(word, SLICE("nx"))) return IF_ABSENT;
+    if (word_is(word, SLICE("xx"))) return IF_PRESENT;
+    return word_is(word, SLICE("ifeq")) ? IF_EQUAL : ALWAYS;
 }
 
 /* NX and XX may be repeated, but no condition goes with another. */
@@ -93,7 +93,7 @@ static bool parse_set_options(struct execution *run, struct assignment *assignme
         enum condition condition = condition_named(run->args[i]);
         if (condition != ALWAYS) {
             if (!take_condition(run, &i, condition, assignment)) return false;
-        } else if (slice_is_word(run->args[i], "get")) {
+        } else if (word_is(run->args[i], SLICE("get"))) {
             assignment->answer = ANSWER_OLD_VALUE;
         } else if (!take_expiry_option(run, &i, "keepttl", &expiry)) {
             return false;
@@ -148,14 +148,14 @@ static void assign_pairs(struct execution *run, const struct assignment *assignm
     uint64_t expires_wall_ms = default_expiry(run);
     struct demand demand = {0};
     for (size_t i = 0; i < run->key_count; i++) {
-        struct cache_key key = execution_key(run, i);
+        const struct cache_key *key = execution_key(run, i);
         struct entry *old = find_entry(run, key);
         if (!condition_holds(assignment, old)) {
             cache_touch(run->keyspace->cache, old);
             answer(run, assignment, NULL, false);
             return;
         }
-        demand_add(&demand, old, key.text.length, paired_value(run, i).length, expires_wall_ms);
+        demand_add(&demand, old, key->text.length, paired_value(run, i).length, expires_wall_ms);
     }
 
     if (!room_admit(run, &demand)) return;
