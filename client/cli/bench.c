@@ -39,7 +39,8 @@ static enum exit_status check_room(struct cli *cli, const struct load *load) {
     zc_result info;
     zc_status status = zc_run(cli->client, &(zc_op){.kind = ZC_STATISTICS}, &info);
     uint64_t used = figure_in(&info, "\nused_memory:"), limit = figure_in(&info, "\nmaxmemory:");
-    uint64_t entries = figure_in(&info, ":keys="), max_entries = figure_in(&info, "\nmaxentries:");
+    uint64_t entries = figure_in(&info, "\ndb0:keys=");
+    uint64_t max_entries = figure_in(&info, "\nzcache_max_entries:");
     zc_results_free(&info, 1);
     if (status != ZC_OK) return fail_call(cli, status);
     if (cli->options[OPTION_FORCE].given) return EXIT_DONE;

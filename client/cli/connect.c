@@ -9,7 +9,7 @@
 #include "client/cli/output.h"
 #include "proto/base/text.h"
 
-#define MAX_PASSWORD_FILE_BYTES (4 * KIB)
+#define MAX_PASSWORD_FILE_BYTES (8 * KIB)
 
 /* Leaves a C string in `password`, or returns why not. */
 static const char *read_password(const char *path, struct buffer *password) {
@@ -40,6 +40,16 @@ static enum exit_status open_client(struct cli *cli, const char *password) {
     return status == ZC_OK ? EXIT_DONE : fail_call(cli, status);
 }
 
+static enum exit_status open_with_file(struct cli *cli, const char *path) {
+    struct buffer password = {0};
+    const char *complaint = read_password(path, &password);
+    enum exit_status status = complaint ? fail(cli, EXIT_WRONG_USE, "--password-file \"%s\": %s",
+                                               text_excerpt(slice_of(path)).text, complaint)
+                                        : open_client(cli, password.bytes);
+    buffer_free(&password);
+    return status;
+}
+
 enum exit_status connect_client(struct cli *cli) {
     if (cli->options[OPTION_NODES].given && cli->options[OPTION_ZOOKEEPER].given)
         return fail(cli, EXIT_WRONG_USE, "give --nodes or --zookeeper, not both");
@@ -51,13 +61,8 @@ enum exit_status connect_client(struct cli *cli) {
                         option_row(id)->value_name);
 
     const char *path = cli->options[OPTION_PASSWORD_FILE].text;
-    if (!path) return open_client(cli, getenv("ZCACHE_PASSWORD"));
-
-    struct buffer password = {0};
-    const char *complaint = read_password(path, &password);
-    enum exit_status status = complaint ? fail(cli, EXIT_WRONG_USE, "--password-file \"%s\": %s",
-                                               text_excerpt(slice_of(path)).text, complaint)
-                                        : open_client(cli, password.bytes);
-    buffer_free(&password);
+    char *variable = getenv("ZCACHE_PASSWORD");
+    enum exit_status status = path ? open_with_file(cli, path) : open_client(cli, variable);
+    if (variable) explicit_bzero(variable, strlen(variable)); /* `ps e` shows the environment */
     return status;
 }

@@ -88,6 +88,8 @@ static void report_zcache(struct report *report) {
     put_number(report, "zcache_epoch", route.epoch);
     put_number(report, "zcache_nodes_in_sync", route.member_count);
     put_number(report, "zcache_log_index", route.position.index);
+    put_number(report, "zcache_max_entries",
+               dataset_default_settings(partition_dataset(report->front->partition)).max_entries);
 }
 
 /* Tools need avg_ttl to parse the line. As in Redis, 0 means that there is no estimate. */
