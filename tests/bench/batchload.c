@@ -1,0 +1,89 @@
+/* batchload: cacheload's load through libzcache. Each connection is a client of its own, which
+ * submits a batch, and the next from the callback of the last. */
+#include <stdlib.h>
+
+#include "proto/base/memory.h"
+#include "tests/bench/driver.h"
+
+struct slot {
+    char *key, *value;
+};
+
+struct connection {
+    const struct run *run;
+    zc_client *client;
+    uint64_t random_state, started_ns;
+    struct slot *slots;
+    zc_op *ops;
+    struct tally tally;
+};
+
+static zc_callback on_answered;
+
+static void submit_batch(struct connection *connection) {
+    const struct settings *settings = &connection->run->settings;
+    for (size_t i = 0; i < settings->depth; i++) {
+        uint64_t key = pick_key(settings, &connection->random_state);
+        write_digits(connection->slots[i].key + KEY_BYTES - DIGITS, key);
+        write_digits(connection->slots[i].value, key);
+        connection->ops[i].kind = pick_set(settings, &connection->random_state) ? ZC_SET : ZC_GET;
+    }
+    connection->started_ns = latency_now_ns();
+    if (zc_submit(connection->client, connection->ops, settings->depth, on_answered, connection) !=
+        ZC_OK)
+        die("%s", zc_error());
+}
+
+static void check_result(struct tally *tally, const zc_op *op, const zc_result *result) {
+    tally->operations++;
+    if (result->status == ZC_NOT_FOUND)
+        tally->misses++;
+    else if (result->status != ZC_OK)
+        die("%s", result->bytes.data);
+    else if (op->kind == ZC_GET && (result->bytes.length != op->value.length ||
+                                    memcmp(result->bytes.data, op->value.data, op->value.length)))
+        die("wrong value for %s", op->key.data);
+}
+
+static void on_answered(void *context, const zc_result *results, size_t count) {
+    struct connection *connection = context;
+    uint64_t now_ns = latency_now_ns();
+    latencies_add(&connection->tally.round_trips, now_ns - connection->started_ns);
+    for (size_t i = 0; i < count; i++)
+        check_result(&connection->tally, &connection->ops[i], &results[i]);
+    if (!run_is_over(connection->run, now_ns)) submit_batch(connection);
+}
+
+static void open_connection(struct connection *connection, const struct run *run, uint64_t seed) {
+    const struct settings *settings = &run->settings;
+    connection->run = run;
+    connection->random_state = seed;
+    connection->client = library_connect(settings);
+    connection->slots = must_allocate_zeroed(settings->depth, sizeof *connection->slots);
+    connection->ops = must_allocate_zeroed(settings->depth, sizeof *connection->ops);
+    for (size_t i = 0; i < settings->depth; i++) {
+        struct slot slot = connection->slots[i] = (struct slot){key_new(), value_new(settings)};
+        connection->ops[i] = (zc_op){.key = zc_text(slot.key), .value = zc_text(slot.value)};
+    }
+}
+
+int main(int argument_count, char **arguments) {
+    struct run run = {.settings = settings_read(argument_count, arguments)};
+    size_t count = run.settings.connections;
+    struct connection *connections = must_allocate_zeroed(count, sizeof *connections);
+    for (size_t i = 0; i < count; i++) open_connection(&connections[i], &run, i);
+
+    run_start(&run);
+    for (size_t i = 0; i < count; i++) submit_batch(&connections[i]);
+    struct tally total = {0};
+    for (size_t i = 0; i < count; i++) {
+        zc_wait(connections[i].client);
+        total.operations += connections[i].tally.operations;
+        total.misses += connections[i].tally.misses;
+        latencies_merge(&total.round_trips, &connections[i].tally.round_trips);
+    }
+    run_report(&run, &total);
+    for (size_t i = 0; i < count; i++) zc_close(connections[i].client);
+    free(connections);
+    return 0;
+}

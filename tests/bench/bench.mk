@@ -1,0 +1,17 @@
+BENCH_DRIVERS := $(addprefix $(OUT)/tests/bench/,cacheload batchload caller)
+TEST_PROGRAMS += $(BENCH_DRIVERS)
+
+$(OUT)/tests/bench/caller: LIBS += -lhiredis
+$(BENCH_DRIVERS): $(OUT)/tests/bench/%: $(OUT)/obj/tests/bench/%.o $(OUT)/obj/tests/bench/driver.o \
+		$(OUT)/obj/client/cli/latency.o $(OUT)/core.a
+	@mkdir -p $(@D)
+	$(LINK) $^ $(LIBS) -o $@
+
+.PHONY: bench bench-drivers
+bench-drivers: $(BENCH_DRIVERS)
+
+bench: ## measure every target beside Valkey; ONLY=name,... ROUNDS=3 VALKEY=path
+	@$(INSTALL_PACKAGES) build run test
+	+@$(PARALLEL_MAKE) $(OUT)/zcached bench-drivers
+	@ZCACHE_BUILD=$(OUT) PYTHONPATH=tests/system /usr/bin/python3 -B tests/bench/main.py \
+		--only '$(ONLY)' --valkey '$(VALKEY)' $(if $(ROUNDS),--rounds '$(ROUNDS)')

@@ -1,0 +1,163 @@
+#include "tests/bench/driver.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <signal.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "proto/base/buffer.h"
+#include "proto/base/random.h"
+#include "proto/base/units.h"
+
+void die(const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    fprintf(stderr, "%s: ", program_invocation_short_name);
+    vfprintf(stderr, format, arguments);
+    fputc('\n', stderr);
+    va_end(arguments);
+    _exit(1);
+}
+
+static void read_option(struct settings *settings, int letter, const char *text) {
+    const struct {
+        int letter;
+        uint64_t *number;
+    } numbers[] = {
+        {'t', &settings->duration_ms}, {'k', &settings->key_count},
+        {'o', &settings->first_key},   {'v', &settings->value_bytes},
+        {'w', &settings->set_percent}, {'c', &settings->connections},
+        {'d', &settings->depth},       {'x', &settings->expires_wall_ms},
+        {'i', &settings->pause_us},
+    };
+    if (letter == '?') die("tests/bench/driver.h lists the options");
+    if (letter == 'p') settings->ports = text;
+    if (letter == 'P') settings->pids = text;
+    if (letter == 'm') settings->method = text;
+    if (letter == 'f') settings->fill = true;
+    for (size_t i = 0; i < COUNT_OF(numbers); i++) {
+        if (numbers[i].letter != letter) continue;
+        const char *complaint = units_parse_count(text, numbers[i].number);
+        if (complaint) die("-%c: \"%s\" %s", letter, text, complaint);
+    }
+}
+
+struct settings settings_read(int count, char **arguments) {
+    struct settings settings = {.pids = "",
+                                .method = "",
+                                .duration_ms = 3000,
+                                .key_count = 1000000,
+                                .value_bytes = 32,
+                                .connections = 32,
+                                .depth = 32};
+    for (int letter; (letter = getopt(count, arguments, "p:P:t:k:o:v:w:c:d:x:m:i:f")) != -1;)
+        read_option(&settings, letter, optarg);
+    if (!settings.ports || !settings.key_count || settings.value_bytes < DIGITS ||
+        !settings.connections || !settings.depth)
+        die("tests/bench/driver.h lists the options");
+
+    sigset_t blocked;
+    sigemptyset(&blocked);
+    sigaddset(&blocked, SIGPIPE);
+    if (!settings.duration_ms) sigaddset(&blocked, SIGTERM);
+    sigprocmask(SIG_BLOCK, &blocked, NULL);
+    return settings;
+}
+
+/* Takes a number and its comma from the front of a list. */
+static int take_number(const char **list) {
+    char *end;
+    long number = strtol(*list, &end, 10);
+    if (end == *list) die("\"%s\" is not a list of numbers", *list);
+    *list = end + (*end == ',');
+    return (int)number;
+}
+
+uint16_t settings_first_port(const struct settings *settings) {
+    const char *ports = settings->ports;
+    return (uint16_t)take_number(&ports);
+}
+
+uint64_t pick_key(const struct settings *settings, uint64_t *random_state) {
+    return settings->first_key + random_below(random_state, settings->key_count);
+}
+
+bool pick_set(const struct settings *settings, uint64_t *random_state) {
+    return random_below(random_state, 100) < settings->set_percent;
+}
+
+void write_digits(char *digits, uint64_t number) {
+    for (size_t i = DIGITS; i-- > 0; number /= 10) digits[i] = (char)('0' + number % 10);
+}
+
+char *key_new(void) {
+    char *key = must_allocate(KEY_BYTES + 1);
+    snprintf(key, KEY_BYTES + 1, KEY_PREFIX "%0*d", DIGITS, 0);
+    return key;
+}
+
+char *value_new(const struct settings *settings) {
+    char *value = must_allocate_zeroed(settings->value_bytes + 1, 1);
+    uint64_t random_state = 0;
+    for (size_t i = 0; i < settings->value_bytes; i++)
+        value[i] = (char)('a' + random_below(&random_state, 26));
+    return value;
+}
+
+zc_client *library_connect(const struct settings *settings) {
+    struct buffer nodes = {0};
+    for (const char *ports = settings->ports; *ports;)
+        buffer_printf(&nodes, "%s127.0.0.1:%d", nodes.length ? "," : "", take_number(&ports));
+    zc_client *client;
+    if (zc_open(&(zc_options){.size = sizeof(zc_options), .nodes = nodes.bytes}, &client) !=
+            ZC_OK ||
+        zc_get(client, zc_text("absent"), NULL) != ZC_NOT_FOUND)
+        die("%s", zc_error());
+    buffer_free(&nodes);
+    return client;
+}
+
+static double server_cpu_s(const char *pids) {
+    double total = 0;
+    while (*pids) {
+        clockid_t clock;
+        struct timespec used;
+        if (clock_getcpuclockid(take_number(&pids), &clock) != 0 ||
+            clock_gettime(clock, &used) != 0)
+            die("cannot read a server's CPU clock");
+        total += (double)used.tv_sec + (double)used.tv_nsec / 1e9;
+    }
+    return total;
+}
+
+void run_start(struct run *run) {
+    puts("ready");
+    fflush(stdout);
+    run->started_cpu_s = server_cpu_s(run->settings.pids);
+    run->started_ns = latency_now_ns();
+}
+
+bool run_is_over(const struct run *run, uint64_t now_ns) {
+    if (run->settings.duration_ms)
+        return now_ns - run->started_ns > run->settings.duration_ms * 1000000;
+    sigset_t pending;
+    sigpending(&pending);
+    return sigismember(&pending, SIGTERM);
+}
+
+void run_report(const struct run *run, const struct tally *tally) {
+    double wall_s = (double)(latency_now_ns() - run->started_ns) / 1e9;
+    double cpu_s = server_cpu_s(run->settings.pids) - run->started_cpu_s;
+    double operations = (double)tally->operations;
+    printf("{\"ops\": %" PRIu64 ", \"misses\": %" PRIu64 ", \"errors\": %" PRIu64
+           ", \"ops_per_s\": %.0f, \"ops_per_cpu_s\": %.0f, \"p50_us\": %.1f, \"p99_us\": %.1f"
+           ", \"max_us\": %.1f, \"longest_gap_us\": %" PRIu64 "}\n",
+           tally->operations, tally->misses, tally->errors, operations / wall_s,
+           cpu_s > 0 ? operations / cpu_s : 0, latencies_percentile_us(&tally->round_trips, 0.5),
+           latencies_percentile_us(&tally->round_trips, 0.99),
+           latencies_percentile_us(&tally->round_trips, 1), tally->longest_gap_ns / 1000);
+}

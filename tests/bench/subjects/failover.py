@@ -1,0 +1,45 @@
+"""The longest gap between two acknowledged writes when the leader goes.
+
+zcache runs with its defaults and ZooKeeper's stock tick. Valkey has three Sentinels, with the same
+1 s of patience.
+"""
+
+import time
+
+from drivers import running
+from harness import Node, wait_until
+from rows import Row, at_most, measures
+
+SETTLE_S = 0.5
+
+
+def longest_gap_ms(side, fault):
+    cluster = side.cluster(fails_over=True)
+    leader, *others = cluster.roles()
+    method, servers = side.failover_client(cluster)
+    with running(side.lab, "caller", servers, method=method, pause_us=500) as report:
+        time.sleep(SETTLE_S)
+        fault(leader)
+        successor = cluster.wait_for_sync(others)
+        entries = successor.call("DBSIZE")
+        wait_until(lambda: successor.call("DBSIZE") > entries, "the client to write again")
+        time.sleep(SETTLE_S)
+    assert not (side.hides_failovers and report["errors"]), f"the client saw errors: {report}"
+    if leader.started:
+        leader.kill()
+    return report["longest_gap_us"] / 1000
+
+
+@measures(Row("gap-kill", "longest gap: kill -9 of the leader", "ms", at_most(300)))
+def killed(side):
+    return longest_gap_ms(side, Node.kill)
+
+
+@measures(Row("gap-freeze", "longest gap: SIGSTOP of the leader", "ms", at_most(1200)))
+def frozen(side):
+    return longest_gap_ms(side, Node.freeze)
+
+
+@measures(Row("gap-term", "longest gap: SIGTERM of the leader", "ms", at_most(50)))
+def stopped(side):
+    return longest_gap_ms(side, Node.stop)

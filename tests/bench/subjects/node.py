@@ -1,0 +1,34 @@
+"""The speed of one node, with a million 16-byte keys and 32-byte values, on 32 connections."""
+
+from drivers import median_latency_us, throughput
+from rows import Row, at_least_times, at_most_times, measures
+
+
+@measures(Row("get", "GET over RESP, 32 deep", "/CPU-s", at_least_times(2.5)))
+def get(side):
+    return throughput("cacheload", side.filled_node)
+
+
+@measures(Row("set", "SET over RESP, 32 deep", "/CPU-s", at_least_times(2.5)))
+def set_(side):
+    return throughput("cacheload", side.filled_node, set_percent=100)
+
+
+@measures(Row("batch-get", "GET in the library's batches of 32", "/CPU-s", at_least_times(3)))
+def batch_get(side):
+    return throughput(side.batch_driver, side.filled_node)
+
+
+@measures(Row("batch-set", "SET in the library's batches of 32", "/CPU-s", at_least_times(3)))
+def batch_set(side):
+    return throughput(side.batch_driver, side.filled_node, set_percent=100)
+
+
+@measures(Row("lone-get", "GET over RESP, 1 deep", "/CPU-s", at_least_times(1.1)))
+def lone_get(side):
+    return throughput("cacheload", side.filled_node, depth=1)
+
+
+@measures(Row("get-latency", "a blocking get, median, beside hiredis", "us", at_most_times(1)))
+def get_latency(side):
+    return median_latency_us(side.get_method, [side.filled_node])
