@@ -12,6 +12,7 @@
 enum { NEXT_ENDPOINT_AFTER_US = 500000 };
 
 #define LEAST_READ_BYTES (32 * KIB)
+#define MOST_COPIED_BYTES (4 * KIB) /* a small payload joins its head, for a plain send */
 
 static void fail(struct conduit *conduit, const char *cause, bool denied, uint64_t now_us) {
     conduit->state = CONDUIT_FAILED;
@@ -90,13 +91,24 @@ static bool has_output(const struct conduit *conduit) {
     return conduit->link->output.length || conduit->link->payload.length;
 }
 
+static ssize_t send_output(int socket, struct client_link *link) {
+    const int flags = MSG_DONTWAIT | MSG_NOSIGNAL;
+    if (link->payload.length <= MOST_COPIED_BYTES &&
+        buffer_try_reserve(&link->output, link->payload.length)) {
+        buffer_append(&link->output, link->payload);
+        link->payload.length = 0;
+        return send(socket, link->output.bytes, link->output.length, flags);
+    }
+    struct iovec parts[] = {{link->output.bytes, link->output.length},
+                            {(void *)link->payload.bytes, link->payload.length}};
+    return sendmsg(socket, &(struct msghdr){.msg_iov = parts, .msg_iovlen = COUNT_OF(parts)},
+                   flags);
+}
+
 void conduit_send(struct conduit *conduit, uint64_t now_us) {
     if (conduit->state == CONDUIT_FAILED || !has_output(conduit)) return;
     struct client_link *link = conduit->link;
-    struct iovec parts[] = {{link->output.bytes, link->output.length},
-                            {(void *)link->payload.bytes, link->payload.length}};
-    struct msghdr message = {.msg_iov = parts, .msg_iovlen = COUNT_OF(parts)};
-    ssize_t sent = sendmsg(conduit->socket, &message, MSG_DONTWAIT | MSG_NOSIGNAL);
+    ssize_t sent = send_output(conduit->socket, link);
     if (sent < 0) {
         if (errno != EAGAIN && errno != EINTR) fail_with_error(conduit, errno, now_us);
         return;

@@ -11,6 +11,7 @@ enum { CHORE_EVERY_US = 10000 };
 struct hub {
     struct driver *driver; /* belongs to the thread that drives */
     size_t max_queued_bytes;
+    struct process_mark mark;
 
     pthread_mutex_t lock; /* guards all below */
     size_t owners;
@@ -35,6 +36,7 @@ struct hub *hub_open(struct driver *driver, size_t max_queued_bytes) {
     }
     *hub = (struct hub){.driver = driver,
                         .max_queued_bytes = max_queued_bytes,
+                        .mark = system_mark_process(),
                         .owners = 1,
                         .lock = PTHREAD_MUTEX_INITIALIZER,
                         .work = PTHREAD_COND_INITIALIZER,
@@ -60,10 +62,15 @@ void hub_release(struct hub *hub) {
 
     if (hub->has_worker) pthread_join(hub->worker, NULL);
     driver_close(hub->driver);
+    system_unmark_process(&hub->mark);
     pthread_cond_destroy(&hub->work);
     pthread_cond_destroy(&hub->drained);
     pthread_mutex_destroy(&hub->lock);
     free(hub);
+}
+
+bool hub_is_inherited(const struct hub *hub) {
+    return !system_is_marked_process(&hub->mark);
 }
 
 static void move_all(struct list *from, struct list *to) {

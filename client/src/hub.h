@@ -40,6 +40,9 @@ struct hub *hub_open(struct driver *driver, size_t max_queued_bytes);
 void hub_retain(struct hub *hub);
 void hub_release(struct hub *hub);
 
+/* True in a forked child, which has neither the threads nor the right to use the sockets. */
+bool hub_is_inherited(const struct hub *hub);
+
 /* Returns once the job has finished. */
 void hub_run(struct hub *hub, struct submission *submission, uint64_t now_us);
 

@@ -1,6 +1,7 @@
 #include "client/src/system.h"
 
 #include <signal.h>
+#include <sys/mman.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -12,6 +13,27 @@ uint64_t system_now_us(void) {
 
 bool system_random(void *bytes, size_t length) {
     return getentropy(bytes, length) == 0;
+}
+
+struct process_mark system_mark_process(void) {
+    struct process_mark mark = {.process = getpid()};
+    char *page = mmap(NULL, 1, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (page == MAP_FAILED) return mark;
+    if (madvise(page, 1, MADV_WIPEONFORK) == 0) {
+        *page = 1;
+        mark.page = page;
+    } else {
+        munmap(page, 1);
+    }
+    return mark;
+}
+
+bool system_is_marked_process(const struct process_mark *mark) {
+    return mark->page ? *mark->page != 0 : mark->process == getpid();
+}
+
+void system_unmark_process(struct process_mark *mark) {
+    if (mark->page) munmap(mark->page, 1);
 }
 
 bool system_start_thread(pthread_t *thread, void *(*run)(void *), void *argument) {

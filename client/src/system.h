@@ -5,12 +5,23 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <sys/types.h>
 
 /* CLOCK_MONOTONIC. */
 uint64_t system_now_us(void);
 
 /* Fills at most 256 bytes, well enough for a secret. */
 bool system_random(void *bytes, size_t length);
+
+/* Tells the process that made it from a forked child, usually with no system call. */
+struct process_mark {
+    pid_t process;
+    char *page; /* the kernel wipes a child's copy; NULL if it cannot */
+};
+
+struct process_mark system_mark_process(void);
+bool system_is_marked_process(const struct process_mark *mark);
+void system_unmark_process(struct process_mark *mark);
 
 /* The new thread blocks every signal. */
 bool system_start_thread(pthread_t *thread, void *(*run)(void *), void *argument);

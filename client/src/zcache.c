@@ -4,7 +4,6 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 #include "client/src/hub.h"
 #include "client/src/system.h"
@@ -21,7 +20,6 @@ enum { DEFAULT_TIMEOUT_MS = 10000 };
 struct zc_client {
     struct hub *hub;
     struct hub_account account;
-    pid_t process;
     uint64_t timeout_ms;
     char cache[MAX_NAME_BYTES + 1];
 };
@@ -59,7 +57,7 @@ static int defer_cancellation(void) {
 
 static zc_status check_client(const zc_client *client) {
     if (!client) return fail(ZC_INVALID, "the client is NULL");
-    if (client->process != getpid())
+    if (hub_is_inherited(client->hub))
         return fail(ZC_INVALID, "this client was opened before fork(); open another in the child");
     return ZC_OK;
 }
@@ -73,7 +71,7 @@ static zc_status make_handle(const zc_client *model, const char *cache, uint64_t
     *handle = malloc(sizeof **handle);
     if (!*handle) return fail_for_resources();
     **handle = (zc_client){.hub = model->hub,
-                           .process = getpid(),
+
                            .timeout_ms = timeout_ms ? MIN(timeout_ms, LONGEST_TIMEOUT_MS)
                                                     : model->timeout_ms};
     memcpy((*handle)->cache, cache, strlen(cache) + 1);
@@ -144,7 +142,7 @@ zc_status zc_share(zc_client *client, const char *cache, uint64_t timeout_ms, zc
 }
 
 static void drain(zc_client *client, bool closing) {
-    if (!client || client->process != getpid()) return;
+    if (!client || hub_is_inherited(client->hub)) return;
     int cancellation = defer_cancellation();
     if (hub_drain(client->hub, &client->account, closing) && closing) {
         hub_release(client->hub);
