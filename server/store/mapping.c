@@ -1,6 +1,5 @@
 #include "server/store/mapping.h"
 
-#include <linux/mman.h>
 #include <stdint.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -38,13 +37,6 @@ char *mapping_open(size_t length, bool use_huge_pages) {
 void mapping_close(char *bytes, size_t length) {
     /* Unmapping fails when it would split a mapping and the process has too many. */
     if (munmap(bytes, length) != 0) mapping_release(bytes, length);
-}
-
-void mapping_collapse(char *bytes, size_t length) {
-    advise_whole_pages(bytes, length, MADV_HUGEPAGE);
-#ifdef MADV_COLLAPSE /* without it, the kernel gets there in its own time */
-    advise_whole_pages(bytes, length, MADV_COLLAPSE);
-#endif
 }
 
 void mapping_populate(char *bytes, size_t length) {

@@ -11,9 +11,6 @@
 char *mapping_open(size_t length, bool use_huge_pages);
 void mapping_close(char *bytes, size_t length);
 
-/* Turns a mapping that was opened with small pages into huge ones. */
-void mapping_collapse(char *bytes, size_t length);
-
 /* Makes a range resident in one step, which costs less than a fault for each page. */
 void mapping_populate(char *bytes, size_t length);
 

@@ -8,10 +8,9 @@
 
 enum {
     FRAMES_PER_CHUNK = HUGE_PAGE_BYTES / PAGE_BYTES,
-    /* A huge page is resident from its first byte, which a small pool would feel. So the first
-     * chunks turn huge only once they are full. The last of them never does, or one call would
-     * pay for two huge pages. */
-    GRADUAL_CHUNKS = 16,
+    /* A huge page is resident from its first byte, and its fault can take milliseconds. That pays
+     * only in a pool too large for the processor's page table caches. */
+    SMALL_PAGE_CHUNKS = 128 * MIB / HUGE_PAGE_BYTES,
 };
 
 struct chunk {
@@ -71,9 +70,7 @@ void pages_destroy(struct pages *pages) {
 
 static void open_chunk(struct pages *pages, uint32_t index) {
     pages->chunks = array_make_room(pages->chunks, index, sizeof(struct chunk));
-    pages->chunks[index].bytes = mapping_open(HUGE_PAGE_BYTES, index >= GRADUAL_CHUNKS);
-    if (index > 0 && index < GRADUAL_CHUNKS)
-        mapping_collapse(pages->chunks[index - 1].bytes, HUGE_PAGE_BYTES);
+    pages->chunks[index].bytes = mapping_open(HUGE_PAGE_BYTES, index >= SMALL_PAGE_CHUNKS);
 }
 
 static uint32_t *page_in_frame(const struct pages *pages, uint32_t frame) {
