@@ -11,7 +11,6 @@ enum {
     RUN_SLICE_US = 2000,
     RUNS_PER_CLOCK_READ = 4,
     LINGER_MS = 30000,
-    COMPLAINTS_PER_SECOND = 5,
 };
 
 struct client {
@@ -142,7 +141,7 @@ struct instant clients_run(struct server *server, struct instant now) {
 }
 
 static void complain(const struct client *client, const char *complaint) {
-    if (client->server->clients.complaints++ < COMPLAINTS_PER_SECOND)
+    if (log_ration_allows(&client->server->clients.complaints))
         log_line("closed the connection from %s: %s", stream_remote_address(client->stream).text,
                  complaint);
 }
@@ -190,12 +189,7 @@ void clients_flush(struct server *server, struct instant now) {
 }
 
 void clients_check(struct server *server) {
-    struct clients *clients = &server->clients;
-    LIST_EACH (client, &clients->watched, struct client, in_queue) make_due(client);
-    if (clients->complaints > COMPLAINTS_PER_SECOND)
-        log_line("closed %u more connections in the last second",
-                 clients->complaints - COMPLAINTS_PER_SECOND);
-    clients->complaints = 0;
+    LIST_EACH (client, &server->clients.watched, struct client, in_queue) make_due(client);
 }
 
 void clients_close_all(struct server *server, uint64_t timeout_ms) {

@@ -41,13 +41,20 @@ static bool is_live(const struct peer *peer) {
     return peer->link && !*peer->failure;
 }
 
+/* Unlike a node that is down, a wrong password, cluster or version needs the operator. */
+static void fail_greeting(struct peer *peer) {
+    fail(peer, "%s", peer->handshake.failure);
+    if (log_ration_allows(&peer->server->peer_refusals))
+        log_line("cannot link to %s: %s", stream_remote_address(peer->stream).text, peer->failure);
+}
+
 static void take_frame(struct peer *peer, const struct frame *frame, struct instant now) {
     struct partition *partition = peer->server->partition;
     if (!peer->greeting) {
         partition_link_frame(partition, peer->link, frame, now);
     } else {
         enum handshake_status status = handshake_step(&peer->handshake, frame, &peer->own_output);
-        if (status == HANDSHAKE_FAILED) fail(peer, "%s", peer->handshake.failure);
+        if (status == HANDSHAKE_FAILED) fail_greeting(peer);
         if (status != HANDSHAKE_DONE) return;
         peer->greeting = false;
         partition_link_opened(partition, peer->link, now);
@@ -132,7 +139,7 @@ static void on_dialled(void *owner, struct stream *stream, const char *failure) 
         (struct handshake){.password = config->password, .cluster = config->cluster, .peer = true};
     random_fill(peer->handshake.nonce, sizeof peer->handshake.nonce);
     if (handshake_call(&peer->handshake, &peer->own_output) == HANDSHAKE_FAILED)
-        fail(peer, "%s", peer->handshake.failure);
+        fail_greeting(peer);
 }
 
 void peers_dial(struct server *server, struct link *link, const char *address) {

@@ -6,6 +6,7 @@
 
 #include "election/zookeeper.h"
 #include "server/io/config.h"
+#include "server/io/log.h"
 #include "server/io/stream.h"
 
 struct server {
@@ -21,9 +22,10 @@ struct server {
         struct list due;     /* to run, in order */
         struct list ran;     /* in this turn, and not yet written to */
         struct list watched; /* with a deadline running */
-        unsigned complaints; /* in this second */
+        struct log_ration complaints;
     } clients;
     struct list peers;
+    struct log_ration peer_refusals;
 
     uv_prepare_t turn;
     uv_idle_t hurry;  /* while it is active, the loop does not sleep */
