@@ -35,6 +35,7 @@ enum frame_type {
     FRAME_FOLLOW = 32,
     FRAME_LEAD,
     FRAME_RECORD,
+    FRAME_PIECE,
     FRAME_COPY,
     FRAME_BEAT,
     FRAME_ACK,

@@ -29,6 +29,7 @@ static void forget_link(struct partition *node) {
         follower->failed_dials++;
     }
     follower->channel = NULL;
+    buffer_free(&follower->arriving);
     follower->epoch = follower->granted_us = 0;
     follower->leader_serves = follower->owes_ack = false;
     follower->stream = STREAM_ASKED;
@@ -40,6 +41,7 @@ void follower_restart(struct partition *node) {
     if (follower->channel) channel_close(&node->outbox, follower->channel);
     forget_link(node);
     follower->failed_dials = 0;
+    follower->stalled_boot_us = 0;
     follower->heard_boot_us = follower->lost_boot_us = node->now.boot_us; /* D5 */
     /* Only the leader that a promise was made to can release it. */
     follower->earlier_promise_end_boot_us = follower_promise_end_boot_us(follower);
@@ -135,15 +137,29 @@ static bool take_lead(struct partition *node, const Wire__Lead *lead) {
     return true;
 }
 
-static bool take_record(struct partition *node, const struct frame *frame) {
-    const Wire__Record *record = UNPACK(node, frame, record);
+/* Takes a record's frame, or a piece of one. */
+static bool take_record(struct partition *node, size_t offset, struct slice bytes) {
+    struct buffer *arriving = &node->follower.arriving;
+    if (offset == 0) arriving->length = 0;
+    if (offset != arriving->length) return false;
+    buffer_append(arriving, bytes);
+
+    struct frame frame;
+    enum frame_status status = frame_parse(buffer_slice(arriving), MAX_FRAME_BYTES, &frame);
+    if (status == FRAME_PARTIAL) return buffer_try_reserve(arriving, frame.size - arriving->length);
+    const Wire__Record *record = status == FRAME_WHOLE ? UNPACK(node, &frame, record) : NULL;
     if (!record || record->index != node->log.last_index + 1) return false;
-    struct buffer kept = {0};
-    buffer_append(&kept, (struct slice){frame->message.bytes - FRAME_HEADER_BYTES, frame->size});
-    log_append(&node->log, record->epoch, kept, node->now.boot_us);
+
+    log_append(&node->log, record->epoch, *arriving, node->now.boot_us);
+    *arriving = (struct buffer){0};
     node->committed_index = MAX(node->committed_index, record->committed);
     node->follower.owes_ack = true;
     return true;
+}
+
+static bool take_piece(struct partition *node, const struct frame *frame) {
+    const Wire__Piece *piece = UNPACK(node, frame, piece);
+    return piece && take_record(node, piece->offset, frame->payload);
 }
 
 static void finish_copy(struct partition *node) {
@@ -175,6 +191,10 @@ static bool take_beat(struct partition *node, const Wire__Beat *beat) {
     follower->promise_end_boot_us = node->now.boot_us + PROMISE_US;
     follower->granted_us = beat->asked_us;
     follower->leader_serves = beat->serving;
+    if (beat->serving)
+        follower->stalled_boot_us = 0;
+    else if (!follower->stalled_boot_us)
+        follower->stalled_boot_us = node->now.boot_us;
     follower->owes_ack = true;
     node->committed_index = MAX(node->committed_index, beat->committed);
     return true;
@@ -195,7 +215,11 @@ bool follower_take_frame(struct partition *node, const struct frame *frame) {
     bool flowing = follower->stream == STREAM_FLOWING;
     switch (frame->type) {
     case FRAME_RECORD:
-        return flowing && take_record(node, frame);
+        return flowing &&
+               take_record(node, 0,
+                           (struct slice){frame->message.bytes - FRAME_HEADER_BYTES, frame->size});
+    case FRAME_PIECE:
+        return flowing && take_piece(node, frame);
     case FRAME_COPY:
         return flowing && take_slice(node, frame);
     case FRAME_BEAT:
@@ -221,6 +245,11 @@ const char *follower_complaint(struct partition *node) {
     if (is_leader_silent(node)) return "it is silent";
     if (follower->failed_dials && node_has_waited(node, follower->lost_boot_us, REDIAL_GRACE_US))
         return "it takes no connection";
+    /* It would have dropped whoever it cannot hear by now, unless that is everybody (D3). */
+    if (follower->stalled_boot_us &&
+        node_has_waited(node, MAX(follower->stalled_boot_us, node->registrar.connected_boot_us),
+                        node->config.failure_timeout_us))
+        return "it holds no lease";
     return NULL;
 }
 

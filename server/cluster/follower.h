@@ -10,10 +10,12 @@ struct follower {
     enum { STREAM_ASKED, STREAM_NONE, STREAM_FLOWING } stream;
     uint64_t ask_again_boot_us;
     uint64_t copied_slices;
+    struct buffer arriving; /* the frame of the next record */
 
     uint64_t dialled_boot_us, heard_boot_us, lost_boot_us;
-    unsigned failed_dials; /* since it was last attached */
-    bool leader_serves;    /* by its own last word */
+    unsigned failed_dials;    /* since it was last attached */
+    bool leader_serves;       /* by its own last word */
+    uint64_t stalled_boot_us; /* since when it has said that it does not; or 0 */
 
     bool owes_ack;
     uint64_t acked_boot_us, granted_us;

@@ -85,8 +85,10 @@ static const char *grounds_without_view(struct partition *node) {
             node_wait_for(
                 node, "the leader to put back the view, which ZooKeeper has lost. " RESET_ADVICE);
         } else {
-            node_wait_for(node, "%s to answer at %s, before the cluster is founded. " RESET_ADVICE,
-                          other->id, other->address);
+            node_wait_for(node,
+                          "%s to answer at %s (%s), before the cluster is founded. " RESET_ADVICE,
+                          other->id, other->address,
+                          survey_failure_at(&node->founding.survey, other->address));
         }
         return NULL;
     }
@@ -118,8 +120,9 @@ static const char *grounds_with_view(struct partition *node) {
                    ? "every node that held the data has restarted, so the cluster starts empty"
                    : NULL;
     if (is_reset_overdue(node)) return "--reset-after has passed, so the cluster starts empty";
-    node_wait_for(node, "%s to answer at %s: it may still hold the data. " RESET_ADVICE,
-                  unheard->id, unheard->address);
+    node_wait_for(node, "%s to answer at %s (%s): it may still hold the data. " RESET_ADVICE,
+                  unheard->id, unheard->address,
+                  survey_failure_at(&node->founding.survey, unheard->address));
     return NULL;
 }
 
@@ -140,12 +143,12 @@ static const char *grounds_from_operator(struct partition *node, const struct ca
     return NULL;
 }
 
-static void begin_survey(struct partition *node) {
+static void begin_survey(struct partition *node, const struct call *order) {
     struct founding *founding = &node->founding;
     founding->session = node->registrar.ballot.session;
     founding->view_version = node->registrar.ballot.view_version;
     founding->cluster_id = node->view.cluster_id;
-    survey_begin(node, &founding->survey, founding->obeying);
+    survey_begin(node, &founding->survey, order && founding->obeying);
     survey_ask_all(node, &founding->survey);
     enter(node, FOUNDING_ASKING);
 }
@@ -196,11 +199,12 @@ static bool needs_cluster(const struct partition *node) {
 
 void founding_advance(struct partition *node) {
     struct founding *founding = &node->founding;
-    if (has_leader(node) && founding->obeying &&
-        node->view.cluster_id != founding->ordered_cluster_id)
-        answer_orders(node, NULL);
+    /* Once the nodes are halted, any of them may be the one that founds the next cluster. */
+    bool is_obeyed = founding->obeying && node->view.cluster_id != founding->ordered_cluster_id;
+    if (is_obeyed && has_leader(node)) answer_orders(node, NULL);
     const struct call *order = LIST_FRONT(&founding->orders, struct call, passage.in_queue);
     if (!order) founding->obeying = false;
+    if (is_obeyed) order = NULL;
     if (!needs_cluster(node)) founding->leaderless_since_boot_us = node->now.boot_us;
     if (!registrar_is_ready(&node->registrar) || !node->candidacy.admitted) return;
 
@@ -214,6 +218,7 @@ void founding_advance(struct partition *node) {
         if (node_is_due(node, founding->phase_boot_us + PROMISE_US)) write_first_view(node);
     } else if (is_wanted) {
         uint64_t since_boot_us = MAX(founding->phase_boot_us, founding->leaderless_since_boot_us);
-        if (order || node_is_due(node, since_boot_us + SURVEY_INTERVAL_US)) begin_survey(node);
+        if (order || node_is_due(node, since_boot_us + SURVEY_INTERVAL_US))
+            begin_survey(node, order);
     }
 }

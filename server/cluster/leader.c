@@ -38,7 +38,9 @@ struct channel *leader_detach(struct partition *node, struct replica *replica) {
     channel->replica = NULL;
     replica->channel = NULL;
     replica->feed = FEED_NONE;
-    replica->hung_up = true;
+    /* One that first fell silent may have given up on us, and D3 must still apply. */
+    replica->hung_up =
+        node->now.boot_us - replica->heard_boot_us < node->config.failure_timeout_us / 2;
     node_unsettle(node);
     return channel;
 }

@@ -65,6 +65,7 @@ void partition_close(struct partition *node) {
     survey_end(node, &node->founding.survey);
     survey_end(node, &node->status.survey);
     guests_free(&node->guests);
+    buffer_free(&node->follower.arriving);
     changes_free(&node->serving.open_record);
     calls_free(&node->calls);
     outbox_free(&node->outbox);
@@ -110,7 +111,7 @@ static void disown(struct partition *node, const struct channel *channel, const 
     if (channel->use == CHANNEL_TO_LEADER)
         follower_link_lost(node, cause);
     else if (channel->use == CHANNEL_PROBE)
-        survey_link_lost(node, channel);
+        survey_link_lost(node, channel, cause);
     else if (channel->replica)
         leader_detach(node, channel->replica);
 }

@@ -137,6 +137,7 @@ void registrar_take_event(struct partition *node, const struct election_event *e
     case ELECTION_CONNECTED:
         if (!registrar->connected) NODE_LOG(node, "ZooKeeper: connected");
         registrar->connected = registrar->stale = true;
+        registrar->connected_boot_us = node->now.boot_us;
         registrar->retry_boot_us = 0;
         break;
     case ELECTION_CHANGED:

@@ -8,6 +8,7 @@ struct partition;
 
 struct registrar {
     bool connected;
+    uint64_t connected_boot_us;
     char trouble[sizeof((struct election_event *)0)->cause];
 
     struct ballot ballot;

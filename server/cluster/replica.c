@@ -6,6 +6,7 @@
 #include "server/cluster/node.h"
 
 #define MAX_BACKLOG_BYTES (2 * MIB)
+#define PIECE_BYTES (256 * KIB)
 #define MAX_SLICES_IN_FLIGHT 4
 #define FAR_BEHIND_BYTES MIB
 #define MAX_CREDIT_BYTES ((int64_t)MIB)
@@ -63,6 +64,23 @@ static bool refuse_joiner(struct partition *node, struct replica *replica) {
     return true;
 }
 
+/* A slice shows the data as of the log's end, so it may only follow the last record. */
+static void send_slice(struct partition *node, struct replica *replica) {
+    struct changes *slice = &node->leader.copy_slice;
+    if (replica->sent_slices++ == 0) sessions_pack(&node->sessions, &slice->packed);
+    Wire__Copy copy = WIRE__COPY__INIT;
+    copy.last = !snapshot_next(node->dataset, &replica->cursor, &slice->effects);
+    copy.changes = changes_seal(slice);
+    frame_write(&replica->channel->link.output, FRAME_COPY, &copy.base,
+                buffer_slice(&slice->effects.bytes));
+    changes_clear(slice);
+    node->wants_turn = true;
+    if (copy.last) {
+        replica->feed = FEED_LOG;
+        replica->floor_index = node->log.last_index;
+    }
+}
+
 void replica_start_feed(struct partition *node, struct replica *replica,
                         const Wire__Follow *follow) {
     if (!replica->waited && refuse_joiner(node, replica)) return;
@@ -83,34 +101,41 @@ void replica_start_feed(struct partition *node, struct replica *replica,
     if (replica->feed != FEED_NONE) replica->sent_index = replica->acked_index = lead.index;
     replica->floor_index = follow->applied;
     replica->cursor = (struct snapshot_cursor){0};
-    replica->sent_slices = replica->acked_slices = 0;
+    replica->sent_slices = replica->acked_slices = replica->sent_piece_bytes = 0;
     send_lead(node, replica, &lead);
+    /* The first slice defines the caches, so it must precede every record. */
+    if (replica->feed == FEED_COPY) send_slice(node, replica);
 }
 
-/* A slice shows the data as of the log's end, so it may only follow the last record. */
-static void send_slice(struct partition *node, struct replica *replica) {
-    struct changes *slice = &node->leader.copy_slice;
-    if (replica->sent_slices++ == 0) sessions_pack(&node->sessions, &slice->packed);
-    Wire__Copy copy = WIRE__COPY__INIT;
-    copy.last = !snapshot_next(node->dataset, &replica->cursor, &slice->effects);
-    copy.changes = changes_seal(slice);
-    frame_write(&replica->channel->link.output, FRAME_COPY, &copy.base,
-                buffer_slice(&slice->effects.bytes));
-    changes_clear(slice);
-    node->wants_turn = true;
-    if (copy.last) {
-        replica->feed = FEED_LOG;
-        replica->floor_index = node->log.last_index;
+/* A large record goes in pieces, so that beats get through and no turn copies all of it. */
+static void send_next_record(struct partition *node, struct replica *replica) {
+    struct buffer *output = &replica->channel->link.output;
+    struct slice frame = buffer_slice(&log_record(&node->log, replica->sent_index + 1)->frame);
+    if (frame.length <= MAX_BACKLOG_BYTES) {
+        buffer_append(output, frame);
+    } else {
+        struct slice piece = slice_after(frame, replica->sent_piece_bytes);
+        piece.length = MIN(piece.length, PIECE_BYTES);
+        Wire__Piece message = WIRE__PIECE__INIT;
+        message.offset = replica->sent_piece_bytes;
+        frame_write(output, FRAME_PIECE, &message.base, piece);
+        replica->sent_piece_bytes += piece.length;
+        if (replica->sent_piece_bytes < frame.length) return;
     }
+    replica->sent_piece_bytes = 0;
+    replica->sent_index++;
 }
 
 void replica_feed(struct partition *node, struct replica *replica) {
     if (replica->feed == FEED_NONE) return;
     struct channel *channel = replica->channel;
     while (replica->sent_index < node->log.last_index) {
-        if (channel_backlog(channel) >= MAX_BACKLOG_BYTES) return;
-        const struct record *record = log_record(&node->log, ++replica->sent_index);
-        buffer_append(&channel->link.output, buffer_slice(&record->frame));
+        if (channel_backlog(channel) >= MAX_BACKLOG_BYTES) {
+            /* If the socket takes all of this at once, nothing else would wake us. */
+            if (channel->link.unsent_bytes == 0) node->wants_turn = true;
+            return;
+        }
+        send_next_record(node, replica);
     }
     if (replica->feed == FEED_COPY &&
         replica->sent_slices - replica->acked_slices < MAX_SLICES_IN_FLIGHT)

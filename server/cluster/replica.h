@@ -15,7 +15,8 @@ struct replica {
 
     enum { FEED_NONE, FEED_COPY, FEED_LOG } feed;
     uint64_t sent_index, acked_index;
-    uint64_t floor_index; /* it has applied up to here, committed or not */
+    size_t sent_piece_bytes; /* of the record after sent_index */
+    uint64_t floor_index;    /* it has applied up to here, committed or not */
     struct snapshot_cursor cursor;
     uint64_t sent_slices, acked_slices;
     int64_t credit_bytes; /* how much may be written while it is far behind */

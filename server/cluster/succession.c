@@ -47,19 +47,14 @@ static void take_over(struct partition *node) {
     registrar_write_view(node, &next);
 }
 
-/* A leader that serves has only lost its session. If it is back in the queue, we go behind it. */
+/* E7: a leader that serves has only lost its session. Once it is back, we queue behind it. */
 static void stand_as_lowest(struct partition *node, const struct candidate *own) {
-    if (node->role == ROLE_FOLLOWER && follower_trusts_leader(node)) {
-        if (ballot_candidate(&node->registrar.ballot, node->view.leader)) {
-            registrar_withdraw(node, own);
-            return;
-        }
-        if (!lowest_has_stood_for(node, 2 * node->config.failure_timeout_us)) {
-            registrar_refresh(node, POLL_US);
-            return;
-        }
-    }
-    take_over(node);
+    if (node->role != ROLE_FOLLOWER || !node->follower.leader_serves || follower_complaint(node))
+        take_over(node);
+    else if (ballot_candidate(&node->registrar.ballot, node->view.leader))
+        registrar_withdraw(node, own);
+    else
+        registrar_refresh(node, POLL_US);
 }
 
 /* D4: why a lowest candidate that is not the leader should lose its place, or NULL. */

@@ -128,14 +128,22 @@ const struct report *survey_report_at(const struct survey *survey, const char *a
     return inquiry && inquiry->answered ? &inquiry->report : NULL;
 }
 
+const char *survey_failure_at(const struct survey *survey, const char *address) {
+    const struct inquiry *inquiry = inquiry_at(survey, address);
+    if (!inquiry || inquiry->channel) return "it is silent";
+    return inquiry->answered ? "another node answers there" : inquiry->failure;
+}
+
 void survey_link_opened(struct channel *channel) {
     Wire__Probe probe = WIRE__PROBE__INIT;
     probe.halt = channel->survey->halts;
     channel_send(channel, FRAME_PROBE, &probe.base);
 }
 
-void survey_link_lost(struct partition *node, const struct channel *channel) {
-    inquiry_at(channel->survey, channel->address)->channel = NULL;
+void survey_link_lost(struct partition *node, const struct channel *channel, const char *cause) {
+    struct inquiry *inquiry = inquiry_at(channel->survey, channel->address);
+    inquiry->channel = NULL;
+    snprintf(inquiry->failure, sizeof inquiry->failure, "%s", cause);
     node_unsettle(node);
 }
 

@@ -20,6 +20,7 @@ struct inquiry {
     char address[MAX_ADDRESS_BYTES + 1];
     struct channel *channel; /* NULL once it is over */
     bool answered;
+    char failure[NOTE_BYTES / 4];
     struct report report;
 };
 
@@ -49,6 +50,9 @@ const struct report *survey_report(const struct survey *survey, const struct ide
 /* The answer from that address, or NULL. */
 const struct report *survey_report_at(const struct survey *survey, const char *address);
 
+/* Why the node that should be at that address has not answered. */
+const char *survey_failure_at(const struct survey *survey, const char *address);
+
 static inline size_t survey_count(const struct survey *survey) {
     return survey->inquiries.length / sizeof(struct inquiry);
 }
@@ -58,7 +62,7 @@ static inline struct inquiry *survey_inquiry(const struct survey *survey, size_t
 }
 
 void survey_link_opened(struct channel *channel);
-void survey_link_lost(struct partition *node, const struct channel *channel);
+void survey_link_lost(struct partition *node, const struct channel *channel, const char *cause);
 
 /* Takes the Report, if that is what the frame holds. The channel has then done its job. */
 void survey_take_frame(struct partition *node, const struct channel *channel,
