@@ -95,7 +95,8 @@ class RemoteZooKeeper(ZooKeeper):
         self.command = [
             *host.launcher,
             *("java", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-XX:-UsePerfData"),
-            *("-Xmx128m", "-cp", "/usr/share/java/zookeeper.jar"),
+            *("-Xmx128m", "-Dorg.slf4j.simpleLogger.defaultLogLevel=error"),
+            *("-cp", "/usr/share/java/slf4j-simple.jar:/usr/share/java/zookeeper.jar"),
             *("org.apache.zookeeper.server.quorum.QuorumPeerMain", configuration),
         ]
 

@@ -184,12 +184,12 @@ def test_a_node_returns_under_its_id_at_another_address(lab, network):
 
 def test_a_partition_that_also_splits_a_zookeeper_ensemble(lab, network):
     servers = network.zookeepers(3)
-    cluster = network.cluster(zookeepers=servers)
+    cluster = network.cluster(zookeepers=servers, request_timeout="20s")
     old, *followers = cluster.roles()
     minority = next(server for server in servers if server.mode() == "leader")
     majority = [*followers, *(server for server in servers if server is not minority)]
     with lab.workload(cluster) as load:
-        load.excuse(*cluster.nodes)  # two elections in a row may outlast a RESP call's deadline
+        load.excuse(old)
         network.cut(minority, majority)
         network.cut(old, majority)
         cluster.wait_for_sync(followers, timeout_s=60)
@@ -198,5 +198,6 @@ def test_a_partition_that_also_splits_a_zookeeper_ensemble(lab, network):
         leader = cluster.leader()
         assert leader in followers
 
+        load.excuse(leader)
         majority[-1].kill()
         leader.kill()

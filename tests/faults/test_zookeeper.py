@@ -106,9 +106,13 @@ def test_the_last_members_farewell_is_in_doubt(cluster, fate):
 
 @pytest.mark.parametrize("fate", FATES)
 def test_recreating_the_view_after_a_wipe_is_in_doubt(lab, cluster, fate):
+    def creates_view_under_its_parent(request):
+        parent = f"/zcache/{cluster.name}"
+        return writes_view(request) and cluster.zookeeper.children(parent) is not None
+
     proxies = Proxies(cluster)
     with lab.workload(cluster.start()) as load:
-        trap = proxies.trap(writes_view)
+        trap = proxies.trap(creates_view_under_its_parent)
         wipe(cluster)
         settle(trap, fate, load)
         cluster.start().wait_for_znodes()

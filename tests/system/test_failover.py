@@ -1,5 +1,6 @@
 """The short set of faults, which needs no root. tests/faults has the rest."""
 
+import re
 import time
 
 import pytest
@@ -17,6 +18,7 @@ def test_one_survivor_serves_after_two_leaders_are_killed_in_turn(lab, cluster):
             leader.kill()
             load.wait_for_progress()
             assert cluster.leader() is successor
+            assert len(re.findall(f"leading epoch .*{leader.id}", successor.log())) == 1
     assert survivor.values(1000) == [b"kept"] * 1000
     assert cluster.epoch() == epoch + 2
 
@@ -126,7 +128,7 @@ def test_the_cluster_comes_back_empty_after_all_nodes_restart(cluster, end):
 
 
 def test_a_node_that_missed_writes_never_leads_until_the_operator_resets(zookeeper, lab):
-    cluster = lab.cluster(zookeeper, size=2)
+    cluster = lab.cluster(zookeeper, size=2, request_timeout="3s")
     old, last = cluster.roles()
     old.call("SET", "k", "old")
     old.freeze()

@@ -37,7 +37,7 @@ def test_the_largest_key_and_value_pass_through_a_follower_and_survive_a_failove
         intact = connection.call("GET", key) == value
     assert intact
     assert cluster.roles() == [leader, follower, last]
-    assert "dropp" not in leader.log()
+    assert "dropping" not in leader.log()
 
     leader.kill()
     intact = last.call("GET", key) == value

@@ -75,3 +75,16 @@ def test_memory_follows_the_workload_from_one_value_size_to_another(lab):
     node = lab.node(max_memory="8m")
     for size in (100, 10_000, 100):
         assert hit_rate(node, size) >= fresh[size] - 0.05
+
+
+def test_the_smallest_memory_limit_serves_and_replicates(zookeeper, lab):
+    cluster = lab.cluster(zookeeper, max_memory="1m")
+    _, follower, last = cluster.roles()
+    for size in (10, 1000, 100_000, 100):
+        count = 2 * MIB // (size + 100)
+        follower.fill(count, bytes(size))
+        assert follower.call("STRLEN", f"key:{count - 1}") == size
+    entries = cluster.wait_for_equal_copies()
+    assert all(row["used_memory"] <= MIB for row in follower.status()["nodes"])
+    cluster.kill_all_but(last)
+    assert last.call("DBSIZE") == entries > 1000

@@ -2,6 +2,7 @@
 
 import collections
 import contextlib
+import re
 import subprocess
 from pathlib import Path
 
@@ -11,6 +12,8 @@ from .node import Node
 from .process import BUILD, SANITIZER_REPORT, Process, environment
 from .workload import Workload
 from .zookeeper import ZooKeeper
+
+JAVA_FRAME = re.compile(r"\tat ")
 
 
 class Lab:
@@ -68,7 +71,8 @@ class Lab:
         """Pairs of a process's name and the end of its log."""
         for part in self._parts:
             if isinstance(part, Process):
-                yield part.name, "\n".join(part.log().splitlines()[-last_lines:])
+                lines = [line for line in part.log().splitlines() if not JAVA_FRAME.match(line)]
+                yield part.name, "\n".join(lines[-last_lines:])
 
     def close(self):
         nodes = [part for part in self._parts if isinstance(part, Node)]

@@ -55,6 +55,11 @@ class Node(Process):
 
         wait_until(answers, f"{self.name} to listen")
 
+    def close(self):
+        super().close()
+        # A node recovers from these, so nothing else would show the fault.
+        assert "malformed" not in self.log(), f"{self.name} could not use what a peer sent"
+
     def connect(self, timeout_s=PATIENCE_S):
         connection = Connection(self.host, self.port, timeout_s)
         if self.password:

@@ -50,7 +50,8 @@ class Workload(Process):
             )
 
     def excuse(self, *clients):
-        """These may see errors: their node dies, or stays without a leader."""
+        """From now on these may see errors: their node dies, or stays without a leader."""
+        self._assert_no_errors(self.figures())
         self._excused.update(clients)
 
     def excuse_all(self):
@@ -75,7 +76,10 @@ class Workload(Process):
         self._child.stdin.close()
         self.wait_for_clean_exit()
         self._judge()
-        for client, row in self.final_figures.items():
+        self._assert_no_errors(self.final_figures)
+
+    def _assert_no_errors(self, figures):
+        for client, row in figures.items():
             assert client in self._excused or not row["errors"], f"errors at {client}: {row}"
 
     def _judge(self):
