@@ -1,0 +1,69 @@
+#include "tests/sim/insight.h"
+
+#include "proto/base/random.h"
+#include "server/cluster/node.h"
+#include "server/data/keyspace.h"
+
+struct glimpse insight_glimpse(const struct host *host) {
+    const struct partition *node = host->partition;
+    if (!node) return (struct glimpse){0};
+    struct glimpse glimpse = {.incarnation = node->self.incarnation,
+                              .committed_index = node->committed_index,
+                              .leads = node->role == ROLE_LEADER,
+                              .stands = node->role == ROLE_CANDIDATE,
+                              .waits_to_reset = node->founding.phase == FOUNDING_WAITING};
+    EACH_REPLICA (replica, node) glimpse.awaited_joiners += replica->waited && !replica->member;
+    return glimpse;
+}
+
+bool insight_serves(const struct world *world, const struct host *host) {
+    const struct partition *node = host->partition;
+    return node && node->role == ROLE_LEADER && !node->stopping.begun &&
+           host_boot_us(world, host) < node->leader.lease_end_boot_us;
+}
+
+bool insight_is_member(const struct host *host, const struct view *view) {
+    return host->partition && view_member(view, host->partition->self.incarnation);
+}
+
+bool insight_heads_view(const struct host *host, const struct view *view) {
+    return host->partition && host->partition->self.incarnation == view->leader;
+}
+
+bool insight_is_at_rest(const struct host *host, const struct view *view) {
+    const struct partition *node = host->partition;
+    if (!insight_is_member(host, view) || !view_equals(&node->view, view) || host->stop_signalled ||
+        node->waiting_for[0] || !registrar_view_is_settled(&node->registrar) ||
+        !node->registrar.connected || !candidacy_own(node))
+        return false;
+    if (insight_heads_view(host, view)) return node->role == ROLE_LEADER;
+    return follower_is_attached(node) && node->follower.stream == STREAM_FLOWING &&
+           node->follower.leader_serves;
+}
+
+static uint64_t fold(uint64_t state, struct slice bytes) {
+    for (size_t i = 0; i < MIN(bytes.length, 32); i++) state = state * 31 + (uint8_t)bytes.bytes[i];
+    state += bytes.length; /* longer values differ only in this */
+    return random_next(&state);
+}
+
+static void add_entry(void *digest, const struct entry *entry) {
+    *(uint64_t *)digest +=
+        fold(fold(entry_expires_wall_ms(entry), entry_key(entry)), entry_value(entry));
+}
+
+struct copy_summary insight_summarize_copy(const struct host *host) {
+    const struct partition *node = host->partition;
+    struct copy_summary summary = {.applied_index = node->applied_index};
+    KEYSPACES_EACH (keyspace, node->dataset) {
+        uint64_t cursor = 0;
+        do {
+            cursor = cache_scan(keyspace->cache, cursor, 64, add_entry, &summary.digest);
+        } while (cursor);
+    }
+    return summary;
+}
+
+void insight_forget_outcomes(struct host *host) {
+    if (host->partition) sessions_age(&host->partition->sessions, NEVER_US);
+}

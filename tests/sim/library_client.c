@@ -1,0 +1,174 @@
+#include "tests/sim/library_client.h"
+
+#include <stdlib.h>
+
+#include "client/src/engine.h"
+#include "tests/sim/line.h"
+#include "tests/sim/world.h"
+
+/* The socket behind one of the engine's links. */
+struct attachment {
+    struct list in_client;
+    struct line line;
+    struct client_link *link;
+};
+
+static zc_op op_of(const struct history_operation *operation, const struct spelling *words) {
+    static const zc_kind kinds[] = {[HISTORY_GET] = ZC_GET,
+                                    [HISTORY_SET] = ZC_SET,
+                                    [HISTORY_SET_IF_ABSENT] = ZC_SET_IF_ABSENT,
+                                    [HISTORY_COMPARE_AND_SET] = ZC_SET_IF_EQUAL,
+                                    [HISTORY_DELETE] = ZC_DELETE,
+                                    [HISTORY_INCREMENT] = ZC_INCREMENT};
+    return (zc_op){.kind = kinds[operation->kind],
+                   .key = zc_text(words->key),
+                   .value = zc_text(words->value),
+                   .expected = zc_text(words->expected),
+                   .amount = operation->value};
+}
+
+static uint64_t draw_timeout_us(struct world *world) {
+    bool is_hasty = !world->settings.gentle && one_in(world, 3);
+    return is_hasty ? draw_scale(world, MS_US, SECOND_US) : world->settings.request_timeout_us;
+}
+
+static void on_rested(struct world *world, struct timer *timer) {
+    struct caller *caller = CONTAINER_OF(timer, struct caller, rested);
+    struct errand *errand = &caller->errand;
+    workload_plan(world, caller->client->process.machine, errand);
+    for (size_t i = 0; i < errand->count; i++)
+        caller->ops[i] = op_of(&errand->operations[i], &errand->spellings[i]);
+    caller->job = (struct client_job){.ops = caller->ops,
+                                      .results = caller->results,
+                                      .count = errand->count,
+                                      .cache = "",
+                                      .deadline_us = world->now_us + draw_timeout_us(world)};
+    engine_submit(caller->client->engine, &caller->job, world->now_us);
+    within(world, 0, &caller->client->process.wake);
+}
+
+static void take_result(struct world *world, struct caller *caller, const zc_result *result) {
+    struct errand *errand = &caller->errand;
+    if (result->status == ZC_NOT_APPLIED || result->status == ZC_MAYBE_APPLIED) {
+        judge_error(world, caller->client->process.machine, errand->operations[0].start_us,
+                    result->bytes.data);
+        errand_fail(world, errand,
+                    result->status == ZC_NOT_APPLIED ? HISTORY_NOT_APPLIED : HISTORY_MAYBE_APPLIED);
+        return;
+    }
+    if (result->type == ZC_ERROR)
+        world_fail(world, "the library gave a strange error: %s", result->bytes.data);
+    errand_answer(world, errand, result->status == ZC_OK,
+                  result->type == ZC_BYTES ? strtoll(result->bytes.data, NULL, 10)
+                                           : result->integer);
+}
+
+static void finish(struct world *world, const struct client_job *job) {
+    struct caller *caller = CONTAINER_OF(job, struct caller, job);
+    if (world->now_us > job->deadline_us + 5 * MS_US)
+        world_fail(world, "a call of the library outlived its deadline");
+    for (size_t i = 0; i < job->count; i++) take_result(world, caller, &caller->results[i]);
+    zc_results_free(caller->results, job->count);
+    after(world, workload_rest_us(world), &caller->rested);
+}
+
+static void dial(struct world *world, struct library_client *client,
+                 const struct engine_action *action) {
+    struct attachment *attachment = must_allocate(sizeof *attachment);
+    list_append(&client->attachments, &attachment->in_client);
+    line_dial(world, &attachment->line, &client->process, action->address);
+    attachment->link = action->link;
+    attachment->link->host = attachment->line.socket->user = attachment;
+}
+
+static void detach(struct world *world, struct attachment *attachment) {
+    socket_close(world, attachment->line.socket);
+    list_remove(&attachment->in_client);
+    free(attachment);
+}
+
+static void discover(struct world *world, struct library_client *client) {
+    const struct zk_server *server = &world->zookeeper;
+    const char *addresses[MAX_NODES];
+    size_t count = server->outages ? 0 : MIN(server->znode_count, MAX_NODES);
+    for (size_t i = 0; i < count; i++) addresses[i] = server->znodes[i].identity.address;
+    engine_discovered(client->engine, addresses, count, "no node is registered", world->now_us);
+    within(world, world->settings.zookeeper_latency_us, &client->process.wake);
+}
+
+static void perform(struct world *world, struct library_client *client,
+                    const struct engine_action *action) {
+    struct attachment *attachment = action->link ? action->link->host : NULL;
+    switch (action->kind) {
+    case ENGINE_FINISH:
+        finish(world, action->job);
+        break;
+    case ENGINE_DIAL:
+        dial(world, client, action);
+        break;
+    case ENGINE_SEND:
+        socket_flush(world, attachment->line.socket, &action->link->output);
+        socket_send(world, attachment->line.socket, action->link->payload);
+        action->link->payload.length = 0;
+        break;
+    case ENGINE_CLOSE:
+        detach(world, attachment);
+        break;
+    case ENGINE_DISCOVER:
+        discover(world, client);
+        break;
+    }
+}
+
+static void serve(struct world *world, struct engine *engine, struct attachment *attachment) {
+    struct frame frame;
+    enum line_news news;
+    while ((news = line_read(world, &attachment->line, &frame)) == LINE_OPENED ||
+           news == LINE_FRAME)
+        if (news == LINE_FRAME) engine_link_frame(engine, attachment->link, &frame, world->now_us);
+    if (news == LINE_PARTIAL) engine_link_progress(engine, attachment->link, world->now_us);
+    if (news == LINE_ENDED)
+        engine_link_failed(engine, attachment->link, "the connection ended", false, world->now_us);
+}
+
+static void on_wake(struct world *world, struct timer *timer) {
+    struct library_client *client = CONTAINER_OF(timer, struct library_client, process.wake);
+    for (struct socket *socket; (socket = process_take_ready(&client->process));)
+        serve(world, client->engine, socket->user);
+    uint64_t due_us = engine_turn(client->engine, world->now_us);
+    struct engine_action action;
+    while (engine_next_action(client->engine, &action)) perform(world, client, &action);
+    if (due_us != UINT64_MAX) within(world, MAX(due_us, world->now_us + 10) - world->now_us, timer);
+}
+
+void library_client_init(struct world *world, struct library_client *client, unsigned machine) {
+    process_init(&client->process, machine, on_wake);
+    list_init(&client->attachments);
+    const char *addresses[MOST_NODES];
+    unsigned node_count = world->settings.node_count;
+    unsigned first = (unsigned)draw_below(world, node_count);
+    for (unsigned i = 0; i < node_count; i++) addresses[i] = machine_name((first + i) % node_count);
+
+    struct engine_config config = {
+        .addresses = addresses, .address_count = node_count, .random_seed = draw(world)};
+    if (!world->settings.gentle) config.address_count = draw_between(world, 0, node_count);
+    config.discovers = config.address_count == 0;
+    client->engine = engine_open(&config);
+
+    for (size_t i = 0; i < COUNT_OF(client->callers); i++) {
+        struct caller *caller = &client->callers[i];
+        *caller = (struct caller){.client = client, .rested.fire = on_rested};
+        after(world, workload_rest_us(world), &caller->rested);
+    }
+}
+
+void library_client_free(struct world *world, struct library_client *client) {
+    LIST_EACH (attachment, &client->attachments, struct attachment, in_client)
+        detach(world, attachment);
+    engine_close(client->engine);
+    for (size_t i = 0; i < COUNT_OF(client->callers); i++) {
+        struct caller *caller = &client->callers[i];
+        zc_results_free(caller->results, KEY_COUNT);
+        errand_abandon(world, &caller->errand);
+    }
+}

@@ -1,0 +1,27 @@
+/* An application on libzcache: a few threads that share the real engine. */
+#pragma once
+
+#include "client/src/job.h"
+#include "tests/sim/network.h"
+#include "tests/sim/workload.h"
+
+struct caller {
+    struct library_client *client;
+    struct timer rested;
+    struct errand errand;
+    struct client_job job;
+    zc_op ops[KEY_COUNT];
+    zc_result results[KEY_COUNT];
+};
+
+struct library_client {
+    struct process process;
+    struct engine *engine;
+    struct list attachments;
+    struct caller callers[2];
+};
+
+void library_client_init(struct world *world, struct library_client *client, unsigned machine);
+
+/* Errands that are under way count as abandoned. */
+void library_client_free(struct world *world, struct library_client *client);

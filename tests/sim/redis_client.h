@@ -1,0 +1,15 @@
+/* A plain Redis client: it stays with one node, pipelines, and never sends a command twice. */
+#pragma once
+
+#include "tests/sim/resp_socket.h"
+#include "tests/sim/workload.h"
+
+struct redis_client {
+    struct process process;
+    unsigned node;
+    struct resp_socket resp;
+    struct timer timer; /* the end of its rest, or of its patience */
+    struct errand errand;
+};
+
+void redis_client_init(struct world *world, struct redis_client *client, unsigned node);

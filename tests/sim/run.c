@@ -1,0 +1,103 @@
+#include "tests/sim/run.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+enum { MOST_EVENTS = 2000000 };
+
+static void draw_settings(struct world *world) {
+    static const unsigned node_counts[] = {2, 2, 3, 3, 3, 3, 3, 4, 4, 5};
+    struct settings *settings = &world->settings;
+    settings->node_count = node_counts[draw_below(world, COUNT_OF(node_counts))];
+    settings->gentle = one_in(world, 6);
+    settings->network_latency_us = draw_scale(world, 100, 4 * MS_US);
+    settings->zookeeper_latency_us = draw_scale(world, 300, 10 * MS_US);
+    settings->failure_timeout_us = one_in(world, 2) ? SECOND_US : 500 * MS_US;
+    settings->session_timeout_us = draw_scale(world, 800 * MS_US, 6 * SECOND_US);
+    settings->request_timeout_us =
+        settings->gentle ? 4 * SECOND_US : draw_scale(world, 500 * MS_US, 5 * SECOND_US);
+    if (!settings->gentle && one_in(world, 6))
+        settings->reset_after_us = draw_scale(world, 200 * MS_US, 2 * SECOND_US);
+    settings->backlog_bytes = draw_scale(world, 256, 256 * KIB);
+    settings->splits_frames = one_in(world, 3);
+    settings->password = one_in(world, 16) ? "a password" : NULL;
+    settings->write_percent = (unsigned)draw_between(world, 10, 80);
+    settings->ballast_bytes = one_in(world, 16) ? 60 * KIB : 40;
+}
+
+static void trace_settings(const struct world *world) {
+    const struct settings *settings = &world->settings;
+    TRACE(world, "scenario",
+          "%u nodes%s; timeouts in ms: failure %" PRIu64 ", session %" PRIu64 ", request %" PRIu64
+          ", reset %" PRIu64 "; backlog %zu bytes",
+          settings->node_count, settings->gentle ? ", one fault at a time" : "",
+          settings->failure_timeout_us / MS_US, settings->session_timeout_us / MS_US,
+          settings->request_timeout_us / MS_US, settings->reset_after_us / MS_US,
+          settings->backlog_bytes);
+}
+
+static void populate(struct world *world) {
+    network_init(&world->network);
+    zk_server_init(world);
+    for (unsigned node = 0; node < world->settings.node_count; node++) {
+        host_init(world, &world->hosts[node], node);
+        redis_client_init(world, &world->redis_clients[node], node);
+    }
+    for (unsigned i = 0; i < LIBRARY_CLIENTS; i++)
+        library_client_init(world, &world->library_clients[i], FIRST_LIBRARY_CLIENT + i);
+    operator_init(world);
+    nemesis_init(world);
+    scenario_init(world);
+}
+
+static void depopulate(struct world *world) {
+    enum trace_level trace_level = world->trace_level;
+    world->trace_level = TRACE_NOTHING;
+    nemesis_mend(world, MEND_ALL);
+    for (unsigned node = 0; node < world->settings.node_count; node++) {
+        errand_abandon(world, &world->redis_clients[node].errand);
+        host_end(world, &world->hosts[node], ENDING_POWER_CUT);
+    }
+    for (unsigned i = 0; i < LIBRARY_CLIENTS; i++)
+        library_client_free(world, &world->library_clients[i]);
+    zk_server_free(world);
+    network_free(world);
+    buffer_free(&world->timers.heap);
+    world->trace_level = trace_level;
+}
+
+static uint64_t run_events(struct world *world) {
+    uint64_t count = 0;
+    while (world->scenario.phase != PHASE_OVER && !world->failure[0]) {
+        struct timer *timer = timers_take(&world->timers);
+        world->now_us = timer->due_us;
+        world_absorb(world, world->now_us);
+        timer->fire(world, timer);
+        if (++count == MOST_EVENTS) world_fail(world, "a busy loop: the run does not end");
+    }
+    return count;
+}
+
+struct run_result run_seed(uint64_t seed, enum trace_level trace_level, struct tally *tally) {
+    struct world *world = must_allocate_zeroed(1, sizeof *world);
+    world->random_state = random_next(&seed);
+    world->trace_level = trace_level;
+    draw_settings(world);
+    trace_settings(world);
+    populate(world);
+    tally->events += run_events(world);
+    depopulate(world);
+    if (!world->failure[0]) tally->undecided_histories += !judge_history(world);
+
+    tally->runs++;
+    tally->simulated_us += world->now_us;
+    tally->storms += world->scenario.storm_count;
+    tally->rescues += world->scenario.rescue_count;
+    tally->epochs += world->judge.view.epoch;
+    tally->operations += world->workload.history.length / sizeof(struct history_operation);
+    struct run_result result = {.fingerprint = world->fingerprint};
+    memcpy(result.failure, world->failure, sizeof result.failure);
+    buffer_free(&world->workload.history);
+    free(world);
+    return result;
+}

@@ -1,0 +1,21 @@
+# The deterministic simulator: the real cluster, front and client logic under seeded faults.
+SIM := $(OUT)/tests/sim/sim
+SEEDS ?= 1-10000
+
+TEST_PROGRAMS += $(SIM)
+TEST_TARGETS += test-sim
+
+.PHONY: sim sim-mutants test-sim
+
+$(SIM): $(call objects_in,tests/sim) $(HISTORY_OBJECTS) $(OUT)/core.a
+	@mkdir -p $(@D)
+	$(LINK) $^ $(LIBS) -o $@
+
+sim: $(SIM) ## simulate SEEDS=FIRST-LAST; SEEDS=N SIM_FLAGS=--trace shows one run
+	@$(FIXED_ADDRESSES) $(SIM) $(SIM_FLAGS) $(SEEDS)
+
+test-sim: $(SIM)
+	@$(FIXED_ADDRESSES) $(SIM) 1-2000
+
+sim-mutants: ## break failover rules one at a time, and see the simulator catch each
+	@/usr/bin/python3 tests/sim/mutate.py $(MUTANTS)

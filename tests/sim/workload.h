@@ -1,0 +1,49 @@
+/* What clients ask, and the history of what they were told. */
+#pragma once
+
+#include "proto/base/buffer.h"
+#include "tests/history/history.h"
+
+struct world;
+
+enum { KEY_COUNT = 6 };
+
+/* Operations that one client sends together, to run in order. */
+struct errand {
+    size_t count, settled;
+    bool writes, is_audit, failed;
+    struct history_operation operations[KEY_COUNT];
+    struct spelling {
+        char key[4], value[24], expected[24];
+    } spellings[KEY_COUNT];
+};
+
+struct workload {
+    struct buffer history; /* struct history_operation */
+    int64_t last_value;
+    int64_t last_seen[KEY_COUNT];
+    uint64_t busy_until_us;                                   /* clients hardly pause before then */
+    enum { AUDIT_NONE, AUDIT_WANTED, AUDIT_UNDER_WAY } audit; /* a read of every key */
+};
+
+void workload_plan(struct world *world, unsigned client, struct errand *errand);
+
+/* How long a client rests between errands. */
+uint64_t workload_rest_us(struct world *world);
+
+/* Something is about to happen, or just has: every resting client sends now. */
+void workload_rouse(struct world *world);
+
+/* These settle the errand's next operation. `number` is the value read, or an increment's sum. */
+void errand_answer(struct world *world, struct errand *errand, bool succeeded, int64_t number);
+void errand_fail(struct world *world, struct errand *errand, enum history_outcome outcome);
+
+/* Writes that nobody has answered may yet be applied. */
+void errand_abandon(struct world *world, struct errand *errand);
+
+static inline bool errand_is_open(const struct errand *errand) {
+    return errand->settled < errand->count;
+}
+
+/* A new cluster starts now, with no data. */
+void workload_note_reset(struct world *world);
