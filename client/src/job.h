@@ -12,7 +12,7 @@ struct client_job {
     const char *cache;  /* "" means the default */
     uint64_t deadline_us;
 
-    /* The dispatch's own. */
+    /* The rest belongs to dispatch.c. */
     struct list in_dispatch;
     uint64_t send_by_us; /* later than this, a node's verdict could not return in time */
     size_t settled;      /* operations that have their result */

@@ -232,16 +232,18 @@ static bool has_scouts(const struct router *router) {
                            : !list_is_empty(&router->links);
 }
 
+/* True if the current node is silent, there is nobody to dial, or a few surveys found nobody. */
+static bool known_nodes_fail(const struct router *router, uint64_t now_us) {
+    if (router->current) return is_suspect(router, now_us);
+    return !has_scouts(router) || router->redial.pause_us > 4 * (uint64_t)LEAST_REDIAL_US;
+}
+
 static void look_for_nodes(struct router *router, bool stalled, uint64_t now_us) {
     if (!router->denied &&
         back_off(router, &router->redial, LEAST_REDIAL_US, MOST_REDIAL_US, now_us))
         survey(router, stalled, now_us);
 
-    bool known_nodes_fail =
-        router->current
-            ? is_suspect(router, now_us)
-            : !has_scouts(router) || router->redial.pause_us > 4 * (uint64_t)LEAST_REDIAL_US;
-    if (known_nodes_fail && router->discovers && !router->discovering &&
+    if (router->discovers && !router->discovering && known_nodes_fail(router, now_us) &&
         now_us >= router->discovery_due_us)
         router->discovering = router->wants_discovery = true;
 }

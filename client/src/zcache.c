@@ -56,10 +56,10 @@ static int defer_cancellation(void) {
 }
 
 static zc_status check_client(const zc_client *client) {
-    if (!client) return fail(ZC_INVALID, "the client is NULL");
-    if (hub_is_inherited(client->hub))
-        return fail(ZC_INVALID, "this client was opened before fork(); open another in the child");
-    return ZC_OK;
+    if (client && !hub_is_inherited(client->hub)) return ZC_OK;
+    fail(ZC_INVALID, client ? "this client was opened before fork(); open another in the child"
+                            : "the client is NULL");
+    return ZC_INVALID;
 }
 
 /* Keeps what `model` has for a setting that is not given. */
