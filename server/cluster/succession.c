@@ -84,12 +84,8 @@ static void watch_lowest(struct partition *node, const struct candidate *lowest)
     registrar_accuse(node, lowest);
 }
 
-void succession_advance(struct partition *node) {
+static void act_on_ballot(struct partition *node) {
     const struct ballot *ballot = &node->registrar.ballot;
-    if (node->role == ROLE_FOLLOWER && !follower_trusts_leader(node))
-        registrar_refresh(node, POLL_US);
-    if (!registrar_is_ready(&node->registrar) || founding_is_writing(node)) return;
-
     const struct candidate *own = candidacy_own(node);
     const struct candidate *lowest = &ballot->candidates[0];
     bool is_eligible = own && ballot->view_version != NO_VIEW && !node->stopping.begun;
@@ -107,4 +103,10 @@ void succession_advance(struct partition *node) {
         watch_lowest(node, lowest); /* D1 */
     else if (own == lowest && has_member_in_queue(node))
         registrar_withdraw(node, own);
+}
+
+/* It acts before it looks again, or a ZooKeeper slower than POLL_US would never let it act. */
+void succession_advance(struct partition *node) {
+    if (registrar_is_ready(&node->registrar) && !founding_is_writing(node)) act_on_ballot(node);
+    if (!follower_trusts_leader(node)) registrar_refresh(node, POLL_US);
 }
