@@ -9,7 +9,7 @@ RUN /usr/local/lib/packages/packages.sh zookeeper-image \
     && rm -rf /var/lib/apt/lists/* /var/cache/apt/* \
     && useradd --uid 10001 --no-create-home --shell /usr/sbin/nologin zookeeper \
     && install -d -o zookeeper /var/lib/zookeeper
-COPY docker/zoo.cfg /etc/zookeeper/
+COPY --chown=10001 docker/zoo.cfg /etc/zookeeper/
 USER 10001
 EXPOSE 2181
 # The port accepts before ZooKeeper serves, so ask it.

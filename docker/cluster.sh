@@ -24,7 +24,8 @@ use_project() {
     else
         fail "Docker Compose is missing. On Debian, install docker-compose."
     fi
-    compose+=(--file "$here/docker-compose.yml" --project-name "$1")
+    compose+=(--file "$here/docker-compose.yml")
+    export COMPOSE_PROJECT_NAME=$1
 }
 
 provide_base_image() {
@@ -54,8 +55,8 @@ start() {
     provide_base_image
     echo "Building the images; the first time takes a few minutes."
     local output
-    output=$("${compose[@]}" build 2>&1) || fail "$(tail -n 40 <<<"$output")"
-    "${compose[@]}" up --detach
+    output=$("${compose[@]}" build --force-rm 2>&1) || fail "$(tail -n 40 <<<"$output")"
+    "${compose[@]}" up --detach --no-build
     zcache_inside=(docker exec "$(container_of node1)" zcache)
     "$tools/await-sync.sh" 3 "${zcache_inside[@]}" || fail "$("${compose[@]}" logs --tail 20)"
 }
@@ -96,12 +97,18 @@ leader() {
     "$zcache" --json leader | sed -n 's/.*"id": *"\([^"]*\)".*/\1/p'
 }
 
+# The images' layers stay, for the next build.
+remove_test_cluster() {
+    "${compose[@]}" down --timeout 2 >/dev/null 2>&1 || true
+    docker rmi --no-prune "$COMPOSE_PROJECT_NAME"-{node,zookeeper} >/dev/null 2>&1 || true
+}
+
 # A project and ports of its own keep it apart from the cluster of `up`.
 run_test() {
     zcache=$1
     use_project "zcache-test-$$"
     export NODE1_PORT=0 NODE2_PORT=0 NODE3_PORT=0
-    trap '"${compose[@]}" down --timeout 2 --rmi local >/dev/null 2>&1' EXIT
+    trap remove_test_cluster EXIT
     trap 'exit 130' INT TERM
     start
     for service in zookeeper "${services[@]}"; do expect_healthy_and_not_root "$service"; done

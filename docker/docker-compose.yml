@@ -13,7 +13,8 @@ x-build: &build
 
 x-node: &node
   <<: *hardened
-  build: {<<: *build, target: node}
+  image: ${COMPOSE_PROJECT_NAME:-zcache}-node # node1 builds it for all three
+  pull_policy: never
   depends_on: [zookeeper]
   read_only: true
   environment:
@@ -26,10 +27,14 @@ x-node: &node
 services:
   zookeeper:
     <<: *hardened
+    image: ${COMPOSE_PROJECT_NAME:-zcache}-zookeeper
     build: {<<: *build, target: zookeeper}
+    pull_policy: build
 
   node1:
     <<: *node
+    build: {<<: *build, target: node}
+    pull_policy: build
     command: zcached --node-id node1 --advertise node1.zcache.internal:7420
     networks: {default: {aliases: [node1.zcache.internal]}}
     ports: ["127.0.0.1:${NODE1_PORT:-7420}:7420"]

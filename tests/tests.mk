@@ -27,6 +27,7 @@ $(OUT)/tests/unit/election/zookeeper_test: $(OUT)/obj/tests/unit/election/privat
 test: ## install what is missing, build with sanitizers, and run the tests
 	@$(INSTALL_PACKAGES) build run test
 	@echo "Building the tests in $(BUILD)"
+	+@$(PARALLEL_MAKE) VARIANT=release all
 	+@$(PARALLEL_MAKE) VARIANT=asan test-programs
 	+@$(PARALLEL_MAKE) VARIANT=tsan test-programs
 	+@failed=; \
@@ -42,8 +43,11 @@ test-programs: $(OUT)/zcached $(if $(filter tsan,$(VARIANT)),$(THREADED_TESTS), 
 
 test-unit: $(UNIT_TESTS:%=%.run)
 test-threaded: $(THREADED_TESTS:%=%.run)
+
+# One of these tests runs `make install`, which must not inherit the variant.
 test-system: $(SYSTEM_TESTS:%=%.run) $(OUT)/zcached $(OUT)/zcache $(TEST_PROGRAMS)
-	ZCACHE_BUILD=$(abspath $(OUT)) PYTHONDONTWRITEBYTECODE=1 /usr/bin/python3 -m pytest -q tests/system
+	env -u MAKEFLAGS -u VARIANT ZCACHE_BUILD=$(abspath $(OUT)) \
+		/usr/bin/python3 -B -m pytest -q tests/system
 
 # gcc 12's sanitizers crash at random under the wider address randomization of newer kernels. Some
 # containers forbid turning it off.
