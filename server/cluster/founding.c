@@ -139,6 +139,8 @@ static const char *grounds_from_operator(struct partition *node, const struct ca
         }
     }
     founding->obeying = true;
+    /* From here on data is dropped, so an order that runs out of time "may have been applied". */
+    LIST_EACH (call, &founding->orders, struct call, passage.in_queue) call->passage.sendings = 1;
     founding->ordered_cluster_id = node->view.cluster_id;
     return NULL;
 }
