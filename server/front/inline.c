@@ -26,7 +26,7 @@ static char take_escape(struct cursor *cursor) {
         return (char)strtol((char[]){at[0], at[1], '\0'}, NULL, 16);
     }
     static const char letters[] = "nrtba", meanings[] = "\n\r\t\b\a";
-    const char *known = memchr(letters, letter, strlen(letters));
+    const char *known = memchr(letters, letter, sizeof letters);
     return known ? meanings[known - letters] : letter;
 }
 

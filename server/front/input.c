@@ -15,7 +15,7 @@ struct chunk {
 };
 
 static struct chunk *last_chunk(const struct input *input) {
-    return LIST_ITEM(&input->spool, input->spool.previous, struct chunk, in_spool);
+    return CONTAINER_OF(input->spool.previous, struct chunk, in_spool);
 }
 
 static void free_chunk(struct input *input, struct chunk *chunk) {
@@ -42,14 +42,14 @@ void input_free(struct input *input) {
 }
 
 static struct room spool_room(struct input *input) {
-    struct chunk *chunk = last_chunk(input);
-    if (!chunk || chunk->length == sizeof chunk->bytes) {
-        chunk = must_allocate(sizeof *chunk);
+    if (!input->spooled_bytes || last_chunk(input)->length == READ_BYTES) {
+        struct chunk *chunk = must_allocate(sizeof *chunk);
         chunk->length = 0;
         list_append(&input->spool, &chunk->in_spool);
         input->spooled_bytes += sizeof chunk->bytes;
     }
-    return (struct room){chunk->bytes + chunk->length, sizeof chunk->bytes - chunk->length};
+    struct chunk *last = last_chunk(input);
+    return (struct room){last->bytes + last->length, sizeof last->bytes - last->length};
 }
 
 struct room input_room(struct input *input) {

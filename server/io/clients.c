@@ -159,6 +159,7 @@ static void keep_open(struct client *client, struct connection_needs needs) {
 }
 
 static void flush(struct client *client, struct instant now) {
+    /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): a client leaves its queue before it is freed */
     struct stream *stream = client->stream;
     stream_send(stream, connection_output(client->connection), OUTPUT_PARTS);
     if (stream->write_error) connection_output_failed(client->connection);

@@ -60,8 +60,8 @@ static void resolve_bind(struct config *config, struct address *bound) {
         flags_refuse("--bind: cannot resolve \"%s\": %s; name an address of this machine",
                      SHOWN(config->bind), gai_strerror(error));
     const struct addrinfo *chosen = found;
-    while (chosen && chosen->ai_family != AF_INET) chosen = chosen->ai_next;
-    if (!chosen) chosen = found;
+    while (chosen->ai_family != AF_INET && chosen->ai_next) chosen = chosen->ai_next;
+    if (chosen->ai_family != AF_INET) chosen = found;
     memcpy(&config->listen_address, chosen->ai_addr, chosen->ai_addrlen);
     freeaddrinfo(found);
     config->listen_text = address_format(bound);

@@ -68,7 +68,7 @@ static struct room on_room(void *owner) {
     size_t missing = peer->wanted_bytes - MIN(peer->wanted_bytes, peer->input.length);
     /* The rest of a large frame is read alone, so that nothing has to move after it. */
     size_t length = missing > READ_BYTES ? MIN(missing, LARGE_READ_BYTES) : READ_BYTES;
-    return (struct room){buffer_reserve(&peer->input, MAX(missing, length)), length};
+    return (struct room){buffer_reserve(&peer->input, length), length};
 }
 
 static void on_received(void *owner, size_t count) {

@@ -1,3 +1,5 @@
+#include <stdio.h>
+
 #include "server/front/inline.h"
 #include "tests/unit/front/rig.h"
 
@@ -103,7 +105,8 @@ static void write_request(const char *commands, struct sending sending) {
     struct columns columns = {0};
     struct buffer words = {0};
     for (size_t i = 0; i < MAX(sending.repeats, (size_t)1); i++) {
-        char copy[256], *rest = strcpy(copy, commands);
+        char copy[256], *rest = copy;
+        snprintf(copy, sizeof copy, "%s", commands);
         for (char *line; (line = strsep(&rest, ";")); words.length = 0) {
             inline_split(line, strlen(line), &words);
             columns_put_number(&columns, words.length / sizeof(struct slice));
