@@ -21,6 +21,12 @@ def wipe(cluster):
     cluster.zookeeper.start()
 
 
+def start_with_one_absent(cluster):
+    absent = cluster.start().followers()[-1]
+    absent.stop()
+    return absent
+
+
 def settle(trap, fate, load=None):
     sender = trap.wait()
     if fate == "delivered late":
@@ -63,8 +69,7 @@ def test_a_change_after_a_crash_is_in_doubt(lab, cluster, victim, request_kind, 
 @pytest.mark.parametrize("fate", FATES)
 def test_an_add_is_in_doubt(lab, cluster, fate):
     proxies = Proxies(cluster)
-    _, _, joiner = cluster.start().roles()
-    joiner.stop()
+    joiner = start_with_one_absent(cluster)
     with lab.workload(cluster, nodes=cluster.roles()) as load:
         trap = proxies.trap(writes_view)
         joiner.start()
@@ -192,12 +197,11 @@ def test_a_deposed_leader_that_thaws_after_a_wipe_does_not_return(lab, cluster):
 @pytest.mark.parametrize("applied", [False, True], ids=["not applied", "applied"])
 def test_a_wipe_with_an_add_in_doubt(lab, cluster, applied):
     proxies = Proxies(cluster)
-    leader, _, joiner = cluster.start().roles()
-    joiner.stop()
+    joiner = start_with_one_absent(cluster)
     with lab.workload(cluster, nodes=cluster.roles()) as load:
         trap = proxies.trap(writes_view)
         joiner.start()
-        trap.wait()
+        leader = trap.wait()
         trap.release(deliver=applied, reconnect=False)
         wipe(cluster)
         proxies[leader].heal()

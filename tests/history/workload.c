@@ -112,7 +112,7 @@ static struct performer open_performer(const char *client, uint64_t timeout_ms) 
     struct performer performer = {.timeout_ms = timeout_ms};
     char port[6];
     if (sscanf(client, "resp=%63[^:]:%5[0-9]", performer.host, port) == 2) {
-        performer.port = atoi(port);
+        performer.port = (int)strtol(port, NULL, 10);
         return performer;
     }
     if (strstr(client, "library=") != client)

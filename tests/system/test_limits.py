@@ -29,7 +29,9 @@ def node(node):
         assert bystander.call("GET", "kept") == b"safe"
 
 
-def test_the_largest_key_and_value_pass_through_a_follower_and_survive_a_failover(cluster):
+def test_the_largest_key_and_value_pass_through_a_follower_and_survive_a_failover(zookeeper, lab):
+    # Under a sanitizer on a busy machine, copying 64 MiB can take over a second.
+    cluster = lab.cluster(zookeeper, failure_timeout="10s", request_timeout="25s")
     leader, follower, last = cluster.roles()
     key, value = b"k" * (64 * KIB), random.Random(1).randbytes(64 * MIB)
     with follower.connect() as connection:
