@@ -36,7 +36,8 @@ PARALLEL_MAKE = $(SUBMAKE) $(if $(filter -j%,$(MAKEFLAGS)),,-j$(JOBS)) --output-
 INSTALL_PACKAGES := tests/tools/packages.sh
 
 .PHONY: all run help clean
-.SECONDARY: $(PROTOS:%.proto=$(GENERATED)/%.pb-c.c)
+.SUFFIXES:
+.SECONDARY: $(PROTO_HEADERS) $(PROTO_HEADERS:.h=.c)
 .DELETE_ON_ERROR:
 
 all: $(OUT)/zcached $(OUT)/zcache ## build the server, the CLI and the library
