@@ -24,7 +24,9 @@ forceSync=no
 preAllocSize=1024
 END
 
+# ServerCnxn logs a stack trace for each caller that comes while the server starts.
 exec java -XX:TieredStopAtLevel=1 -XX:+UseSerialGC -XX:-UsePerfData -Xmx128m \
     -Dorg.slf4j.simpleLogger.defaultLogLevel=error \
+    -Dorg.slf4j.simpleLogger.log.org.apache.zookeeper.server.ServerCnxn=off \
     -cp "${ZOOKEEPER_CLASSPATH:-/usr/share/java/slf4j-simple.jar:/usr/share/java/zookeeper.jar}" \
     org.apache.zookeeper.server.ZooKeeperServerMain "$directory/zoo.cfg"
