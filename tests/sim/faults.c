@@ -81,6 +81,12 @@ static void cut_from_clients(struct world *world, struct fault *fault) {
     cut(world, fault, ALL_CLIENTS);
 }
 
+static void deafen_clients(struct world *world, struct fault *fault) {
+    fault->obstacle =
+        (struct obstacle){.kind = OBSTACLE_SILENCE, .from = ALL_NODES, .to = ALL_CLIENTS};
+    network_obstruct(world, &fault->obstacle);
+}
+
 static void cut_from_zookeeper(struct world *world, struct fault *fault) {
     cut(world, fault, MACHINE(ZOOKEEPER_MACHINE));
 }
@@ -129,29 +135,30 @@ static void order_reset(struct world *world, struct fault *fault) {
     operator_reset(world, fault->node, !one_in(world, 3));
 }
 
-const struct fault_kind fault_kinds[] = {
-    {"kill -9", crash, .tolerated = true, .hides_no_node = true},
-    {"kill -9 for all", crash_all, .hides_no_node = true},
-    {"power cut", cut_power, .tolerated = true, .hides_no_node = true},
-    {"SIGTERM", terminate, .tolerated = true, .hides_no_node = true},
-    {"SIGTERM for all", terminate_all, .hides_no_node = true},
-    {"SIGSTOP", freeze, .tolerated = true},
-    {"cut link", cut_link, .tolerated = true},
-    {"cut from its peers", cut_from_peers, .tolerated = true},
-    {"cut from its peers and ZooKeeper", isolate, .tolerated = true},
-    {"cut from the clients", cut_from_clients, .tolerated = true},
-    {"cut from ZooKeeper", cut_from_zookeeper, .tolerated = true},
-    {"slow links", slow_down, .tolerated = true},
-    {"flaky links", make_flaky, .tolerated = true},
-    {"broken ZooKeeper connection", break_zookeeper_link, .tolerated = true, .hides_no_node = true},
-    {"expired session", expire_session, .tolerated = true},
-    {"ZooKeeper outage", stop_zookeeper, .tolerated = true},
-    {"ZooKeeper wipe", wipe_zookeeper, .tolerated = true},
-    {"forgotten outcomes", forget_outcomes, .hides_no_node = true},
-    {"status request", ask_for_status, .tolerated = true},
-    {"operator's reset", order_reset, .tolerated = false},
+const struct fault_kind fault_kinds[FAULT_COUNT] = {
+    [FAULT_CRASH] = {"kill -9", crash, .tolerated = true, .hides_no_node = true},
+    [FAULT_CRASH_ALL] = {"kill -9 for all", crash_all, .hides_no_node = true},
+    [FAULT_POWER_CUT] = {"power cut", cut_power, .tolerated = true, .hides_no_node = true},
+    [FAULT_TERMINATE] = {"SIGTERM", terminate, .tolerated = true, .hides_no_node = true},
+    [FAULT_TERMINATE_ALL] = {"SIGTERM for all", terminate_all, .hides_no_node = true},
+    [FAULT_FREEZE] = {"SIGSTOP", freeze, .tolerated = true},
+    [FAULT_CUT_LINK] = {"cut link", cut_link, .tolerated = true},
+    [FAULT_CUT_FROM_PEERS] = {"cut from its peers", cut_from_peers, .tolerated = true},
+    [FAULT_ISOLATE] = {"cut from its peers and ZooKeeper", isolate, .tolerated = true},
+    [FAULT_CUT_FROM_CLIENTS] = {"cut from the clients", cut_from_clients, .tolerated = true},
+    [FAULT_CUT_FROM_ZOOKEEPER] = {"cut from ZooKeeper", cut_from_zookeeper, .tolerated = true},
+    [FAULT_SLOW] = {"slow links", slow_down, .tolerated = true},
+    [FAULT_FLAKY] = {"flaky links", make_flaky, .tolerated = true},
+    [FAULT_BREAK_ZOOKEEPER_LINK] = {"broken ZooKeeper connection", break_zookeeper_link,
+                                    .tolerated = true, .hides_no_node = true},
+    [FAULT_EXPIRE_SESSION] = {"expired session", expire_session, .tolerated = true},
+    [FAULT_ZOOKEEPER_OUTAGE] = {"ZooKeeper outage", stop_zookeeper, .tolerated = true},
+    [FAULT_WIPE] = {"ZooKeeper wipe", wipe_zookeeper, .tolerated = true},
+    [FAULT_DEAF_CLIENTS] = {"no reply reaches any client", deafen_clients},
+    [FAULT_FORGET] = {"forgotten outcomes", forget_outcomes, .hides_no_node = true},
+    [FAULT_STATUS] = {"status request", ask_for_status, .tolerated = true},
+    [FAULT_RESET] = {"operator's reset", order_reset},
 };
-const size_t fault_kind_count = COUNT_OF(fault_kinds);
 
 void fault_undo(struct world *world, struct fault *fault) {
     if (fault->obstacle.from) network_clear(world, &fault->obstacle);

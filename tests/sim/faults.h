@@ -21,7 +21,31 @@ struct fault_kind {
     bool hides_no_node; /* so it may strike while the operator resets (X4) */
 };
 
-extern const struct fault_kind fault_kinds[];
-extern const size_t fault_kind_count;
+enum fault_name {
+    FAULT_CRASH,
+    FAULT_CRASH_ALL,
+    FAULT_POWER_CUT,
+    FAULT_TERMINATE,
+    FAULT_TERMINATE_ALL,
+    FAULT_FREEZE,
+    FAULT_CUT_LINK,
+    FAULT_CUT_FROM_PEERS,
+    FAULT_ISOLATE,
+    FAULT_CUT_FROM_CLIENTS,
+    FAULT_CUT_FROM_ZOOKEEPER,
+    FAULT_SLOW,
+    FAULT_FLAKY,
+    FAULT_BREAK_ZOOKEEPER_LINK,
+    FAULT_EXPIRE_SESSION,
+    FAULT_ZOOKEEPER_OUTAGE,
+    FAULT_WIPE,
+    FAULT_DEAF_CLIENTS,
+    FAULT_FORGET,
+    FAULT_STATUS,
+    FAULT_RESET,
+    FAULT_COUNT,
+};
+
+extern const struct fault_kind fault_kinds[FAULT_COUNT];
 
 void fault_undo(struct world *world, struct fault *fault);

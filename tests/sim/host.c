@@ -94,7 +94,7 @@ static void perform(struct world *world, struct host *host, const struct action 
                            host->process.machine);
         break;
     case ACTION_LOG:
-        judge_effort(world, host, EFFORT_LOG_LINE);
+        judge_log_line(world, host, action->text);
         TRACE(world, machine_name(host->process.machine), "%s", action->text);
         break;
     case ACTION_EXIT:
@@ -127,6 +127,7 @@ static void serve_sockets(struct world *world, struct host *host, struct instant
 static void run_loop_once(struct world *world, struct host *host) {
     struct instant now = read_clocks(world, host);
     if (host->stop_signalled) partition_stop(host->partition, now);
+    if (one_in(world, 2)) process_favor_latest(&host->process);
     if (one_in(world, 2)) take_election_events(world, host, now);
     serve_sockets(world, host, now);
     take_election_events(world, host, now);

@@ -4,12 +4,13 @@
 #include "server/cluster/node.h"
 #include "server/data/keyspace.h"
 
-struct glimpse insight_glimpse(const struct host *host) {
+struct glimpse insight_glimpse(const struct world *world, const struct host *host) {
     const struct partition *node = host->partition;
     if (!node) return (struct glimpse){0};
     struct glimpse glimpse = {.incarnation = node->self.incarnation,
                               .committed_index = node->committed_index,
                               .leads = node->role == ROLE_LEADER,
+                              .serves = insight_serves(world, host),
                               .stands = node->role == ROLE_CANDIDATE,
                               .waits_to_reset = node->founding.phase == FOUNDING_WAITING};
     EACH_REPLICA (replica, node) glimpse.awaited_joiners += replica->waited && !replica->member;
@@ -17,13 +18,21 @@ struct glimpse insight_glimpse(const struct host *host) {
 }
 
 bool insight_serves(const struct world *world, const struct host *host) {
-    const struct partition *node = host->partition;
-    return node && node->role == ROLE_LEADER && !node->stopping.begun &&
-           host_boot_us(world, host) < node->leader.lease_end_boot_us;
+    struct partition *node = host->partition;
+    if (!node || node->role != ROLE_LEADER) return false;
+    struct instant its_own = node->now;
+    node->now.boot_us = host_boot_us(world, host);
+    bool admits = leader_admits(node, false);
+    node->now = its_own;
+    return admits;
 }
 
 bool insight_is_member(const struct host *host, const struct view *view) {
     return host->partition && view_member(view, host->partition->self.incarnation);
+}
+
+bool insight_holds_data(const struct host *host, const struct view *view) {
+    return insight_is_member(host, view) && host->partition->copy != COPY_BLANK;
 }
 
 bool insight_heads_view(const struct host *host, const struct view *view) {
@@ -39,6 +48,15 @@ bool insight_is_at_rest(const struct host *host, const struct view *view) {
     if (insight_heads_view(host, view)) return node->role == ROLE_LEADER;
     return follower_is_attached(node) && node->follower.stream == STREAM_FLOWING &&
            node->follower.leader_serves;
+}
+
+struct view insight_view(const struct host *host) {
+    if (!host->partition) return (struct view){0};
+    struct view view = host->partition->view;
+    EACH_REPLICA (replica, host->partition)
+        if (replica->waited && !view_member(&view, replica->identity.incarnation))
+            view.members[view.member_count++] = replica->identity;
+    return view;
 }
 
 static uint64_t fold(uint64_t state, struct slice bytes) {

@@ -41,6 +41,7 @@ static void announce_moments(struct world *world, unsigned node, struct glimpse 
                              struct glimpse now) {
     if (now.stands > before.stands) nemesis_notice(world, MOMENT_CANDIDACY, node);
     if (now.leads > before.leads) nemesis_notice(world, MOMENT_TAKEOVER, node);
+    if (now.serves > before.serves) nemesis_notice(world, MOMENT_LEASED, node);
     if (now.waits_to_reset > before.waits_to_reset) nemesis_notice(world, MOMENT_RESET_WAIT, node);
     if (now.awaited_joiners > before.awaited_joiners)
         nemesis_notice(world, MOMENT_JOINER_AWAITED, node);
@@ -50,19 +51,25 @@ static void announce_moments(struct world *world, unsigned node, struct glimpse 
 
 void judge_turn(struct world *world, const struct host *host) {
     judge_effort(world, host, EFFORT_TURN);
-    if (insight_serves(world, host))
+    struct glimpse now = insight_glimpse(world, host);
+    if (now.serves)
         EACH_HOST (other, world)
             if (other != host && insight_serves(world, other))
                 world_fail(world, "two nodes serve: %s and %s", name_of(host), name_of(other));
 
     struct record_of_node *record = record_of(world, host);
-    struct glimpse before = record->glimpse, now = insight_glimpse(host);
+    struct glimpse before = record->glimpse;
     record->glimpse = now;
     if (before.incarnation != now.incarnation &&
         same_process(before.incarnation, now.incarnation) &&
         view_member(&world->judge.view, before.incarnation) && !is_reset_ordered(world))
         world_fail(world, "a member dropped its data: %s", name_of(host));
     announce_moments(world, host->process.machine, before, now);
+}
+
+void judge_log_line(struct world *world, const struct host *host, const char *line) {
+    judge_effort(world, host, EFFORT_LOG_LINE);
+    if (strstr(line, "malformed")) world_fail(world, "one node misunderstood another: %s", line);
 }
 
 void judge_request(struct world *world, const struct host *host,
@@ -78,11 +85,13 @@ void judge_view(struct world *world, unsigned writer, const struct view *view) {
     struct judge *judge = &world->judge;
     if (view->cluster_id != judge->view.cluster_id) {
         EACH_HOST (host, world)
-            if (insight_is_member(host, &judge->view) &&
+            if (insight_holds_data(host, &judge->view) &&
                 view->cluster_id != judge->nodes[writer].licensed_cluster_id)
                 world_fail(world, "a needless reset: %s still holds the data", name_of(host));
         workload_note_reset(world);
     }
+    if (view->member_count > MAX(judge->view.member_count, 1))
+        nemesis_notice(world, MOMENT_JOINER_ADDED, writer);
     judge->view = *view;
     judge->was_wiped = false;
 }
@@ -91,12 +100,21 @@ void judge_wipe(struct world *world) {
     world->judge.was_wiped = true;
 }
 
-void judge_fault(struct world *world, const struct fault *fault) {
-    unsigned touched = fault->downed | fault->paused;
+/* The nodes that an obstacle may leave with no way to the leader, or to their clients. */
+static unsigned stranded_nodes(const struct world *world, const struct fault *fault) {
     const struct obstacle *obstacle = &fault->obstacle;
-    if (obstacle->kind != OBSTACLE_SLOW &&
-        !((obstacle->from | obstacle->to) == (MACHINE(fault->node) | MACHINE(ZOOKEEPER_MACHINE))))
-        touched |= obstacle->from | obstacle->to;
+    unsigned ends = obstacle->from | obstacle->to;
+    if (obstacle->kind == OBSTACLE_SLOW || !ends) return 0;
+    if (fault->kind == &fault_kinds[FAULT_CUT_FROM_ZOOKEEPER]) return 0;
+    if ((ends & ALL_NODES) != ALL_NODES) return ends;
+    /* A leader that reaches ZooKeeper cannot tell these from its followers' deaths. */
+    bool may_lead_alone = !(ends & MACHINE(ZOOKEEPER_MACHINE)) &&
+                          (obstacle->kind == OBSTACLE_RESET || world->settings.node_count == 2);
+    return may_lead_alone ? ALL_NODES : MACHINE(fault->node);
+}
+
+void judge_fault(struct world *world, const struct fault *fault) {
+    unsigned touched = fault->downed | fault->paused | stranded_nodes(world, fault);
     EACH_HOST (host, world)
         if (touched & MACHINE(host->process.machine))
             record_of(world, host)->excused_until_us = NEVER_US;

@@ -27,6 +27,7 @@ struct judge {
 /* These hear of what has just happened. */
 void judge_turn(struct world *world, const struct host *host);
 void judge_effort(struct world *world, const struct host *host, enum effort effort);
+void judge_log_line(struct world *world, const struct host *host, const char *line);
 void judge_request(struct world *world, const struct host *host,
                    const struct election_request *request);
 void judge_view(struct world *world, unsigned writer, const struct view *view);

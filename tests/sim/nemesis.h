@@ -6,15 +6,18 @@
 #include "tests/sim/timers.h"
 
 enum moment {
+    MOMENT_ANY,
     MOMENT_START,
     MOMENT_ZNODE_SENT,
     MOMENT_VIEW_SENT,
     MOMENT_VIEW_WRITTEN,
     MOMENT_CANDIDACY,
     MOMENT_TAKEOVER,
+    MOMENT_LEASED,
     MOMENT_RESET_WAIT,
     MOMENT_COPY,
     MOMENT_JOINER_AWAITED,
+    MOMENT_JOINER_ADDED,
     MOMENT_RECORD,
     MOMENT_COMMIT,
     MOMENT_COUNT,
@@ -26,12 +29,20 @@ struct nemesis {
     struct timer next_strike, aimed_strike;
     unsigned aimed_node;
     struct list faults;
+
+    const struct plot_step *step; /* the next one of this storm's plot, or NULL */
+    struct timer plotted_strike;
+    unsigned actor; /* the node that gave its cue */
 };
 
 void nemesis_init(struct world *world);
 
-/* Strikes that many times, at most. In a gentle run that is once. */
-void nemesis_unleash(struct world *world, unsigned strike_count);
+/* Begins a storm: random strikes, a plot, or both. In a gentle run it is one strike. */
+void nemesis_unleash(struct world *world);
+void nemesis_restrain(struct world *world);
+
+/* Whether it will strike no more, and all faults have ended. */
+bool nemesis_is_spent(const struct nemesis *nemesis);
 
 void nemesis_notice(struct world *world, enum moment moment, unsigned node);
 

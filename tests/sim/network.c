@@ -81,11 +81,11 @@ static void launch(struct world *world, struct socket *socket, uint64_t delay_us
     if (timer_is_set(&socket->arrival) || !has_cargo(socket)) return;
     uint64_t latency_us = world->settings.network_latency_us;
     delay_us += draw_between(world, latency_us / 4, latency_us);
+    uint64_t detour_us = network_path(world, socket->from, socket->to).delay_us;
     socket->arriving_bytes = socket->flying.length;
-    if (world->settings.splits_frames && socket->arriving_bytes && one_in(world, 4))
+    if (socket->arriving_bytes && (detour_us || world->settings.splits_frames) && one_in(world, 3))
         socket->arriving_bytes = draw_between(world, 1, socket->arriving_bytes);
-    after(world, delay_us + network_path(world, socket->from, socket->to).delay_us,
-          &socket->arrival);
+    after(world, delay_us + detour_us, &socket->arrival);
 }
 
 static void deliver(struct world *world, struct socket *socket) {
@@ -181,6 +181,13 @@ struct socket *process_take_ready(struct process *process) {
     struct socket *socket = LIST_FRONT(&process->ready_sockets, struct socket, in_ready);
     if (socket) list_remove(&socket->in_ready);
     return socket;
+}
+
+void process_favor_latest(struct process *process) {
+    struct list *latest = process->ready_sockets.previous;
+    if (latest == process->ready_sockets.next) return;
+    list_remove(latest);
+    list_append(process->ready_sockets.next, latest);
 }
 
 void process_end(struct world *world, struct process *process, enum ending ending) {

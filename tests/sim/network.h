@@ -61,6 +61,9 @@ void process_init(struct process *process, unsigned machine,
 /* The next socket with news, or NULL. */
 struct socket *process_take_ready(struct process *process);
 
+/* A real loop gets its sockets in any order. */
+void process_favor_latest(struct process *process);
+
 /* How a process's connections end with it. */
 enum ending {
     ENDING_CLEAN,     /* all that it sent still arrives */

@@ -12,10 +12,12 @@ static void draw_settings(struct world *world) {
     settings->gentle = one_in(world, 6);
     settings->network_latency_us = draw_scale(world, 100, 4 * MS_US);
     settings->zookeeper_latency_us = draw_scale(world, 300, 10 * MS_US);
+    if (!settings->gentle && one_in(world, 32)) settings->zookeeper_latency_us = 150 * MS_US;
     settings->failure_timeout_us = one_in(world, 2) ? SECOND_US : 500 * MS_US;
     settings->session_timeout_us = draw_scale(world, 800 * MS_US, 6 * SECOND_US);
     settings->request_timeout_us =
         settings->gentle ? 4 * SECOND_US : draw_scale(world, 500 * MS_US, 5 * SECOND_US);
+    settings->request_timeout_us += 20 * settings->zookeeper_latency_us;
     if (!settings->gentle && one_in(world, 6))
         settings->reset_after_us = draw_scale(world, 200 * MS_US, 2 * SECOND_US);
     settings->backlog_bytes = draw_scale(world, 256, 256 * KIB);

@@ -28,11 +28,11 @@ static void begin_storm(struct world *world) {
     scenario->was_rescued = false;
     scenario->storm_span_us = draw_between(world, SECOND_US, 6 * SECOND_US);
     enter(world, PHASE_STORM);
-    nemesis_unleash(world, world->settings.gentle ? 1 : (unsigned)draw_between(world, 2, 8));
+    nemesis_unleash(world);
 }
 
 static void mend(struct world *world, enum phase phase) {
-    world->nemesis.strikes_left = 0;
+    nemesis_restrain(world);
     world->scenario.calm_since_us = world->now_us;
     nemesis_mend(world, phase == PHASE_SURVIVING ? MEND_BUT_LEAVE_DOWN : MEND_ALL);
     LIST_EACH (fault, &world->nemesis.faults, struct fault, in_nemesis)
@@ -61,11 +61,26 @@ static bool is_whole(struct world *world) {
     return running_count && server->view.member_count == running_count;
 }
 
-static bool has_surviving_member(struct world *world) {
+/* Any member will do, or any node at all after the last member has stopped cleanly (S3). */
+static bool has_survivor(struct world *world) {
+    const struct view *view = &world->zookeeper.view;
     EACH_HOST (host, world)
-        if (is_meant_to_run(host) && insight_is_member(host, &world->zookeeper.view))
+        if (is_meant_to_run(host) && (insight_is_member(host, view) || view->member_count == 0))
             return world->zookeeper.view_version != NO_VIEW;
     return false;
+}
+
+static bool is_intact(struct world *world, struct view view) {
+    size_t holder_count = 0;
+    EACH_HOST (host, world) holder_count += insight_holds_data(host, &view);
+    return holder_count == view.member_count && (view.leader || !view.epoch);
+}
+
+/* The wipe may have swallowed the news of the last change, so the nodes' own views count too. */
+static bool has_lost_member(struct world *world) {
+    EACH_HOST (host, world)
+        if (!is_intact(world, insight_view(host))) return true;
+    return !is_intact(world, world->judge.view);
 }
 
 /* The one limit that outlasts the faults: the view was wiped, and something else went wrong before
@@ -73,8 +88,8 @@ static bool has_surviving_member(struct world *world) {
 static bool needs_operator(const struct world *world) {
     const struct settings *settings = &world->settings;
     return world->judge.was_wiped && !settings->gentle && !world->scenario.was_rescued &&
-           has_lasted(world,
-                      settings->session_timeout_us + 3 * settings->failure_timeout_us + SECOND_US);
+           has_lasted(world, settings->session_timeout_us + 3 * settings->failure_timeout_us +
+                                 30 * settings->zookeeper_latency_us + SECOND_US);
 }
 
 static void note_recovery(struct world *world) {
@@ -96,6 +111,8 @@ static void await_recovery(struct world *world) {
     if (is_whole(world)) {
         note_recovery(world);
     } else if (needs_operator(world) && world->console.task == CONSOLE_IDLE) {
+        if (!has_lost_member(world))
+            world_fail(world, "the cluster is stuck after a wipe, though no member has died");
         scenario->was_rescued = true;
         scenario->rescue_count++;
         operator_rescue(world, (unsigned)draw_below(world, world->settings.node_count));
@@ -119,15 +136,14 @@ static void rest(struct world *world) {
 
 static void look(struct world *world, struct timer *timer) {
     struct scenario *scenario = &world->scenario;
-    bool is_spent = !world->nemesis.strikes_left && list_is_empty(&world->nemesis.faults);
+    bool is_spent = nemesis_is_spent(&world->nemesis);
     switch (scenario->phase) {
     case PHASE_STORM:
         if (is_spent || has_lasted(world, scenario->storm_span_us))
             mend(world, one_in(world, 2) ? PHASE_SURVIVING : PHASE_RECOVERING);
         break;
     case PHASE_SURVIVING:
-        if (is_spent || is_whole(world) || !has_surviving_member(world))
-            mend(world, PHASE_RECOVERING);
+        if (is_spent || is_whole(world) || !has_survivor(world)) mend(world, PHASE_RECOVERING);
         break;
     case PHASE_RECOVERING:
         await_recovery(world);

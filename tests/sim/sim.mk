@@ -1,6 +1,6 @@
 # The deterministic simulator: the real cluster, front and client logic under seeded faults.
 SIM := $(OUT)/tests/sim/sim
-SEEDS ?= 1-10000
+SEEDS ?= 1-20000
 
 TEST_PROGRAMS += $(SIM)
 TEST_TARGETS += test-sim
@@ -18,4 +18,4 @@ test-sim: $(SIM)
 	@$(FIXED_ADDRESSES) $(SIM) 1-2000
 
 sim-mutants: ## break failover rules one at a time, and see the simulator catch each
-	@/usr/bin/python3 tests/sim/mutate.py $(MUTANTS)
+	@/usr/bin/python3 -B tests/sim/mutate.py $(BUILD)/mutants $(SEEDS) $(MUTANTS)

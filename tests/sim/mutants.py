@@ -1,0 +1,110 @@
+"""Ways to break one failover rule each. docs/failover.md has the rules.
+
+An edit is (file in server/cluster, old text, new text); the old text must occur exactly once.
+"""
+
+from typing import NamedTuple
+
+
+class Mutant(NamedTuple):
+    name: str
+    fault: str
+    edits: list[tuple[str, str, str]]
+
+
+def mutant(name, fault, *edits):
+    return Mutant(name, fault, [edits[i : i + 3] for i in range(0, len(edits), 3)])
+
+
+# fmt: off
+MUTANTS = [
+    mutant("L1-write", "a reply does not wait for the commit",
+           "serving.c", "if (call->passage.observed_index <= node->committed_index)", "if (true)"),
+    mutant("L1-read", "a read shows uncommitted writes",
+           "serving.c", "if (call->passage.observed_index <= node->committed_index)",
+           "if (!call->writes || call->passage.observed_index <= node->committed_index)"),
+    mutant("L2", "a leader reads without a lease",
+           "leader.c", "if (!is_leased(node) || (", "if ((!is_leased(node) && writes) || ("),
+    mutant("L3", "a request meets the lease with an old time",
+           "partition.c", "set_time(node, now);\n    call_begin",
+           "node->wants_turn = true;\n    (void)now;\n    call_begin"),
+    mutant("L5-retry", "a retry runs again",
+           "serving.c", "if (call->writes && settle_retry(", "if (false && settle_retry("),
+    mutant("L5-copy", "a full copy leaves the outcomes out",
+           "replica.c", "sessions_pack(&node->sessions, &slice->packed)", "(void)0"),
+    mutant("L6-forgotten", "a retry whose outcome is forgotten runs again",
+           "sessions.c", "ticket->since.index < sessions->horizon ?", "false ?"),
+    mutant("L6-reset", "a retry runs again in a new cluster",
+           "serving.c", "if (call->ticket.since.cluster_id == node->view.cluster_id)", "if (true)"),
+    mutant("L6-verdict", "a write in doubt is called not applied",
+           "calls.c", "call->writes && call->passage.sendings > 0", "false"),
+    mutant("E1-member", "a node that is not in sync takes over",
+           "succession.c", "own == lowest && node_is_member(node);", "own == lowest;",
+           "succession.c", "    next.epoch++;",
+           "    next.epoch++;\n"
+           "    if (!node_is_member(node)) next.members[next.member_count++] = node->self;"),
+    mutant("E1-queue", "a lowest outsider queues again with no member behind it",
+           "succession.c", "&& has_member_in_queue(node))", "&& (has_member_in_queue(node), true))"),
+    mutant("E2-wait", "a candidate does not wait for its promises",
+           "succession.c", "follower_promise_end_boot_us(&node->follower)", "0"),
+    mutant("E2-drift", "a promise is no longer than its lease",
+           "timing.h", "PROMISE_US (210", "PROMISE_US (200"),
+    mutant("E3", "the old leader stays in sync",
+           "succession.c", "view_remove(&next, next.leader);", "(void)0;"),
+    mutant("E4", "epochs are not compared between nodes",
+           "follower.c", "lead->epoch < node->epoch || ", "",
+           "leader.c", "if (follow->epoch > node->leader.epoch)", "if (false)"),
+    mutant("E5-match", "logs are matched by index alone",
+           "replica.c", "log_record(log, *index)->epoch == follow->epochs[i]", "true"),
+    mutant("E5-apply", "a follower applies uncommitted records",
+           "follower.c", "MIN(node->committed_index, node->log.last_index)", "node->log.last_index"),
+    mutant("E6-tail", "a new leader takes its tail for committed",
+           "leader.c", "MIN(node->committed_index, node->log.last_index)", "node->log.last_index"),
+    mutant("E6-add", "a new leader adds a member before its tail is committed",
+           "membership.c", "node->committed_index >= node->leader.inherited_index &&", ""),
+    mutant("M1-start", "a restarted node keeps its incarnation",
+           "partition.c", "(random_next(&node->random_state) | 1) << INCARNATION_COUNT_BITS",
+           "(uint64_t)config->node_id[1] << INCARNATION_COUNT_BITS"),
+    mutant("M1-discard", "a node that drops its data keeps its incarnation",
+           "node.c", "node->self.incarnation++;", ""),
+    mutant("M3-acked", "a joiner is added that has neither acked all nor granted a lease",
+           "membership.c", "replica->acked_index >= node->committed_index &&", "",
+           "membership.c", "replica->granted_boot_us != 0 &&", ""),
+    mutant("M3-copy", "a joiner is added whose copy holds uncommitted records",
+           "membership.c", "replica->floor_index <= node->committed_index &&", ""),
+    mutant("M3-lease", "a joiner is added that has granted no lease since the waiting began",
+           "membership.c", "replica->granted_boot_us != 0 &&", ""),
+    mutant("M4", "the leader stops waiting before the CAS has won",
+           "membership.c", "view_remove(&next, replica->identity.incarnation);",
+           "view_remove(&next, replica->identity.incarnation);\n        replica->waited = false;"),
+    mutant("Z1", "a CAS with no reply counts as failed",
+           "registrar.c", "event->kind == ELECTION_REFUSED ? CHANGE_NONE : CHANGE_IN_DOUBT",
+           "CHANGE_NONE"),
+    mutant("Z2", "a leader goes on when the view names another",
+           "node.c", "} else if (new_cluster || node->role != ROLE_FOLLOWER ||",
+           "} else if (node->role == ROLE_LEADER && !new_cluster) {\n"
+           "        node->view.leader = node->self.incarnation;\n"
+           "    } else if (new_cluster || node->role != ROLE_FOLLOWER ||"),
+    mutant("Z3", "a survey counts for whatever ZooKeeper holds after it",
+           "founding.c", "!survey_still_counts(node)", "(survey_still_counts(node), false)"),
+    mutant("Z4", "a leader puts the view back without leases",
+           "membership.c", "if (node->now.boot_us >= node->leader.lease_end_boot_us) return;", ""),
+    mutant("Z5-blank", "a cluster is founded beside nodes that have joined one",
+           "founding.c", "if (is_blank || !other->incarnation) continue;",
+           "if (is_blank || report || !other->incarnation) continue;"),
+    mutant("Z5-count", "a cluster is founded before all nodes have registered",
+           "founding.c", "registered_count < node->config.cluster_size", "registered_count < 1"),
+    mutant("D4", "a lowest candidate that is gone keeps its place",
+           "succession.c", "complaint = complaint_about(node, lowest);", "(void)complaint_about;"),
+    mutant("X1", "a silent member counts as dead",
+           "founding.c", "unheard = member;", ""),
+    mutant("X2", "a reset does not wait for old leases",
+           "founding.c", "founding->phase_boot_us + PROMISE_US", "0"),
+    mutant("S1", "a stopping leader releases its promises, and serves on",
+           "stopping.c", "    if (!list_is_empty(&node->serving.held) && !has_taken(node, DRAIN_US))",
+           "    leader_release_promises(node);\n    if (!has_taken(node, DRAIN_US))",
+           "leader.c", "node->stopping.begun && !node->config.standalone", "false",
+           "candidacy.c", "!node->stopping.begun || node->role != ROLE_FOLLOWER",
+           "!node->stopping.begun"),
+]
+# fmt: on
