@@ -1,5 +1,6 @@
 #include "server/io/stream.h"
 
+#include <errno.h>
 #include <stdlib.h>
 
 enum { KEEPALIVE_IDLE_S = 300 };
@@ -130,13 +131,24 @@ static void queue_write(struct stream *stream, struct buffer *parts, size_t coun
     if (stream->write_error) free_write(write);
 }
 
+/* uv_try_write calls write(), which passes through the kernel's file layer. send() is measurably
+ * cheaper, and writes are most of what a node does. */
+static int try_write(struct stream *stream, const uv_buf_t *pieces, unsigned count) {
+    uv_os_fd_t descriptor;
+    if (count > 1 || uv_fileno((uv_handle_t *)&stream->tcp, &descriptor))
+        return uv_try_write(as_uv(stream), pieces, count);
+    ssize_t sent = send(descriptor, pieces->base, pieces->len, MSG_NOSIGNAL);
+    if (LIKELY(sent >= 0)) return (int)sent;
+    return errno == EINTR || errno == ENOBUFS ? UV_EAGAIN : uv_translate_sys_error(errno);
+}
+
 void stream_send(struct stream *stream, struct buffer *parts, size_t count) {
     uv_buf_t pieces[OUTPUT_PARTS];
     unsigned piece_count = list_pieces(parts, count, 0, pieces);
     if (piece_count == 0) return;
     if (LIKELY(!stream->write_error)) {
         if (stream_unsent_bytes(stream)) return;
-        int result = uv_try_write(as_uv(stream), pieces, piece_count);
+        int result = try_write(stream, pieces, piece_count);
         if (LIKELY(result >= 0) || result == UV_EAGAIN)
             queue_write(stream, parts, count, (size_t)MAX(result, 0));
         else
