@@ -49,7 +49,7 @@ static void take_over(struct partition *node) {
 
 /* E7: a leader that serves has only lost its session. Once it is back, we queue behind it. */
 static void stand_as_lowest(struct partition *node, const struct candidate *own) {
-    if (node->role != ROLE_FOLLOWER || !node->follower.leader_serves || follower_complaint(node))
+    if (!follower_is_attached(node) || follower_complaint(node))
         take_over(node);
     else if (ballot_candidate(&node->registrar.ballot, node->view.leader))
         registrar_withdraw(node, own);
@@ -72,13 +72,8 @@ static const char *complaint_about(struct partition *node, const struct candidat
 }
 
 static void watch_lowest(struct partition *node, const struct candidate *lowest) {
-    const char *complaint = NULL;
-    if (lowest->identity.incarnation == node->view.leader)
-        complaint = follower_complaint(node);
-    else if (follower_trusts_leader(node))
-        restart_timer(node, lowest);
-    else
-        complaint = complaint_about(node, lowest);
+    bool is_leader = lowest->identity.incarnation == node->view.leader;
+    const char *complaint = is_leader ? follower_complaint(node) : complaint_about(node, lowest);
     if (!complaint) return;
     NODE_LOG(node, "removing %s from the election: %s", lowest->identity.id, complaint);
     registrar_accuse(node, lowest);
@@ -95,7 +90,7 @@ static void act_on_ballot(struct partition *node) {
     if (!is_eligible) return;
 
     if (lowest->sequence != node->succession.lowest_sequence ||
-        node->view.epoch != node->succession.epoch)
+        node->view.epoch != node->succession.epoch || follower_trusts_leader(node))
         restart_timer(node, lowest);
     if (is_next)
         stand_as_lowest(node, own);
