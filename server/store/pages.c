@@ -8,8 +8,8 @@
 
 enum {
     FRAMES_PER_CHUNK = HUGE_PAGE_BYTES / PAGE_BYTES,
-    /* A huge page is resident from its first byte, and its fault can take milliseconds. That pays
-     * only in a pool too large for the processor's page table caches. */
+    /* A huge page is resident from its first byte. In a pool small enough for that to show, a
+     * chunk becomes one only once it is full. */
     SMALL_PAGE_CHUNKS = 128 * MIB / HUGE_PAGE_BYTES,
 };
 
@@ -69,6 +69,8 @@ void pages_destroy(struct pages *pages) {
 }
 
 static void open_chunk(struct pages *pages, uint32_t index) {
+    if (index > 0 && index <= SMALL_PAGE_CHUNKS)
+        mapping_collapse(pages->chunks[index - 1].bytes, HUGE_PAGE_BYTES);
     pages->chunks = array_make_room(pages->chunks, index, sizeof(struct chunk));
     pages->chunks[index].bytes = mapping_open(HUGE_PAGE_BYTES, index >= SMALL_PAGE_CHUNKS);
 }
