@@ -90,16 +90,28 @@ def test_a_leader_whose_peer_links_are_all_reset_leaves_one_side_serving(lab, ne
 def test_an_isolated_leader_answers_nothing_through_two_quick_elections(lab, network, fault):
     cluster = network.cluster()
     old, second, third = cluster.roles()
-    old.call("SET", "k", "old")
-    with lab.workload(cluster) as load, old.connect() as reader:
+    with lab.workload(cluster) as load:
         load.excuse(old, second)
+        network.cut(old, [cluster.zookeeper, second, third], FAULTS[fault])
+        second.call("SET", "k", "v")
+        second.stop()
+        load.wait_for_progress(third)
+        network.heal()
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+def test_an_isolated_idle_leader_gives_no_stale_answer(network, fault):
+    # Under load its unconfirmed writes would hold the read back. Here only the lease can.
+    cluster = network.cluster()
+    old, second, third = cluster.roles()
+    with old.connect() as reader:
+        reader.call("SET", "k", "old")
         network.cut(old, [cluster.zookeeper, second, third], FAULTS[fault])
         second.call("SET", "k", "newer")
         second.terminate()
         third.call("SET", "k", "newest")
         reader.send("GET", "k")
         second.wait_for_clean_exit()
-        load.wait_for_progress(third)
         network.heal()
         assert reader.read() == b"newest"
 

@@ -63,6 +63,29 @@ def test_a_thawed_leader_answers_waiting_requests_with_the_new_leaders_data(lab,
     assert cluster.epoch() == epoch + 1
 
 
+def test_an_idle_leader_that_thaws_cut_off_gives_no_stale_answer(zookeeper, lab):
+    # Under load its unconfirmed writes would hold the read back. Here only the lease can.
+    cluster = lab.cluster(zookeeper, size=1, start=False)
+    (old,) = cluster.nodes
+    links = lab.forwarder(old), lab.forwarder(zookeeper)
+    old.flags |= {"advertise": links[0].address, "zookeeper": links[1].address}
+    cluster.start()
+    successor = cluster.add()
+    assert cluster.leader() is old
+    with old.connect() as reader:
+        reader.call("SET", "k", "old")
+        for link in links:
+            link.stall()
+        old.freeze()
+        successor.call("SET", "k", "new")
+        reader.send("GET", "k")
+        old.thaw()
+        time.sleep(0.2)
+        for link in links:
+            link.heal()
+        assert reader.read() == b"new"
+
+
 def test_a_thawed_follower_gives_no_stale_answer_and_moves_no_leader(lab, cluster):
     leader, follower, other = cluster.roles()
     epoch = cluster.epoch()
