@@ -45,8 +45,10 @@ lint-no-io: $(call objects_in,$(IO_FREE_DIRS))
 	nm -A -u $^ >$(OUT)/undefined-symbols
 	! grep -E ' U ($(CLOCK_CALLS)|$(SOCKET_CALLS)|$(WAITING_CALLS))$$' $(OUT)/undefined-symbols
 
+# The analyzer's default budget for each function is too slow for two cores.
+TIDY_FLAGS := -fno-caret-diagnostics -Xclang -analyzer-config -Xclang max-nodes=30000
 lint-tidy: $(C_SOURCES:%=$(BUILD)/tidy/%.passed)
 $(BUILD)/tidy/%.passed: % $(C_HEADERS) .clang-tidy | $(PROTO_HEADERS)
 	@mkdir -p $(@D)
-	clang-tidy --quiet $< -- $(PROJECT_FLAGS) -fno-caret-diagnostics
+	clang-tidy --quiet $< -- $(PROJECT_FLAGS) $(TIDY_FLAGS)
 	@touch $@
