@@ -1,5 +1,5 @@
-/* batchload: cacheload's load through libzcache. Each connection is a client of its own, which
- * submits a batch, and the next from the callback of the last. */
+/* batchload: cacheload's load through libzcache. Each of its connections is here a caller, which
+ * submits a batch, and the next from the callback of the last. Callers share clients. */
 #include <stdlib.h>
 
 #include "proto/base/memory.h"
@@ -58,7 +58,7 @@ static void open_connection(struct connection *connection, const struct run *run
     const struct settings *settings = &run->settings;
     connection->run = run;
     connection->random_state = seed;
-    connection->client = library_connect(settings);
+
     connection->slots = must_allocate_zeroed(settings->depth, sizeof *connection->slots);
     connection->ops = must_allocate_zeroed(settings->depth, sizeof *connection->ops);
     for (size_t i = 0; i < settings->depth; i++) {
@@ -71,7 +71,12 @@ int main(int argument_count, char **arguments) {
     struct run run = {.settings = settings_read(argument_count, arguments)};
     size_t count = run.settings.connections;
     struct connection *connections = must_allocate_zeroed(count, sizeof *connections);
-    for (size_t i = 0; i < count; i++) open_connection(&connections[i], &run, i);
+    size_t client_count = MIN(count, run.settings.clients);
+    for (size_t i = 0; i < count; i++) {
+        open_connection(&connections[i], &run, i);
+        connections[i].client = i < client_count ? library_connect(&run.settings)
+                                                 : connections[i % client_count].client;
+    }
 
     run_start(&run);
     for (size_t i = 0; i < count; i++) submit_batch(&connections[i]);
@@ -83,7 +88,7 @@ int main(int argument_count, char **arguments) {
         latencies_merge(&total.round_trips, &connections[i].tally.round_trips);
     }
     run_report(&run, &total);
-    for (size_t i = 0; i < count; i++) zc_close(connections[i].client);
+    for (size_t i = 0; i < client_count; i++) zc_close(connections[i].client);
     free(connections);
     return 0;
 }

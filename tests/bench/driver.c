@@ -32,7 +32,7 @@ static void read_option(struct settings *settings, int letter, const char *text)
         {'o', &settings->first_key},   {'v', &settings->value_bytes},
         {'w', &settings->set_percent}, {'c', &settings->connections},
         {'d', &settings->depth},       {'x', &settings->expires_wall_ms},
-        {'i', &settings->pause_us},
+        {'i', &settings->pause_us},    {'l', &settings->clients},
     };
     if (letter == '?') die("tests/bench/driver.h lists the options");
     if (letter == 'p') settings->ports = text;
@@ -53,11 +53,12 @@ struct settings settings_read(int count, char **arguments) {
                                 .key_count = 1000000,
                                 .value_bytes = 32,
                                 .connections = 32,
+                                .clients = 1,
                                 .depth = 32};
-    for (int letter; (letter = getopt(count, arguments, "p:P:t:k:o:v:w:c:d:x:m:i:f")) != -1;)
+    for (int letter; (letter = getopt(count, arguments, "p:P:t:k:o:v:w:c:d:x:m:i:l:f")) != -1;)
         read_option(&settings, letter, optarg);
     if (!settings.ports || !settings.key_count || settings.value_bytes < DIGITS ||
-        !settings.connections || !settings.depth)
+        !settings.connections || !settings.clients || !settings.depth)
         die("tests/bench/driver.h lists the options");
 
     sigset_t blocked;

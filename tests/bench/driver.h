@@ -9,6 +9,7 @@
  *   -v N               bytes in a value, 12 or more (32)
  *   -w N               percent of requests that are SETs (0)
  *   -c N, -d N         connections (32), and requests in flight on each (32)
+ *   -l N               batchload: library clients that share those callers (1)
  *   -f                 cacheload: store every key once, then end
  *   -x UNIX_MS         cacheload: when the entries expire (never)
  *   -m NAME            caller: what to call
@@ -29,7 +30,7 @@ enum { DIGITS = 12, KEY_BYTES = sizeof KEY_PREFIX - 1 + DIGITS };
 struct settings {
     const char *ports, *pids, *method;
     uint64_t duration_ms, key_count, first_key, value_bytes, set_percent, connections, depth;
-    uint64_t expires_wall_ms, pause_us;
+    uint64_t expires_wall_ms, pause_us, clients;
     bool fill;
 };
 

@@ -14,14 +14,21 @@ def set_(side):
     return throughput("cacheload", side.filled_node, set_percent=100)
 
 
-@measures(Row("batch-get", "GET in the library's batches of 32", "/CPU-s", at_least_times(3)))
-def batch_get(side):
-    return throughput(side.batch_driver, side.filled_node)
+@measures(
+    Row("batch-get", "GET, 32 callers' batches on one library client", "/CPU-s", at_least_times(3)),
+    Row("batch-set", "SET, 32 callers' batches on one library client", "/CPU-s", at_least_times(3)),
+)
+def shared_batches(side):
+    return tuple(throughput(side.batch_driver, side.filled_node, set_percent=w) for w in (0, 100))
 
 
-@measures(Row("batch-set", "SET in the library's batches of 32", "/CPU-s", at_least_times(3)))
-def batch_set(side):
-    return throughput(side.batch_driver, side.filled_node, set_percent=100)
+@measures(
+    Row("apart-get", "GET, the same with a client for each caller", "/CPU-s", at_least_times(3)),
+    Row("apart-set", "SET, the same with a client for each caller", "/CPU-s", at_least_times(3)),
+)
+def separate_batches(side):
+    driver, node = side.batch_driver, side.filled_node
+    return tuple(throughput(driver, node, set_percent=w, clients=32) for w in (0, 100))
 
 
 @measures(Row("lone-get", "GET over RESP, 1 deep", "/CPU-s", at_least_times(1.1)))
