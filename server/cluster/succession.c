@@ -59,7 +59,9 @@ static void stand_as_lowest(struct partition *node, const struct candidate *own)
 
 /* D4: why a lowest candidate that is not the leader should lose its place, or NULL. */
 static const char *complaint_about(struct partition *node, const struct candidate *lowest) {
-    if (lowest_has_stood_for(node, node->config.failure_timeout_us)) return "it does not take over";
+    /* It may rightly wait for its own verdict on the leader, and then for its promise to end. */
+    if (lowest_has_stood_for(node, node->config.failure_timeout_us + 2 * PROMISE_US))
+        return "it does not take over";
     if (!lowest_has_stood_for(node, REDIAL_GRACE_US)) return NULL;
 
     struct survey *survey = &node->succession.lowest;
