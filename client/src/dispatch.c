@@ -209,7 +209,8 @@ static void take_verdict(struct dispatch *dispatch, Wire__Verdict verdict,
     if (point.cluster_id != flight->since.cluster_id || point.index != flight->since.index)
         dispatch->resume_us = now_us;
     dispatch->latest = point;
-    if (flight->in_doubt) give_up_on_writes(dispatch);
+    /* A ticket from before the cluster was founded runs nowhere. */
+    if (flight->in_doubt && flight->since.cluster_id) give_up_on_writes(dispatch);
     end_flight(dispatch);
 }
 
