@@ -87,13 +87,14 @@ void node_learn_view(struct partition *node, const struct view *view) {
     bool was_member = node_is_member(node);
     bool new_cluster = view->cluster_id != node->view.cluster_id;
     bool new_epoch = new_cluster || view->epoch != node->view.epoch;
+    bool new_leader = view->leader != node->view.leader;
     node->view = *view;
     node->route_version++;
 
     if (new_epoch) {
         learn_new_epoch(node, new_cluster);
-    } else if (node->role == ROLE_LEADER && view->leader != node->self.incarnation) {
-        node_step_down(node, "the view no longer names it");
+    } else if (new_leader) {
+        node_step_down(node, "the view names no leader"); /* S3 */
     } else if (node->role != ROLE_LEADER && was_member != node_is_member(node)) {
         NODE_LOG(node,
                  was_member ? "no longer in sync: dropped from the view of epoch %" PRIu64
