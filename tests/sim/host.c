@@ -131,6 +131,8 @@ static void run_loop_once(struct world *world, struct host *host) {
     if (one_in(world, 2)) take_election_events(world, host, now);
     serve_sockets(world, host, now);
     take_election_events(world, host, now);
+    LIST_EACH (port, &host->ports, struct port, in_host)
+        if (port->link) port->link->unsent_bytes = socket_backlog(port->line.socket);
     uint64_t due_boot_us = partition_turn(host->partition, now);
     take_actions(world, host);
     serve_sockets(world, host, now);

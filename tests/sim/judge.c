@@ -126,10 +126,7 @@ void judge_recovery(struct world *world) {
         struct record_of_node *record = record_of(world, host);
         if (record->excused_until_us == NEVER_US) record->excused_until_us = world->now_us;
     }
-    if (world->settings.gentle && !judge->expects_no_errors) {
-        judge->expects_no_errors = true;
-        judge->expects_since_us = world->now_us;
-    }
+    judge->expects_no_errors = world->settings.gentle;
 }
 
 void judge_error(struct world *world, unsigned client, uint64_t since_us, const char *text) {

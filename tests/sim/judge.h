@@ -13,7 +13,6 @@ struct judge {
 
     /* In a gentle run, from the first time that the cluster is whole. */
     bool expects_no_errors;
-    uint64_t expects_since_us;
 
     struct record_of_node {
         struct glimpse glimpse;

@@ -80,5 +80,10 @@ void socket_close(struct world *world, struct socket *socket);
 /* Sends all of `output`, and empties it. */
 void socket_flush(struct world *world, struct socket *socket, struct buffer *output);
 
+/* What has been sent, but has not arrived. */
+static inline size_t socket_backlog(const struct socket *socket) {
+    return socket->flying.length;
+}
+
 /* Has process_take_ready return it again. */
 void socket_mark_ready(struct socket *socket);

@@ -6,6 +6,9 @@
 
 enum { BALLAST_KEYS = 24 };
 
+/* Its record travels in pieces. */
+#define GIANT_BYTES (2 * MIB + KIB)
+
 static void put_operation(struct buffer *output, enum history_kind kind,
                           const struct spelling *words) {
     switch (kind) {
@@ -34,6 +37,7 @@ static void put_operation(struct buffer *output, enum history_kind kind,
 static void put_ballast(struct world *world, struct buffer *output) {
     char key[] = {'b', (char)('a' + draw_below(world, BALLAST_KEYS)), '\0'};
     size_t length = draw_between(world, 1, world->settings.ballast_bytes);
+    if (length > KIB && one_in(world, 200)) length = GIANT_BYTES;
     char *value = memset(must_allocate(length + 1), 'x', length);
     value[length] = '\0';
     RESP_PUT(output, "SET", key, value, one_in(world, 4) ? "PX" : NULL, "300");

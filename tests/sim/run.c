@@ -19,7 +19,7 @@ static void draw_settings(struct world *world) {
         settings->gentle ? 4 * SECOND_US : draw_scale(world, 500 * MS_US, 5 * SECOND_US);
     settings->request_timeout_us += 20 * settings->zookeeper_latency_us;
     if (!settings->gentle && one_in(world, 6))
-        settings->reset_after_us = draw_scale(world, 200 * MS_US, 2 * SECOND_US);
+        settings->reset_after_us = draw_scale(world, 20 * MS_US, 2 * SECOND_US);
     settings->backlog_bytes = draw_scale(world, 256, 256 * KIB);
     settings->splits_frames = one_in(world, 3);
     settings->password = one_in(world, 16) ? "a password" : NULL;

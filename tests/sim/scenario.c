@@ -65,7 +65,8 @@ static bool is_whole(struct world *world) {
 static bool has_survivor(struct world *world) {
     const struct view *view = &world->zookeeper.view;
     EACH_HOST (host, world)
-        if (is_meant_to_run(host) && (insight_is_member(host, view) || view->member_count == 0))
+        if (is_meant_to_run(host) && !host->stop_signalled &&
+            (insight_is_member(host, view) || view->member_count == 0))
             return world->zookeeper.view_version != NO_VIEW;
     return false;
 }
@@ -83,13 +84,37 @@ static bool has_lost_member(struct world *world) {
     return !is_intact(world, world->judge.view);
 }
 
-/* The one limit that outlasts the faults: the view was wiped, and something else went wrong before
- * the leader had put it back. */
+static bool has_missed_takeover(struct world *world) {
+    const struct view *last = &world->judge.view;
+    EACH_HOST (host, world)
+        if (insight_is_member(host, last) && insight_view(host).epoch != last->epoch) return true;
+    return false;
+}
+
+/* The only limits that outlast the faults are those of a wipe. */
 static bool needs_operator(const struct world *world) {
     const struct settings *settings = &world->settings;
     return world->judge.was_wiped && !settings->gentle && !world->scenario.was_rescued &&
            has_lasted(world, settings->session_timeout_us + 3 * settings->failure_timeout_us +
                                  30 * settings->zookeeper_latency_us + SECOND_US);
+}
+
+static bool is_needlessly_down(struct world *world) {
+    EACH_HOST (host, world)
+        if (insight_serves(world, host) || (host->partition && !host->zookeeper.connected))
+            return false;
+    return has_survivor(world);
+}
+
+/* Each dead node ahead in the queue may cost a failure timeout, but none a session's (D2, D4). */
+static void time_outage(struct world *world) {
+    const struct settings *settings = &world->settings;
+    struct scenario *scenario = &world->scenario;
+    bool counts = scenario->phase != PHASE_STORM && is_needlessly_down(world);
+    scenario->outage_us = counts ? scenario->outage_us + LOOK_US : 0;
+    if (scenario->outage_us > (settings->node_count + 2) * (settings->failure_timeout_us +
+                                                            10 * settings->zookeeper_latency_us))
+        world_fail(world, "a member has survived, but is slow to lead");
 }
 
 static void note_recovery(struct world *world) {
@@ -111,8 +136,9 @@ static void await_recovery(struct world *world) {
     if (is_whole(world)) {
         note_recovery(world);
     } else if (needs_operator(world) && world->console.task == CONSOLE_IDLE) {
-        if (!has_lost_member(world))
-            world_fail(world, "the cluster is stuck after a wipe, though no member has died");
+        if (!has_lost_member(world) && !has_missed_takeover(world))
+            world_fail(world,
+                       "the cluster is stuck after a wipe, for no reason that the limits list");
         scenario->was_rescued = true;
         scenario->rescue_count++;
         operator_rescue(world, (unsigned)draw_below(world, world->settings.node_count));
@@ -154,6 +180,7 @@ static void look(struct world *world, struct timer *timer) {
     case PHASE_OVER:
         break;
     }
+    time_outage(world);
     if (scenario->phase != PHASE_STORM &&
         world->now_us > scenario->calm_since_us + LONGEST_RECOVERY_US)
         world_fail(world, "the faults have ended, but the cluster does not recover");

@@ -15,6 +15,7 @@ struct scenario {
         PHASE_OVER,
     } phase;
     uint64_t phase_us, calm_since_us, storm_span_us, rest_span_us;
+    uint64_t outage_us; /* for how long a member could have led, and none has */
     unsigned storms_left;
     uint64_t whole_epoch; /* when the cluster was last whole */
     bool was_rescued;     /* since the last storm */

@@ -59,7 +59,7 @@ static void send_packet(struct world *world, struct zk_link *link) {
 
 static void abandon_exchange(struct world *world, struct zk_link *link) {
     if (link->exchange == ZK_ASKING && link->request.kind != ELECTION_READ) {
-        bool is_lost = one_in(world, 3);
+        bool is_lost = link->is_barred || one_in(world, 3);
         trace_request(world, node_of(link), is_lost ? "lost" : "astray", &link->request);
         uint64_t delay_us = one_in(world, 3)
                                 ? 0
@@ -176,6 +176,8 @@ void zk_link_submit(struct world *world, struct zk_link *link,
     link->request = *request;
     link->request.session = link->session;
     link->exchange = ZK_ASKING;
+    struct path path = round_trip(world, link);
+    link->is_barred = path.silent || path.resets;
     send_packet(world, link);
 }
 

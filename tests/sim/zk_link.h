@@ -14,6 +14,7 @@ struct zk_link {
     uint64_t heard_us, replace_at_us;
 
     enum { ZK_IDLE, ZK_ASKING, ZK_ANSWERING } exchange;
+    bool is_barred; /* the request was sent into an obstacle */
     bool watches_view, watch_fired;
     int32_t watched_sequences[2];
 
