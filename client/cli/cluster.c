@@ -138,7 +138,8 @@ static void print_notes(struct buffer *out, const struct json_value *status) {
     const struct json_value *node;
     for (size_t i = 0; (node = node_at(status, i)); i++) {
         const char *note = text_in(node, "note");
-        if (!note || strcmp(note, text_or_dash(status, "waiting_for")) == 0) continue;
+        const char *shown_already = text_in(status, "waiting_for");
+        if (!note || (shown_already && strstr(note, shown_already))) continue;
         if (printed++ == 0) buffer_append(out, SLICE("\n"));
         print_line(out, text_or_dash(node, "id"), note);
     }

@@ -10,12 +10,13 @@
 void calls_init(struct calls *calls, uint64_t session) {
     *calls = (struct calls){.session = session, .next_deadline_boot_us = NEVER_US};
     list_init(&calls->in_transit);
+    list_init(&calls->unsent);
     list_init(&calls->forwarded);
     list_init(&calls->lent);
 }
 
 void calls_free(struct calls *calls) {
-    columns_free(&calls->commands);
+    columns_free(&calls->shape);
 }
 
 void call_begin(struct partition *node, struct call *call) {
@@ -61,8 +62,8 @@ static void forward(struct partition *node, struct call *call, struct channel *t
     ticket.index = call->ticket.since.index;
 
     uint64_t left_us = MAX(call->passage.deadline_boot_us, node->now.boot_us) - node->now.boot_us;
-    struct columns *commands = &node->calls.commands;
-    commands_encode(&call->batch, commands);
+    struct columns *shape = &node->calls.shape;
+    size_t payload_length = commands_encode_shape(&call->batch, shape);
 
     Wire__Forward message = WIRE__FORWARD__INIT;
     message.tag = call->passage.tag;
@@ -71,18 +72,29 @@ static void forward(struct partition *node, struct call *call, struct channel *t
     message.reply_form = call->reply.form;
     message.timeout_us = left_us - MIN(left_us / 4, VERDICT_MARGIN_US);
     message.cache = field_of_slice(call->batch.cache);
-    SHAPE_SET(&message, commands);
-    frame_write(&to_leader->link.output, FRAME_FORWARD, &message.base,
-                buffer_slice(&commands->bytes));
-    columns_clear(commands);
+    SHAPE_SET(&message, shape);
+    struct buffer *output = &to_leader->link.output;
+    if (!frame_try_write_head(output, FRAME_FORWARD, &message.base, payload_length))
+        out_of_memory(payload_length);
+    commands_encode_payload(&call->batch, output);
+    columns_clear(shape);
     list_append(&node->calls.forwarded, &call->passage.in_queue);
+}
+
+void calls_send_more(struct partition *node) {
+    LIST_EACH (call, &node->calls.unsent, struct call, passage.in_queue) {
+        if (!node_can_send(node, node->follower.channel)) return;
+        list_remove(&call->passage.in_queue);
+        forward(node, call, node->follower.channel);
+    }
 }
 
 void call_route(struct partition *node, struct call *call) {
     if (node->role == ROLE_LEADER) {
         serving_submit(node, call);
     } else if (follower_is_attached(node)) {
-        forward(node, call, node->follower.channel);
+        list_append(&node->calls.unsent, &call->passage.in_queue);
+        calls_send_more(node);
     }
 }
 
@@ -128,6 +140,8 @@ void call_resolve(struct partition *node, struct call *call, enum verdict verdic
 }
 
 void calls_resend(struct partition *node) {
+    LIST_EACH (call, &node->calls.unsent, struct call, passage.in_queue)
+        list_remove(&call->passage.in_queue);
     LIST_EACH (call, &node->calls.in_transit, struct call, passage.in_transit) {
         if (call->kind != CALL_BATCH) continue;
         list_remove(&call->passage.in_queue);

@@ -9,11 +9,12 @@ struct partition;
 
 struct calls {
     struct list in_transit;
+    struct list unsent;    /* while the link to the leader is congested */
     struct list forwarded; /* to the current leader, oldest first */
     struct list lent;      /* by seq */
     uint64_t session, last_tag;
     uint64_t next_deadline_boot_us;
-    struct columns commands;
+    struct columns shape;
 };
 
 void calls_init(struct calls *calls, uint64_t session);
@@ -36,6 +37,9 @@ void call_withdraw(struct partition *node, struct call *call);
 
 /* There is a new leader, or a new link to it. */
 void calls_resend(struct partition *node);
+
+/* Forwards what the link to the leader has room for. */
+void calls_send_more(struct partition *node);
 
 void calls_expire(struct partition *node);
 

@@ -295,6 +295,7 @@ static void acknowledge(struct partition *node) {
 void follower_turn(struct partition *node) {
     if (!follower_is_attached(node)) return;
     if (node->follower.owes_ack) acknowledge(node);
+    calls_send_more(node);
     /* Only a tail that this leader has matched is what its committed index speaks of (E5). */
     if (node->follower.stream != STREAM_FLOWING) return;
     if (!changes_apply_log(node, MIN(node->committed_index, node->log.last_index))) {

@@ -65,11 +65,26 @@ static size_t count_registered_ids(const struct ballot *ballot) {
     return count;
 }
 
+static bool has_waited_long(struct partition *node) {
+    return node_has_waited(node, node->founding.leaderless_since_boot_us,
+                           node->config.failure_timeout_us);
+}
+
+/* A reset erases the data, so it is no advice for a passing state, or where a node lives. */
+static void wait_for_answer(struct partition *node, const struct identity *other, const char *why) {
+    const struct survey *survey = &node->founding.survey;
+    bool may_be_gone = has_waited_long(node) && !survey_was_refused_at(survey, other->address);
+    node_wait_for(node, "%s to answer at %s (%s), %s%s", other->id, other->address,
+                  survey_failure_at(survey, other->address), why,
+                  may_be_gone ? ". " RESET_ADVICE : "");
+}
+
 /* Z5. These return the grounds for founding, or NULL. */
 static const char *grounds_without_view(struct partition *node) {
     const struct ballot *ballot = &node->registrar.ballot;
     size_t registered_count = count_registered_ids(ballot);
     if (registered_count < node->config.cluster_size) {
+        node->founding.leaderless_since_boot_us = node->now.boot_us; /* nothing is overdue yet */
         node_wait_for(node,
                       "%zu nodes to found the cluster; %zu registered so far. Start the others, "
                       "lower --cluster-size, or run `zcache cluster reset` to start with these",
@@ -81,15 +96,11 @@ static const char *grounds_without_view(struct partition *node) {
         const struct report *report = survey_report(&node->founding.survey, other);
         bool is_blank = same_id(other, &node->self) ? !node->has_joined : report && report->blank;
         if (is_blank || !other->incarnation) continue;
-        if (report) {
+        if (!report)
+            wait_for_answer(node, other, "before the cluster is founded");
+        else if (has_waited_long(node))
             node_wait_for(
                 node, "the leader to put back the view, which ZooKeeper has lost. " RESET_ADVICE);
-        } else {
-            node_wait_for(node,
-                          "%s to answer at %s (%s), before the cluster is founded. " RESET_ADVICE,
-                          other->id, other->address,
-                          survey_failure_at(&node->founding.survey, other->address));
-        }
         return NULL;
     }
     bool is_ours_to_do = is_first_to_answer(node) || node->registrar.change == CHANGE_ORPHANED;
@@ -120,9 +131,7 @@ static const char *grounds_with_view(struct partition *node) {
                    ? "every node that held the data has restarted, so the cluster starts empty"
                    : NULL;
     if (is_reset_overdue(node)) return "--reset-after has passed, so the cluster starts empty";
-    node_wait_for(node, "%s to answer at %s (%s): it may still hold the data. " RESET_ADVICE,
-                  unheard->id, unheard->address,
-                  survey_failure_at(&node->founding.survey, unheard->address));
+    wait_for_answer(node, unheard, "as it may still hold the data");
     return NULL;
 }
 
@@ -132,7 +141,13 @@ static const char *grounds_from_operator(struct partition *node, const struct ca
     if (founding->survey.halts) return "an operator reset the cluster";
     for (size_t i = 0; i < survey_count(&founding->survey); i++) {
         const struct inquiry *inquiry = survey_inquiry(&founding->survey, i);
-        if (inquiry->answered && inquiry->report.serving && order->kind != CALL_FORCED_RESET) {
+        if (order->kind == CALL_FORCED_RESET) break;
+        if (inquiry->refused) {
+            answer_orders(node, "a live node refuses this one, and may be serving; correct the "
+                                "password or the address, or add --force");
+            return NULL;
+        }
+        if (inquiry->answered && inquiry->report.serving) {
             answer_orders(node, "the cluster has a leader that serves, and a reset would erase its "
                                 "data; add --force to do it anyway");
             return NULL;

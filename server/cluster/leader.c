@@ -15,7 +15,7 @@ void leader_init(struct leader *leader) {
 static struct replica *add_replica(struct partition *node, const struct identity *identity) {
     struct replica *replica = must_allocate_zeroed(1, sizeof *replica);
     replica->identity = *identity;
-    replica->heard_boot_us = node->now.boot_us;
+    replica->heard_boot_us = replica->timely_boot_us = node->now.boot_us;
     list_append(&node->leader.replicas, &replica->in_leader);
     return replica;
 }
@@ -126,7 +126,7 @@ static bool take_follow(struct partition *node, struct channel *channel,
     replica->channel = channel;
     replica->hung_up = false;
     replica->leaving = follow->leaving;
-    replica->heard_boot_us = node->now.boot_us;
+    replica->heard_boot_us = replica->timely_boot_us = node->now.boot_us;
     replica_start_feed(node, replica, follow);
     leader_beat_now(node);
     leader_recount(node);

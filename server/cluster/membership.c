@@ -1,5 +1,6 @@
 #include "server/cluster/membership.h"
 
+#include "proto/base/units.h"
 #include "server/cluster/node.h"
 
 #define CAUGHT_UP_US (20 * MS_US)
@@ -10,8 +11,9 @@
 /* A joiner that keeps falling silent for a moment must not pin the log for ever. */
 #define MAX_JOINER_LAG_BYTES (4 * MAX_COMMAND_BYTES)
 
+/* A follower whose leases always arrive too late stops the cluster just as a silent one does. */
 static bool is_silent_for(struct partition *node, const struct replica *replica, uint64_t span_us) {
-    return node_has_waited(node, replica->heard_boot_us, span_us);
+    return node_has_waited(node, replica->timely_boot_us, span_us);
 }
 
 /* D3: with several followers and none to be heard, the fault is likelier to be ours. */
@@ -32,7 +34,7 @@ static const char *fault_of(struct partition *node, const struct replica *replic
     if (replica->hung_up) return "its connection closed";
     if (!is_silent_for(node, replica, timeout_us / 2)) return NULL;
     if (hears_nobody(node) && !is_silent_for(node, replica, 2 * timeout_us)) return NULL;
-    return "it is silent";
+    return "it is silent, or too slow";
 }
 
 static void stop_waiting(struct partition *node, struct replica *replica) {
@@ -56,6 +58,7 @@ static void follow_view(struct partition *node, struct replica *replica) {
 
 static bool is_caught_up(const struct partition *node, const struct replica *replica) {
     if (replica->feed != FEED_LOG || replica->acked_slices < replica->sent_slices) return false;
+    if (node->now.boot_us > replica->granted_boot_us + LEASE_US - BEAT_US) return false;
     if (replica->acked_index == node->log.last_index) return true;
     uint64_t oldest_boot_us = log_record(&node->log, replica->acked_index + 1)->added_boot_us;
     return node->now.boot_us - oldest_boot_us < CAUGHT_UP_US;
@@ -66,13 +69,17 @@ static void mind_outsider(struct partition *node, struct replica *replica) {
     if (!replica->channel) {
         if (node->now.boot_us > replica->rejoin_boot_us + FORGIVEN_AFTER_US || !replica->penalty_us)
             leader_forget(node, replica);
-    } else if (is_silent_for(node, replica, 2 * timeout_us) ||
+    } else if (node_has_waited(node, replica->heard_boot_us, 2 * timeout_us) ||
                (replica->feed != FEED_NONE &&
                 log_bytes_after(&node->log, replica->acked_index) >
                     node->config.backlog_bytes + MAX_JOINER_LAG_BYTES)) {
         channel_close(&node->outbox, leader_detach(node, replica));
     } else if (is_caught_up(node, replica) && !fault_of(node, replica) &&
                node->registrar.connected && registrar_view_is_settled(&node->registrar)) {
+        if (replica->identity.max_memory < node->self.max_memory)
+            NODE_LOG(node,
+                     "%s has less --max-memory than this node, so the cluster will hold at most %s",
+                     replica->identity.id, units_format_size(replica->identity.max_memory).text);
         replica->waited = true; /* M2 */
         replica->waited_since_boot_us = node->now.boot_us;
         replica->granted_boot_us = 0;

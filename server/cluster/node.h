@@ -90,6 +90,16 @@ static inline bool node_has_waited(struct partition *node, uint64_t since_boot_u
     return node_is_due(node, MAX(since_boot_us, node->awake_since_boot_us) + span_us);
 }
 
+/* Bulk waits while a link has this much to send, so that beats and acks never wait long. */
+#define CONGESTED_BYTES (2 * MIB)
+
+static inline bool node_can_send(struct partition *node, const struct channel *channel) {
+    if (channel->link.output.length + channel->link.unsent_bytes < CONGESTED_BYTES) return true;
+    /* If the socket takes all of it at once, nothing else would wake us. */
+    if (channel->link.unsent_bytes == 0) node->wants_turn = true;
+    return false;
+}
+
 static inline bool node_is_member(const struct partition *node) {
     return view_member(&node->view, node->self.incarnation) != NULL;
 }

@@ -52,7 +52,3 @@ void channel_close(struct outbox *outbox, struct channel *channel);
 
 /* For a channel that the host has given up. */
 void channel_free(struct channel *channel);
-
-static inline size_t channel_backlog(const struct channel *channel) {
-    return channel->link.output.length + channel->link.unsent_bytes;
-}

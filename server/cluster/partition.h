@@ -37,7 +37,8 @@ struct link {
     /* Frames to send. The host takes bytes from the front, or swaps the buffer for an empty one. */
     struct buffer output;
     size_t unsent_bytes; /* the host keeps this current: taken, but not yet in the kernel */
-    void *host;          /* the host's own */
+    bool refused; /* the host sets this if a node answered our dial, but the handshake failed */
+    void *host;   /* the host's own */
 };
 
 struct action {

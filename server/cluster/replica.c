@@ -5,7 +5,6 @@
 #include "proto/base/units.h"
 #include "server/cluster/node.h"
 
-#define MAX_BACKLOG_BYTES (2 * MIB)
 #define PIECE_BYTES (256 * KIB)
 #define MAX_SLICES_IN_FLIGHT 4
 #define FAR_BEHIND_BYTES MIB
@@ -111,7 +110,7 @@ void replica_start_feed(struct partition *node, struct replica *replica,
 static void send_next_record(struct partition *node, struct replica *replica) {
     struct buffer *output = &replica->channel->link.output;
     struct slice frame = buffer_slice(&log_record(&node->log, replica->sent_index + 1)->frame);
-    if (frame.length <= MAX_BACKLOG_BYTES) {
+    if (frame.length <= CONGESTED_BYTES) {
         buffer_append(output, frame);
     } else {
         struct slice piece = slice_after(frame, replica->sent_piece_bytes);
@@ -128,17 +127,13 @@ static void send_next_record(struct partition *node, struct replica *replica) {
 
 void replica_feed(struct partition *node, struct replica *replica) {
     if (replica->feed == FEED_NONE) return;
-    struct channel *channel = replica->channel;
     while (replica->sent_index < node->log.last_index) {
-        if (channel_backlog(channel) >= MAX_BACKLOG_BYTES) {
-            /* If the socket takes all of this at once, nothing else would wake us. */
-            if (channel->link.unsent_bytes == 0) node->wants_turn = true;
-            return;
-        }
+        if (!node_can_send(node, replica->channel)) return;
         send_next_record(node, replica);
     }
     if (replica->feed == FEED_COPY &&
-        replica->sent_slices - replica->acked_slices < MAX_SLICES_IN_FLIGHT)
+        replica->sent_slices - replica->acked_slices < MAX_SLICES_IN_FLIGHT &&
+        node_can_send(node, replica->channel))
         send_slice(node, replica);
 }
 
@@ -151,6 +146,7 @@ bool replica_take_ack(struct partition *node, struct replica *replica, const Wir
     if (ack->granted_us > node->now.boot_us) return false;
     if (ack->granted_us >= replica->waited_since_boot_us)
         replica->granted_boot_us = MAX(replica->granted_boot_us, ack->granted_us);
+    if (node->now.boot_us < ack->granted_us + LEASE_US) replica->timely_boot_us = node->now.boot_us;
     replica->leaving = ack->leaving;
     if (replica->feed == FEED_NONE || ack->index < replica->acked_index) return true;
     if (ack->index > replica->sent_index || ack->copied_slices > replica->sent_slices) return false;

@@ -12,6 +12,7 @@ struct replica {
     bool hung_up;            /* it had a channel, which closed */
     bool leaving;
     uint64_t heard_boot_us;
+    uint64_t timely_boot_us; /* when a grant of its last came before that lease had ended */
 
     enum { FEED_NONE, FEED_COPY, FEED_LOG } feed;
     uint64_t sent_index, acked_index;

@@ -5,6 +5,11 @@
 #include "server/ops/table.h"
 
 #define FULL_RECORD_BYTES MIB
+
+/* Large values take long to copy. Past these, calls wait, and the leader goes on beating. */
+#define MAX_TURN_BYTES (8 * MIB)
+#define MAX_UNCOMMITTED_BYTES (32 * MIB)
+
 #define RECLAIM_INTERVAL_US (10 * MS_US)
 
 /* Bounds one turn's work after a pause has let many calls pile up. */
@@ -25,6 +30,24 @@ static struct op_context context_of(struct partition *node) {
     };
 }
 
+/* Touching fresh memory costs far more than moving bytes, so a large payload becomes the frame. */
+static struct buffer frame_record(const Wire__Record *record, struct buffer *payload) {
+    struct buffer head = {0};
+    if (payload->length < MAX_TURN_BYTES) {
+        frame_write(&head, FRAME_RECORD, &record->base, buffer_slice(payload));
+        return head;
+    }
+    if (!frame_try_write_head(&head, FRAME_RECORD, &record->base, payload->length))
+        out_of_memory(record->changes.len);
+    struct buffer frame = *payload;
+    *payload = (struct buffer){0};
+    buffer_extend(&frame, head.length);
+    memmove(frame.bytes + head.length, frame.bytes, frame.length - head.length);
+    memcpy(frame.bytes, head.bytes, head.length);
+    buffer_free(&head);
+    return frame;
+}
+
 void serving_seal(struct partition *node) {
     struct changes *changes = &node->serving.open_record;
     if (changes_size(changes) == 0) return;
@@ -34,8 +57,8 @@ void serving_seal(struct partition *node) {
     record.committed = node->committed_index;
     record.changes = changes_seal(changes);
 
-    struct buffer frame = {0};
-    frame_write(&frame, FRAME_RECORD, &record.base, buffer_slice(&changes->effects.bytes));
+    struct buffer frame = frame_record(&record, &changes->effects.bytes);
+    node->serving.turn_bytes += frame.length;
     log_append(&node->log, record.epoch, frame, node->now.boot_us);
     node->applied_index = record.index;
     leader_note_record(node, frame.length);
@@ -116,12 +139,24 @@ static void run(struct partition *node, struct call *call) {
         node->wants_turn = true;
         return;
     }
+    node->serving.turn_bytes += call->reply.columns.bytes.length;
     if (needs_outcome(node, call)) keep_outcome(node, call);
     answer_when_committed(node, call);
 }
 
+static bool admits(struct partition *node, const struct call *call) {
+    if (node->serving.turn_bytes >= MAX_TURN_BYTES) {
+        node->wants_turn = true;
+        return false;
+    }
+    if (call->writes && log_bytes_after(&node->log, node->committed_index) >= MAX_UNCOMMITTED_BYTES)
+        return false;
+    return leader_admits(node, call->writes) &&
+           (!call->passage.origin || node_can_send(node, call->passage.origin));
+}
+
 void serving_submit(struct partition *node, struct call *call) {
-    if (leader_admits(node, call->writes))
+    if (admits(node, call))
         run(node, call);
     else
         serving_postpone(node, call);
@@ -137,7 +172,7 @@ static void resume_postponed(struct partition *node) {
             node->wants_turn = true;
             return;
         }
-        if (leader_admits(node, call->writes)) {
+        if (admits(node, call)) {
             command_count += call->passage.task ? MAX_RESUMED_COMMANDS / 2 : call->batch.count;
             list_remove(&call->passage.in_queue);
             run(node, call);
@@ -155,10 +190,13 @@ static void reclaim(struct partition *node) {
         node->serving.reclaim_due_boot_us = node->now.boot_us + RECLAIM_INTERVAL_US;
 }
 
+/* Calls that had to wait get a budget of their own, lest newcomers always use it up. */
 void serving_turn(struct partition *node) {
+    if (node->serving.turn_bytes < 2 * MAX_TURN_BYTES) node->serving.turn_bytes = 0;
     if (leader_admits(node, false)) resume_postponed(node);
     reclaim(node);
     serving_seal(node);
+    node->serving.turn_bytes = 0;
 }
 
 void serving_release(struct partition *node) {

@@ -10,6 +10,7 @@ struct serving {
     struct list postponed; /* not admitted yet, or in need of more turns */
     struct list held;      /* by observed index */
     struct changes open_record;
+    size_t turn_bytes; /* of records and replies made since the last turn */
     uint64_t reclaim_due_boot_us;
 };
 

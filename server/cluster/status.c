@@ -36,7 +36,28 @@ static void write_figures(struct json_writer *json, const struct report *report)
     write_figure(json, "expiries", known, report->stats.expiries);
     write_figure(json, "uptime_s", known, report->uptime_us / SECOND_US);
     write_figure(json, "log_index", known, report->log_index);
-    json_text(json_key(json, "note"), report->note[0] ? report->note : NULL);
+}
+
+static bool is_tightest(const struct view *view, const struct identity *member) {
+    bool has_larger = false;
+    for (size_t i = 0; i < view->member_count; i++) {
+        if (view->members[i].max_memory < member->max_memory) return false;
+        has_larger |= view->members[i].max_memory > member->max_memory;
+    }
+    return has_larger;
+}
+
+static void write_note(const struct partition *node, struct json_writer *json,
+                       const struct identity *identity, const struct report *report) {
+    struct buffer note = {0};
+    if (!report)
+        buffer_printf(&note, "%s", survey_failure_at(&node->status.survey, identity->address));
+    else if (report->note[0])
+        buffer_printf(&note, "waiting for %s", report->note);
+    else if (view_member(&node->view, identity->incarnation) && is_tightest(&node->view, identity))
+        buffer_printf(&note, "its --max-memory is the smallest, so it bounds the whole cluster");
+    json_text(json_key(json, "note"), note.bytes);
+    buffer_free(&note);
 }
 
 static void write_node(const struct partition *node, struct json_writer *json,
@@ -58,6 +79,7 @@ static void write_node(const struct partition *node, struct json_writer *json,
     write_figure(json, "sequence", candidate, candidate ? (uint64_t)candidate->sequence : 0);
     json_bool(json_key(json, "in_sync"), in_sync);
     write_figures(json, report);
+    write_note(node, json, identity, report);
     json_end_object(json);
 }
 

@@ -128,6 +128,11 @@ const struct report *survey_report_at(const struct survey *survey, const char *a
     return inquiry && inquiry->answered ? &inquiry->report : NULL;
 }
 
+bool survey_was_refused_at(const struct survey *survey, const char *address) {
+    const struct inquiry *inquiry = inquiry_at(survey, address);
+    return inquiry && inquiry->refused;
+}
+
 const char *survey_failure_at(const struct survey *survey, const char *address) {
     const struct inquiry *inquiry = inquiry_at(survey, address);
     if (!inquiry || inquiry->channel) return "it is silent";
@@ -143,6 +148,7 @@ void survey_link_opened(struct channel *channel) {
 void survey_link_lost(struct partition *node, const struct channel *channel, const char *cause) {
     struct inquiry *inquiry = inquiry_at(channel->survey, channel->address);
     inquiry->channel = NULL;
+    inquiry->refused = channel->link.refused;
     snprintf(inquiry->failure, sizeof inquiry->failure, "%s", cause);
     node_unsettle(node);
 }

@@ -19,7 +19,7 @@ struct report {
 struct inquiry {
     char address[MAX_ADDRESS_BYTES + 1];
     struct channel *channel; /* NULL once it is over */
-    bool answered;
+    bool answered, refused;
     char failure[NOTE_BYTES / 4];
     struct report report;
 };
@@ -49,6 +49,9 @@ const struct report *survey_report(const struct survey *survey, const struct ide
 
 /* The answer from that address, or NULL. */
 const struct report *survey_report_at(const struct survey *survey, const char *address);
+
+/* Whether a live node at that address has another password, cluster name or version. */
+bool survey_was_refused_at(const struct survey *survey, const char *address);
 
 /* Why the node that should be at that address has not answered. */
 const char *survey_failure_at(const struct survey *survey, const char *address);

@@ -54,7 +54,10 @@ static void take_frame(struct peer *peer, const struct frame *frame, struct inst
         partition_link_frame(partition, peer->link, frame, now);
     } else {
         enum handshake_status status = handshake_step(&peer->handshake, frame, &peer->own_output);
-        if (status == HANDSHAKE_FAILED) fail_greeting(peer);
+        if (status == HANDSHAKE_FAILED) {
+            peer->link->refused = true;
+            fail_greeting(peer);
+        }
         if (status != HANDSHAKE_DONE) return;
         peer->greeting = false;
         partition_link_opened(partition, peer->link, now);

@@ -31,13 +31,23 @@ const char *commands_decode(struct commands *commands, struct columns_reader rea
     return NULL;
 }
 
-void commands_encode(const struct batch *batch, struct columns *columns) {
+size_t commands_encode_shape(const struct batch *batch, struct columns *columns) {
+    size_t payload_length = 0;
     for (size_t i = 0; i < batch->count; i++) {
         const struct request *request = &batch->requests[i];
         columns_put_number(columns, request->arg_count);
-        for (size_t k = 0; k < request->arg_count; k++)
-            columns_put_bytes(columns, request->args[k]);
+        for (size_t k = 0; k < request->arg_count; k++) {
+            columns_put_number(columns, request->args[k].length);
+            payload_length += request->args[k].length;
+        }
     }
+    return payload_length;
+}
+
+void commands_encode_payload(const struct batch *batch, struct buffer *payload) {
+    for (size_t i = 0; i < batch->count; i++)
+        for (size_t k = 0; k < batch->requests[i].arg_count; k++)
+            buffer_append(payload, batch->requests[i].args[k]);
 }
 
 void commands_free(struct commands *commands) {

@@ -14,5 +14,9 @@ struct commands {
  * or too many words. The batch may be longer than MAX_BATCH_REQUESTS. Its cache is left alone. */
 const char *commands_decode(struct commands *commands, struct columns_reader reader,
                             struct batch *batch);
-void commands_encode(const struct batch *batch, struct columns *columns);
+
+/* In two steps, so that the words can go straight into a frame. The first returns their length. */
+size_t commands_encode_shape(const struct batch *batch, struct columns *columns);
+void commands_encode_payload(const struct batch *batch, struct buffer *payload);
+
 void commands_free(struct commands *commands);

@@ -12,7 +12,10 @@ START_TEST(a_batch_survives_encoding) {
     struct commands commands = {0};
     for (size_t count = COUNT_OF(requests); count > 0; count--) {
         struct columns columns = {0};
-        commands_encode(&(struct batch){.requests = requests, .count = count}, &columns);
+        struct batch sent = {.requests = requests, .count = count};
+        size_t payload_length = commands_encode_shape(&sent, &columns);
+        commands_encode_payload(&sent, &columns.bytes);
+        ck_assert_uint_eq(payload_length, columns.bytes.length);
         struct batch batch;
         ck_assert_ptr_null(commands_decode(&commands, columns_read(&columns), &batch));
         ck_assert_uint_eq(batch.count, count);
