@@ -8,6 +8,7 @@ enum {
     MAX_FLIGHT_COMMANDS = 1024,
     MAX_VERDICT_MARGIN_US = 100000,
     RETRY_PAUSE_US = 10000,
+    FRESH_POINT_US = 3000000,
     EXPIRY_GRAIN_US = 2000, /* expiry looks at every job, so it must not run for each */
 };
 
@@ -32,8 +33,9 @@ void dispatch_add(struct dispatch *dispatch, struct client_job *job, uint64_t no
     list_append(&dispatch->jobs, &job->in_dispatch);
 }
 
-void dispatch_learn(struct dispatch *dispatch, struct history_point point) {
+void dispatch_learn(struct dispatch *dispatch, struct history_point point, uint64_t now_us) {
     if (point.cluster_id == 0) return;
+    dispatch->learnt_us = now_us;
     if (point.cluster_id != dispatch->latest.cluster_id || point.index > dispatch->latest.index)
         dispatch->latest = point;
 }
@@ -108,10 +110,13 @@ static bool board(struct dispatch *dispatch, struct client_job *job) {
     return true;
 }
 
-static void form_flight(struct dispatch *dispatch) {
+static void form_flight(struct dispatch *dispatch, uint64_t now_us) {
     struct flight *flight = &dispatch->flight;
     flight->first_seq = dispatch->next_seq;
-    flight->since = dispatch->latest;
+    /* The cluster may have forgotten that far back, and a failover would then leave a write in
+     * doubt. With no point at all it runs nowhere, and the verdict brings a fresh one. */
+    bool is_fresh = now_us - dispatch->learnt_us < FRESH_POINT_US;
+    flight->since = is_fresh ? dispatch->latest : (struct history_point){0};
     LIST_EACH (job, &dispatch->jobs, struct client_job, in_dispatch) {
         if (flight->count == 0) memcpy(flight->cache, job->cache, strlen(job->cache) + 1);
         if (strcmp(flight->cache, job->cache) != 0 || !board(dispatch, job)) break;
@@ -138,7 +143,7 @@ static uint32_t flight_timeout_ms(struct dispatch *dispatch, uint64_t now_us) {
 void dispatch_send(struct dispatch *dispatch, struct client_link *link, uint64_t now_us) {
     struct flight *flight = &dispatch->flight;
     if (flight->on_wire || now_us < dispatch->resume_us) return;
-    if (!has_flight(dispatch)) form_flight(dispatch);
+    if (!has_flight(dispatch)) form_flight(dispatch, now_us);
     if (!has_flight(dispatch)) return;
 
     Wire__Ticket ticket = WIRE__TICKET__INIT;
@@ -223,7 +228,7 @@ bool dispatch_take_response(struct dispatch *dispatch, const Wire__Response *res
         return false;
 
     struct history_point point = {response->cluster_id, response->index};
-    dispatch_learn(dispatch, point);
+    dispatch_learn(dispatch, point, now_us);
     if (response->verdict == WIRE__VERDICT__ANSWERED)
         return take_results(dispatch, SHAPE_READER(response, payload), response->count);
     if (response->count < unanswered) return false;

@@ -30,6 +30,7 @@ struct dispatch {
     struct flight flight;
     uint64_t session, next_seq;
     struct history_point latest;
+    uint64_t learnt_us; /* when a node last named a point */
     uint64_t expiry_us; /* no job expires before this */
     uint64_t resume_us; /* nothing is sent before this */
 };
@@ -37,7 +38,7 @@ struct dispatch {
 void dispatch_init(struct dispatch *dispatch, uint64_t session);
 void dispatch_free(struct dispatch *dispatch);
 void dispatch_add(struct dispatch *dispatch, struct client_job *job, uint64_t now_us);
-void dispatch_learn(struct dispatch *dispatch, struct history_point point);
+void dispatch_learn(struct dispatch *dispatch, struct history_point point, uint64_t now_us);
 
 /* Writes the flight to `link`, unless it is on the wire already. The link borrows its payload. */
 void dispatch_send(struct dispatch *dispatch, struct client_link *link, uint64_t now_us);

@@ -59,16 +59,18 @@ void engine_link_progress(struct engine *engine, struct client_link *link, uint6
     if (link == engine->router.current) engine->router.unserved_us = UINT64_MAX;
 }
 
-static void learn_from_current(struct engine *engine) {
+static void learn_from_current(struct engine *engine, uint64_t now_us) {
     const struct known_node *node = engine->router.current->node;
-    dispatch_learn(&engine->dispatch, (struct history_point){node->cluster_id, node->index});
+    dispatch_learn(&engine->dispatch, (struct history_point){node->cluster_id, node->index},
+                   now_us);
 }
 
-static bool take_route(struct engine *engine, struct client_link *link, struct slice message) {
+static bool take_route(struct engine *engine, struct client_link *link, struct slice message,
+                       uint64_t now_us) {
     Wire__Route *route = decoder_unpack(&engine->decoder, &wire__route__descriptor, message);
     if (!route) return false;
     router_take_route(&engine->router, link, route);
-    if (link == engine->router.current) learn_from_current(engine);
+    if (link == engine->router.current) learn_from_current(engine, now_us);
     return true;
 }
 
@@ -98,7 +100,7 @@ void engine_link_frame(struct engine *engine, struct client_link *link, const st
                        uint64_t now_us) {
     if (link->state == CLIENT_LINK_CLOSED) return;
     if ((frame->type == FRAME_RESPONSE && take_response(engine, link, frame, now_us)) ||
-        (frame->type == FRAME_ROUTE && take_route(engine, link, frame->message)))
+        (frame->type == FRAME_ROUTE && take_route(engine, link, frame->message, now_us)))
         router_heard(link, now_us);
     else
         engine_link_failed(engine, link, describe_fault(engine, frame), false, now_us);
@@ -139,7 +141,7 @@ uint64_t engine_turn(struct engine *engine, uint64_t now_us) {
     if (better) {
         if (router->current) close_link(engine, router->current);
         router_adopt(router, better, now_us);
-        learn_from_current(engine);
+        learn_from_current(engine, now_us);
     }
     if (router_take_denial(router, now_us))
         dispatch_expire(dispatch, UINT64_MAX, ZC_DENIED, router->trouble);

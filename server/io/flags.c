@@ -61,7 +61,7 @@ static const struct flag flags[] = {
     {"request-timeout", "TIME", FLAG_TIME, AT(request_timeout_ms), "10s",
      "how long a Redis command waits for a leader", .least = 1, .most = HOUR_MS},
     {"failure-timeout", "TIME", FLAG_TIME, AT(failure_timeout_ms), "1s",
-     "silence after which a node counts as failed", .least = 50, .most = HOUR_MS},
+     "silence after which a node counts as failed", .least = 400, .most = HOUR_MS},
     {"session-timeout", "TIME", FLAG_TIME, AT(session_timeout_ms), "6s", "asked of ZooKeeper",
      .least = 100, .most = HOUR_MS},
     {"reset-after", "TIME", FLAG_TIME, AT(reset_after_ms), "off",

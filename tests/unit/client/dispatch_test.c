@@ -167,6 +167,21 @@ START_TEST(a_stale_resend_leaves_writes_in_doubt_and_retries_the_reads_behind_th
 }
 END_TEST
 
+START_TEST(a_write_after_a_long_idle_is_not_left_in_doubt_by_a_failover) {
+    pass_ms(3600 * 1000);
+    struct call *call = SUBMIT(1000, INCREMENT("k"));
+    pass_ms(0);
+    ck_assert_uint_eq(script.last.ticket.cluster_id, 0);
+    cut_link();
+    pass_ms(20);
+    script.nodes[A].index = 5000;
+    respond(WIRE__VERDICT__STALE_TICKET, 1);
+    ck_assert_uint_eq(script.last.ticket.index, 5000);
+    answer();
+    ck_assert_int_eq(status_of(call, 0), ZC_OK);
+}
+END_TEST
+
 START_TEST(a_response_that_lies_ends_the_link_and_the_batch_is_resent) {
     uint64_t shapes[][2] = {
         {WIRE__KIND__BYTES, 9}, {WIRE__KIND__MAP, UINT64_MAX / 2 + 1}, {99, 0}, {0}, {0}};
@@ -191,6 +206,7 @@ void add_tests(TCase *tests) {
     tcase_add_loop_test(tests, a_response_that_lies_ends_the_link_and_the_batch_is_resent, 0, 5);
     tcase_add_test(tests, calls_that_wait_travel_together_and_no_write_overtakes_a_read);
     tcase_add_test(tests, a_request_names_one_cache);
+    tcase_add_test(tests, a_write_after_a_long_idle_is_not_left_in_doubt_by_a_failover);
     tcase_add_test(tests, a_long_batch_is_cut_into_requests);
     tcase_add_test(tests, a_resend_keeps_its_ticket_and_starts_at_the_first_unanswered_command);
     tcase_add_test(tests, at_the_deadline_only_a_write_that_was_sent_is_in_doubt);
