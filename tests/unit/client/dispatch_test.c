@@ -168,6 +168,9 @@ START_TEST(a_stale_resend_leaves_writes_in_doubt_and_retries_the_reads_behind_th
 END_TEST
 
 START_TEST(a_write_after_a_long_idle_is_not_left_in_doubt_by_a_failover) {
+    SUBMIT(1000, GET("k"));
+    pass_ms(0);
+    answer();
     pass_ms(3600 * 1000);
     struct call *call = SUBMIT(1000, INCREMENT("k"));
     pass_ms(0);
