@@ -51,21 +51,38 @@ struct cache_key cache_key(const struct cache *cache, struct slice text) {
     return (struct cache_key){text, hash_key(text, cache->table.seed)};
 }
 
+/* A key whose entry is still to be found, and the bucket of its chain that is being fetched. */
+struct probe {
+    const struct bucket *bucket;
+    uint8_t tag;
+};
+
+/* No step waits for one key's miss: each pass asks for what the next pass will read. */
 static void prefetch_batch(const struct table *table, const struct cache_key *keys, size_t count) {
-    struct bucket *buckets[PREFETCH_BATCH];
+    const struct slabs *slabs = table->slabs;
+    struct probe probes[PREFETCH_BATCH];
     for (size_t i = 0; i < count; i++) {
-        buckets[i] = table_bucket(table, keys[i].hash);
-        prefetch(buckets[i]);
+        probes[i] = (struct probe){table_bucket(table, keys[i].hash), tag_of(keys[i].hash)};
+        prefetch(probes[i].bucket);
     }
     const struct entry *entries[PREFETCH_BATCH];
     size_t found = 0;
-    for (size_t i = 0; i < count; i++) {
-        struct chain_walk walk = chain_walk_tag(buckets[i], tag_of(keys[i].hash));
-        if (!chain_next(table->slabs, &walk)) continue;
-        entries[found] = chain_entry(table->slabs, &walk);
-        entry_prefetch(entries[found++]);
+    for (size_t left = 0; count > 0; count = left, left = 0) {
+        for (size_t i = 0; i < count; i++) {
+            struct probe probe = probes[i];
+            unsigned lanes = bucket_match(probe.bucket, probe.tag);
+            if (LIKELY(lanes)) {
+                entries[found] = entry_at(slabs, probe.bucket->handles[__builtin_ctz(lanes)]);
+                entry_prefetch(entries[found++]);
+                if (UNLIKELY(lanes &= lanes - 1)) /* the first may be another key's */
+                    entry_prefetch(entry_at(slabs, probe.bucket->handles[__builtin_ctz(lanes)]));
+            } else if (probe.bucket->overflow != NO_HANDLE) {
+                probes[left] = (struct probe){slabs_at(slabs, probe.bucket->overflow), probe.tag};
+                prefetch(probes[left++].bucket);
+            }
+        }
     }
-    for (size_t i = 0; i < found; i++) lru_prefetch_neighbours(table->slabs, entries[i]);
+    for (size_t i = 0; i < found; i++) lru_prefetch_neighbours(slabs, entries[i]);
 }
 
 void cache_prefetch(const struct cache *cache, const struct cache_key *keys, size_t count) {
