@@ -24,6 +24,8 @@ void leader_begin(struct partition *node) {
     node->leader.epoch = node->view.epoch;
     node->leader.inherited_index = node->log.last_index;
     node->committed_index = MIN(node->committed_index, node->log.last_index);
+    /* All that a member's copy held is committed (M3), even if the news has not come. */
+    node->committed_index = MAX(node->committed_index, node->log.base_index);
     for (size_t i = 0; i < node->view.member_count; i++) {
         if (node->view.members[i].incarnation == node->self.incarnation) continue;
         struct replica *replica = add_replica(node, &node->view.members[i]);
