@@ -30,8 +30,8 @@ static void start(struct world *world, struct host *host) {
                                       .reset_after_us = settings->reset_after_us,
                                       .backlog_bytes = settings->backlog_bytes,
                                       .random_seed = draw(world)};
-    strcpy(config.node_id, name);
-    strcpy(config.address, name);
+    snprintf(config.node_id, sizeof config.node_id, "%s", name);
+    snprintf(config.address, sizeof config.address, "%s", name);
     struct front_config front_config = {.password = settings->password,
                                         .cluster = CLUSTER_NAME,
                                         .request_timeout_us = settings->request_timeout_us};
@@ -67,22 +67,25 @@ void host_signal_stop(struct world *world, struct host *host) {
     within(world, 0, &host->process.wake);
 }
 
+static void finish_call(struct call *call) {
+    struct port *port = connection_call_finished(call);
+    if (port) socket_mark_ready(port->line.socket);
+}
+
 static void perform(struct world *world, struct host *host, const struct action *action) {
-    struct port *port = action->link ? action->link->host : NULL;
     switch (action->kind) {
     case ACTION_FINISH:
-        port = connection_call_finished(action->call);
-        if (port) socket_mark_ready(port->line.socket);
+        finish_call(action->call);
         break;
     case ACTION_DIAL:
         judge_effort(world, host, EFFORT_DIAL);
         port_dial(world, host, action->link, action->text);
         break;
     case ACTION_SEND:
-        socket_flush(world, port->line.socket, &action->link->output);
+        port_send(world, action->link->host);
         break;
     case ACTION_CLOSE:
-        port_close(world, port);
+        port_close(world, action->link->host);
         break;
     case ACTION_ELECTION:
         judge_request(world, host, action->request);

@@ -81,6 +81,12 @@ static void dial(struct world *world, struct library_client *client,
     attachment->link->host = attachment->line.socket->user = attachment;
 }
 
+static void send_output(struct world *world, struct attachment *attachment) {
+    socket_flush(world, attachment->line.socket, &attachment->link->output);
+    socket_send(world, attachment->line.socket, attachment->link->payload);
+    attachment->link->payload.length = 0;
+}
+
 static void detach(struct world *world, struct attachment *attachment) {
     socket_close(world, attachment->line.socket);
     list_remove(&attachment->in_client);
@@ -98,7 +104,6 @@ static void discover(struct world *world, struct library_client *client) {
 
 static void perform(struct world *world, struct library_client *client,
                     const struct engine_action *action) {
-    struct attachment *attachment = action->link ? action->link->host : NULL;
     switch (action->kind) {
     case ENGINE_FINISH:
         finish(world, action->job);
@@ -107,12 +112,10 @@ static void perform(struct world *world, struct library_client *client,
         dial(world, client, action);
         break;
     case ENGINE_SEND:
-        socket_flush(world, attachment->line.socket, &action->link->output);
-        socket_send(world, attachment->line.socket, action->link->payload);
-        action->link->payload.length = 0;
+        send_output(world, action->link->host);
         break;
     case ENGINE_CLOSE:
-        detach(world, attachment);
+        detach(world, action->link->host);
         break;
     case ENGINE_DISCOVER:
         discover(world, client);

@@ -51,7 +51,7 @@ MUTANTS = [
            "    next.epoch++;\n"
            "    if (!node_is_member(node)) next.members[next.member_count++] = node->self;"),
     mutant("E1-queue", "a lowest outsider queues again with no member behind it",
-           "succession.c", "&& has_member_in_queue(node))", "&& (has_member_in_queue(node), true))"),
+           "succession.c", " && has_member_in_queue(node))", ")"),
     mutant("E2-wait", "a candidate does not wait for its promises",
            "succession.c", "follower_promise_end_boot_us(&node->follower)", "0"),
     mutant("E2-drift", "a promise is no longer than its lease",
@@ -61,7 +61,8 @@ MUTANTS = [
     mutant("E5-match", "logs are matched by index alone",
            "replica.c", "log_record(log, *index)->epoch == follow->epochs[i]", "true"),
     mutant("E5-apply", "a follower applies uncommitted records",
-           "follower.c", "MIN(node->committed_index, node->log.last_index)", "node->log.last_index"),
+           "follower.c", "MIN(node->committed_index, node->log.last_index)",
+           "node->log.last_index"),
     mutant("E6-tail", "a new leader takes its tail for committed",
            "leader.c", "MIN(node->committed_index, node->log.last_index)", "node->log.last_index"),
     mutant("M1-start", "a restarted node keeps its incarnation",
@@ -86,7 +87,7 @@ MUTANTS = [
            "        node->view.leader = node->self.incarnation;\n"
            "    } else if (new_cluster || node->role != ROLE_FOLLOWER ||"),
     mutant("Z3", "a survey counts for whatever ZooKeeper holds after it",
-           "founding.c", "!survey_still_counts(node)", "(survey_still_counts(node), false)"),
+           "founding.c", "!survey_still_counts(node)", "false"),
     mutant("Z4", "a leader puts the view back without leases",
            "membership.c", "if (node->now.boot_us >= node->leader.lease_end_boot_us) return;", ""),
     mutant("Z5-blank", "a cluster is founded beside nodes that have joined one",
@@ -101,8 +102,11 @@ MUTANTS = [
     mutant("X2", "a reset does not wait for old leases",
            "founding.c", "founding->phase_boot_us + PROMISE_US", "0"),
     mutant("S1", "a stopping leader releases its promises, and serves on",
-           "stopping.c", "    if (!list_is_empty(&node->serving.held) && !has_taken(node, DRAIN_US))",
-           "    leader_release_promises(node);\n    if (!has_taken(node, DRAIN_US))",
+           "stopping.c", "if (!list_is_empty(&node->serving.held) && ",
+           "leader_release_promises(node);\n"
+           "    EACH_REPLICA (replica, node)\n"
+           "if (replica->channel) channel_close(&node->outbox, leader_detach(node, replica));"
+           "\n    if (",
            "leader.c", "node->stopping.begun && !node->config.standalone", "false",
            "candidacy.c", "!node->stopping.begun || node->role != ROLE_FOLLOWER",
            "!node->stopping.begun"),

@@ -26,7 +26,9 @@ def mutate(sources, mutant):
     for file, old, new in mutant.edits:
         name = f"server/cluster/{file}"
         if mutated[name].count(old) != 1:
-            sys.exit(f"{mutant.name}: {name} must hold this exactly once; update mutants.py:\n{old}")
+            sys.exit(
+                f"{mutant.name}: {name} must hold this exactly once; update mutants.py:\n{old}"
+            )
         mutated[name] = mutated[name].replace(old, new)
     return mutated
 

@@ -81,8 +81,7 @@ static void on_aimed_strike(struct world *world, struct timer *timer) {
 
 static void take_up_step(struct world *world, const struct plot_step *step) {
     struct nemesis *nemesis = &world->nemesis;
-    nemesis->step = step && step->victim != NOBODY ? step : NULL;
-    timers_cancel(&world->timers, &nemesis->plotted_strike);
+    nemesis->step = step->victim == NOBODY ? NULL : step;
     if (nemesis->step && step->cue == MOMENT_ANY)
         after(world, draw_scale(world, MS_US, 100 * MS_US), &nemesis->plotted_strike);
 }
@@ -132,7 +131,8 @@ void nemesis_unleash(struct world *world) {
 
 void nemesis_restrain(struct world *world) {
     world->nemesis.strikes_left = 0;
-    take_up_step(world, NULL);
+    world->nemesis.step = NULL;
+    timers_cancel(&world->timers, &world->nemesis.plotted_strike);
 }
 
 bool nemesis_is_spent(const struct nemesis *nemesis) {

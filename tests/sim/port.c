@@ -16,6 +16,10 @@ void port_close(struct world *world, struct port *port) {
     free(port);
 }
 
+void port_send(struct world *world, struct port *port) {
+    socket_flush(world, port->line.socket, &port->link->output);
+}
+
 static void attach(struct port *port, struct link *link) {
     port->link = link;
     link->host = port;

@@ -17,4 +17,5 @@ void port_dial(struct world *world, struct host *host, struct link *link, const 
 /* Hands the socket's news to the front or the partition. */
 void port_serve(struct world *world, struct host *host, struct socket *socket, struct instant now);
 
+void port_send(struct world *world, struct port *port);
 void port_close(struct world *world, struct port *port);

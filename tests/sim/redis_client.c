@@ -100,7 +100,7 @@ static void take_reply(struct world *world, struct redis_client *client, struct 
     }
     int64_t number = reply.text ? strtoll(reply.text, NULL, 10) : 0;
     bool deletes = errand->operations[errand->settled].kind == HISTORY_DELETE;
-    if (reply.type == '-')
+    if (reply.text && reply.type == '-')
         take_error(world, client, reply.text);
     else
         errand_answer(world, errand, deletes ? number != 0 : reply.text != NULL, number);

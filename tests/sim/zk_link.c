@@ -22,7 +22,7 @@ static void post_failure(struct world *world, struct zk_link *link, enum electio
                          const char *cause) {
     link->answer.kind = kind;
     link->answer.conflict = false;
-    strcpy(link->answer.cause, cause);
+    snprintf(link->answer.cause, sizeof link->answer.cause, "%s", cause);
     post(world, link, ZK_ANSWER);
 }
 
@@ -131,17 +131,15 @@ void zk_link_attend(struct world *world, struct zk_link *link) {
         return;
     }
     struct path path = round_trip(world, link);
-    if (path.resets ||
-        world->now_us > link->heard_us + world->settings.session_timeout_us * 2 / 3) {
+    bool times_out = world->now_us > link->heard_us + world->settings.session_timeout_us * 2 / 3;
+    bool is_broken = path.resets || times_out;
+    if (!is_broken && (path.silent || (host->pauses && link->exchange != ZK_ASKING))) return;
+    if (is_broken || !zk_session_touch(world, link->session)) {
         zk_link_break(world, link);
-    } else if (path.silent || (host->pauses && link->exchange != ZK_ASKING)) {
         return;
-    } else if (!zk_session_touch(world, link->session)) {
-        zk_link_break(world, link);
-    } else {
-        link->heard_us = world->now_us;
-        if (!timer_is_set(&link->timer)) carry_packet(world, link);
     }
+    link->heard_us = world->now_us;
+    if (!timer_is_set(&link->timer)) carry_packet(world, link);
 }
 
 static void on_timer(struct world *world, struct timer *timer) {
@@ -151,7 +149,7 @@ static void on_timer(struct world *world, struct timer *timer) {
 void zk_link_open(struct world *world, struct zk_link *link) {
     memset(link, 0, offsetof(struct zk_link, request));
     link->timer.fire = on_timer;
-    strcpy(link->notice.cause, "lost the connection");
+    snprintf(link->notice.cause, sizeof link->notice.cause, "lost the connection");
     forget_watches(link);
     send_packet(world, link);
 }
