@@ -58,7 +58,7 @@ void registrar_write_view(struct partition *node, const struct view *view) {
 
 void registrar_refresh(struct partition *node, uint64_t max_age_us) {
     struct registrar *registrar = &node->registrar;
-    if (!registrar->busy && node_is_due(node, registrar->read_boot_us + max_age_us))
+    if (registrar_is_ready(registrar) && node_is_due(node, registrar->read_boot_us + max_age_us))
         registrar->stale = true;
 }
 

@@ -34,7 +34,7 @@ void registrar_take_event(struct partition *node, const struct election_event *e
 /* Reads or resends, if that is called for. */
 void registrar_advance(struct partition *node);
 
-/* Has the ballot read again if it is older than that. */
+/* Has the ballot read again if it is older than that, but never ahead of a resend. */
 void registrar_refresh(struct partition *node, uint64_t max_age_us);
 
 /* Whether the ballot is current, and one of the requests below may be made. */
