@@ -75,7 +75,7 @@ int main(int argument_count, char **arguments) {
     for (size_t i = 0; i < count; i++) {
         open_connection(&connections[i], &run, i);
         connections[i].client = i < client_count ? library_connect(&run.settings)
-                                                 : connections[i % client_count].client;
+                                                 : connections[i - client_count].client;
     }
 
     run_start(&run);

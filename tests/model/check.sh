@@ -2,7 +2,6 @@
 # Usage: check.sh SCRATCH_FOLDER [SPIN_SWITCH...]
 set -euo pipefail
 models=$(cd "$(dirname "$0")" && pwd)
-command -v spin >/dev/null || { echo "The models need spin: apt-get install spin" >&2; exit 1; }
 mkdir -p "$1"
 cd "$1"
 shift

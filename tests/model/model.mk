@@ -2,4 +2,5 @@
 .PHONY: model
 model: SWITCHES ?= -DN=2 -DWIPES=1
 model: ## check the failover rules with spin; SWITCHES="-DN=3" sets bounds, or breaks a rule
+	@$(INSTALL_PACKAGES) build model
 	@tests/model/check.sh $(BUILD)/model $(SWITCHES)

@@ -15,7 +15,8 @@ START_TEST(well_formed_patterns_agree_with_the_c_library) {
     for (int round = 0; round < 100000; round++) {
         char pattern[64] = "", text[8] = "";
         for (uint64_t i = random_below(&random, 6); i > 0; i--)
-            strcat(pattern, elements[random_below(&random, COUNT_OF(elements))]);
+            strncat(pattern, elements[random_below(&random, COUNT_OF(elements))],
+                    sizeof pattern - strlen(pattern) - 1);
         for (uint64_t i = random_below(&random, sizeof text); i > 0; i--)
             text[i - 1] = "aabc*]"[random_below(&random, 6)];
         if (matches(slice_of(pattern), slice_of(text)) != (fnmatch(pattern, text, 0) == 0))

@@ -69,7 +69,7 @@ START_TEST(a_flood_does_not_empty_a_small_neighbour) {
     leader->cache = SLICE("2");
     fill(leader, "k", 100000, "");
     struct slice value = filler(600 * KIB);
-    for (char key = 'a'; key < 'e'; key++)
+    for (int key = 'a'; key < 'e'; key++)
         run_words(leader, WORDS(SLICE("SET"), (struct slice){&key, 1}, value));
     EXPECT(leader, "DBSIZE", ":1");
     leader->cache = SLICE("1");

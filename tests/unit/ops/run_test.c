@@ -82,7 +82,7 @@ END_TEST
 /* Counts the reply's keys that are spelled k0, k1 and so on. */
 static void tally(const char *reply, size_t length, unsigned char *seen) {
     for (size_t i = 0; i < length; i++)
-        if (reply[i] == 'k') seen[atoi(reply + i + 1)]++;
+        if (reply[i] == 'k') seen[strtol(reply + i + 1, NULL, 10)]++;
 }
 
 static void assert_each_seen_once(const unsigned char *seen) {
