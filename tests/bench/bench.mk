@@ -8,10 +8,10 @@ $(BENCH_DRIVERS): $(OUT)/tests/bench/%: $(OUT)/obj/tests/bench/%.o $(OUT)/obj/te
 	$(LINK) $^ $(LIBS) -o $@
 
 .PHONY: bench bench-drivers
-bench-drivers: $(BENCH_DRIVERS)
+bench-drivers: $(BENCH_DRIVERS) $(OUT)/tests/history/judge $(OUT)/tests/history/workload
 
 bench: ## measure every target beside Valkey; ONLY=name,... ROUNDS=3 VALKEY=path
-	@$(INSTALL_PACKAGES) build run test
+	@$(INSTALL_PACKAGES) build run test faults
 	+@$(PARALLEL_MAKE) $(OUT)/zcached bench-drivers
-	@ZCACHE_BUILD=$(OUT) PYTHONPATH=tests/system /usr/bin/python3 -B tests/bench/main.py \
+	@ZCACHE_BUILD=$(OUT) PYTHONPATH=tests/system:tests/faults /usr/bin/python3 -B tests/bench/main.py \
 		--only '$(ONLY)' --valkey '$(VALKEY)' $(if $(ROUNDS),--rounds '$(ROUNDS)')

@@ -6,6 +6,7 @@ A missed target shows in the table. The exit status is 1 only if a row could not
 import argparse
 import contextlib
 import importlib
+import math
 import os
 import pkgutil
 import shutil
@@ -62,6 +63,8 @@ def medians(samples):
 
 
 def shown(figure):
+    if math.isnan(figure):
+        return "-"
     if figure >= 1e6:
         return f"{figure / 1e6:.2f}M"
     if figure >= 1e4:
@@ -83,8 +86,8 @@ def report(measurement, sides, rounds):
             print_line(row.name, row.title, "-", "-", row.unit, "-", row.target.text, "FAILED")
         return False
     for row, ours, peers in zip(measurement.rows, *figures, strict=True):
-        ratio = f"{ours / peers:.2f}x" if peers else "-"
-        met = "yes" if row.target.is_met(ours, peers) else "NO"
+        ratio = f"{ours / peers:.2f}x" if peers > 0 else "-"
+        met = "-" if math.isnan(ours) else "yes" if row.target.is_met(ours, peers) else "NO"
         cells = shown(ours), shown(peers), row.unit, ratio, row.target.text, met
         print_line(row.name, row.title, *cells)
     return True

@@ -4,10 +4,13 @@ zcache runs with its defaults and ZooKeeper's stock tick. Valkey has three Senti
 1 s of patience.
 """
 
+import math
+import os
 import time
 
 from drivers import running
-from harness import Node, wait_until
+from harness import LIBRARY, Node, wait_until
+from network import Network
 from rows import Row, at_most, measures
 
 SETTLE_S = 0.5
@@ -43,3 +46,17 @@ def frozen(side):
 @measures(Row("gap-term", "longest gap: SIGTERM of the leader", "ms", at_most(50)))
 def stopped(side):
     return longest_gap_ms(side, Node.stop)
+
+
+@measures(Row("gap-cut", "longest gap: the leader cut off (needs root)", "ms", at_most(1200)))
+def cut_off(side):
+    """Only zcache is measured. Its client can still reach the old leader, which answers nothing."""
+    if not side.hides_failovers or os.geteuid() != 0:
+        return math.nan
+    network = side.lab.own(Network(side.lab))
+    cluster = network.cluster()
+    leader, *others = cluster.roles()
+    with side.lab.workload(cluster, nodes=others) as load:
+        network.cut(leader, [cluster.zookeeper, *others])
+        cluster.wait_for_sync(others)
+    return load.final_figures[LIBRARY]["longest_gap_ms"]

@@ -1,6 +1,7 @@
 """Clients that keep a cluster busy through a fault, and the verdict on what they saw."""
 
 import json
+import logging
 import signal
 import subprocess
 import time
@@ -72,7 +73,7 @@ class Workload(Process):
             return
         self.wait_for_progress()
         self.final_figures = self.figures()
-        print(*(f"{client}: {row}" for client, row in self.final_figures.items()), sep="\n")
+        logging.getLogger(__name__).info("%s", self.final_figures)
         self._child.stdin.close()
         self.wait_for_clean_exit()
         self._judge()

@@ -69,8 +69,8 @@ START_TEST(a_flood_does_not_empty_a_small_neighbour) {
     leader->cache = SLICE("2");
     fill(leader, "k", 100000, "");
     struct slice value = filler(600 * KIB);
-    for (int key = 'a'; key < 'e'; key++)
-        run_words(leader, WORDS(SLICE("SET"), (struct slice){&key, 1}, value));
+    for (const char *key = "abcd"; *key; key++)
+        run_words(leader, WORDS(SLICE("SET"), (struct slice){key, 1}, value));
     EXPECT(leader, "DBSIZE", ":1");
     leader->cache = SLICE("1");
     EXPECT(leader, "DBSIZE", ":5");
