@@ -14,7 +14,9 @@
 /* Input that may wait behind unread replies: many clients send a whole pipeline before they read.
  */
 #define MAX_SPOOL_BYTES (128 * MIB)
-#define MAX_ALL_SPOOLS_BYTES (256 * MIB)
+
+/* A run that takes in or puts out this much is enough for one turn. */
+#define HEAVY_RUN_BYTES MIB
 
 /* A smaller reply is copied behind the output, which is cheaper than another part. */
 #define SEPARATE_PART_BYTES (16 * KIB)
@@ -27,16 +29,13 @@ static struct workspace *workspace_of(struct connection *connection) {
 }
 
 struct room connection_room(struct connection *connection) {
-    struct input *input = &workspace_of(connection)->input;
-    size_t spooled_before = input->spooled_bytes;
-    struct room room = input_room(input);
-    connection->front->spooled_bytes += input->spooled_bytes - spooled_before;
-    return room;
+    return input_room(&workspace_of(connection)->input);
 }
 
 void connection_received(struct connection *connection, size_t count) {
     struct input *input = &connection->workspace->input;
     if (LIKELY(connection->ending == CONNECTION_OPEN)) input_received(input, count);
+    connection->input_came |= count > 0;
 }
 
 void connection_input_ended(struct connection *connection) {
@@ -82,7 +81,8 @@ static bool has_job(const struct workspace *workspace) {
 static bool can_run(const struct connection *connection) {
     const struct workspace *workspace = connection->workspace;
     return connection->ending == CONNECTION_OPEN && workspace->call_state != CALL_IN_FLIGHT &&
-           !input_is_starved(&workspace->input) && !replies_are_piling_up(connection);
+           !input_is_starved(&workspace->input) && !connection->share.held_back &&
+           !replies_are_piling_up(connection);
 }
 
 static void answer(struct connection *connection, size_t count, enum verdict verdict,
@@ -93,10 +93,23 @@ static void answer(struct connection *connection, size_t count, enum verdict ver
     connection->front->stats.commands += count;
 }
 
+/* Nothing tells the size of a reply beforehand. But reads that nobody has seen can run again. */
+static bool must_put_off(struct connection *connection, const struct call *call) {
+    struct budget *budget = &connection->front->budget;
+    return UNLIKELY(budget_is_spent(budget)) && !call->writes &&
+           columns_size(&call->reply.columns) >= LARGE_SHARE_BYTES &&
+           !budget_admit(budget, &connection->share);
+}
+
 /* Returns the work that the call stood for. */
 static size_t answer_call(struct connection *connection, struct instant now) {
     struct call *call = &connection->workspace->call;
     connection->workspace->call_state = CALL_UNUSED;
+    if (must_put_off(connection, call)) {
+        columns_free(&call->reply.columns);
+        call->reply.columns = (struct columns){0};
+        return ROUND_WORK;
+    }
     size_t count = call->batch.count;
     bool cut_short =
         call->verdict == VERDICT_ANSWERED && call->kind == CALL_BATCH && call->answered < count;
@@ -125,6 +138,10 @@ static size_t submit(struct connection *connection, enum call_kind kind, struct 
     return answer_call(connection, now);
 }
 
+static bool is_for_partition(const struct connection *connection, const struct request *request) {
+    return request->op && connection->trusted && !connection->in_transaction;
+}
+
 /* Answers commands from the start of `part` until one needs the partition. */
 static size_t run_locally(struct connection *connection, struct batch part, struct instant now) {
     struct reply *reply = &connection->workspace->call.reply;
@@ -132,7 +149,7 @@ static size_t run_locally(struct connection *connection, struct batch part, stru
     while (count < part.count && connection->ending == CONNECTION_OPEN &&
            columns_size(&reply->columns) < UNSENT_PAUSE_BYTES) {
         const struct request *request = &part.requests[count];
-        if (request->op && connection->trusted) break;
+        if (is_for_partition(connection, request)) break;
         enum call_kind kind;
         if (local_run(connection, request, reply, now, &kind)) {
             count++;
@@ -157,7 +174,7 @@ static size_t run_part(struct connection *connection, struct instant now) {
         .requests = job->batch.requests + job->done,
         .count = MIN(job->batch.count - job->done, to_next_cut)};
     workspace->call.reply.form = connection->form;
-    if (!part.requests[0].op || !connection->trusted) return run_locally(connection, part, now);
+    if (!is_for_partition(connection, part.requests)) return run_locally(connection, part, now);
 
     size_t count = 1;
     while (count < part.count && part.requests[count].op) count++;
@@ -185,54 +202,109 @@ static size_t read_job(struct connection *connection, struct instant now) {
                                                              : native_read(connection, now);
         if (wanted_bytes == 0) return 1;
     }
-    size_t spooled_before = input->spooled_bytes;
     input_refill(input, wanted_bytes);
-    connection->front->spooled_bytes -= spooled_before - input->spooled_bytes;
     return LEAST_STEP_WORK;
 }
 
-void connection_run(struct connection *connection, struct instant now) {
+bool connection_run(struct connection *connection, struct instant now) {
     struct workspace *workspace = workspace_of(connection);
+    size_t output_before = output_length(workspace), taken_bytes = 0;
+    bool was_held_back = connection->share.held_back;
     if (workspace->call_state == CALL_FINISHED) answer_call(connection, now);
-    for (size_t work = 0; work < ROUND_WORK && can_run(connection);)
+    for (size_t work = 0; work < ROUND_WORK && can_run(connection);) {
         work += has_job(workspace) ? run_part(connection, now) : read_job(connection, now);
+        taken_bytes = MAX(taken_bytes, workspace->input.parsed_bytes);
+    }
     connection->offered_bytes = connection->unsent_bytes + output_length(workspace);
+
+    size_t made_bytes =
+        output_length(workspace) - output_before + columns_size(&workspace->call.reply.columns);
+    bool put_off_reply = connection->share.held_back && !was_held_back;
+    return put_off_reply || taken_bytes + made_bytes >= HEAVY_RUN_BYTES;
 }
 
 static bool wants_input(const struct connection *connection) {
     size_t spooled_bytes = connection->workspace->input.spooled_bytes;
-    if (connection->input_ended) return false;
+    if (connection->input_ended || connection->share.held_back) return false;
     /* What comes after the last command is discarded, lest a client never get to read why. */
     if (spooled_bytes == 0 || connection->ending != CONNECTION_OPEN) return true;
     if (!connection->trusted) return false;
     if (spooled_bytes < READ_AHEAD_BYTES) return true;
-    return connection->unsent_bytes && spooled_bytes < MAX_SPOOL_BYTES &&
-           connection->front->spooled_bytes < MAX_ALL_SPOOLS_BYTES;
+    return connection->unsent_bytes && spooled_bytes < MAX_SPOOL_BYTES;
 }
 
-/* Runs the deadline while we wait for the client to do its part. True once it has passed. */
-static bool has_stalled(struct connection *connection, size_t waiting_bytes, struct instant now) {
+static void note_unsent(struct connection *connection, size_t unsent_bytes) {
+    size_t taken_bytes =
+        connection->offered_bytes - connection->unsent_bytes - output_length(connection->workspace);
+    if (taken_bytes || !unsent_bytes) connection->sending_bytes = unsent_bytes ? taken_bytes : 0;
+    connection->unsent_bytes = unsent_bytes;
+}
+
+static size_t held_bytes(const struct connection *connection) {
+    const struct workspace *workspace = connection->workspace;
+    const struct input *input = &workspace->input;
+    size_t word_bytes = input->parsed_bytes ? workspace->commands.args.length : 0;
+    return input->window.length + input->spooled_bytes + word_bytes +
+           columns_size(&workspace->call.reply.columns) + output_length(workspace) +
+           connection->sending_bytes;
+}
+
+/* Only a client that has just sent more is held back. One that has stopped must be seen to stall.
+ */
+static void account(struct connection *connection) {
+    struct budget *budget = &connection->front->budget;
+    struct share *share = &connection->share;
+    const struct workspace *workspace = connection->workspace;
+    size_t bytes = held_bytes(connection);
+    if (bytes != share->bytes) budget_charge(budget, share, bytes);
+    if (LIKELY(bytes < LARGE_SHARE_BYTES)) {
+        if (UNLIKELY(budget->favoured == share) && workspace->call_state == CALL_UNUSED)
+            budget->favoured = NULL;
+    } else if (connection->input_came && connection->ending == CONNECTION_OPEN &&
+               (input_is_starved(&workspace->input) || workspace->input.spooled_bytes)) {
+        budget_admit(budget, share);
+    }
+}
+
+static bool owes_rest_of_large_command(const struct connection *connection) {
+    const struct input *input = &connection->workspace->input;
+    return input->window.length >= LARGE_SHARE_BYTES && input_is_starved(input) &&
+           !connection->share.held_back;
+}
+
+/* Runs the deadline while we wait for the client to do its part. Once it has passed, says why. */
+static const char *check_stall(struct connection *connection, size_t waiting_bytes,
+                               struct instant now) {
+    struct share *share = &connection->share;
     bool greeting =
         connection->surplus || (connection->protocol == PROTOCOL_NATIVE && !connection->trusted);
-    if (!waiting_bytes && !greeting) {
-        connection->stall_deadline_boot_us = 0;
-        return false;
+    bool partial = owes_rest_of_large_command(connection);
+    if (!waiting_bytes && !greeting && !partial) {
+        share->stalled_since_boot_us = 0;
+        return NULL;
     }
-    if (!connection->stall_deadline_boot_us || waiting_bytes < connection->offered_bytes)
-        connection->stall_deadline_boot_us = now.boot_us + CLIENT_STALL_US;
-    return now.boot_us >= connection->stall_deadline_boot_us;
+    if (!share->stalled_since_boot_us || waiting_bytes < connection->offered_bytes ||
+        (partial && connection->input_came))
+        share->stalled_since_boot_us = now.boot_us;
+
+    if (share->bytes >= LARGE_SHARE_BYTES &&
+        budget_victim(&connection->front->budget, now) == share)
+        return "the clients' buffers are full, and it holds the most of those that have stalled";
+    if (now.boot_us < share->stalled_since_boot_us + CLIENT_STALL_US) return NULL;
+    if (waiting_bytes) return "it has read none of its replies for 30s";
+    return partial ? "it has sent no more of a large command for 30s"
+                   : "it has not finished its handshake in 30s";
 }
 
 struct connection_needs connection_settle(struct connection *connection, size_t unsent_bytes,
                                           struct instant now) {
     struct workspace *workspace = workspace_of(connection);
-    connection->unsent_bytes = unsent_bytes;
+    note_unsent(connection, unsent_bytes);
+    account(connection);
     size_t waiting_bytes = unsent_bytes + output_length(workspace);
-    if (has_stalled(connection, waiting_bytes, now))
-        return (struct connection_needs){
-            .fate = CONNECTION_DROPPED,
-            .complaint = waiting_bytes ? "it has read none of its replies for 30s"
-                                       : "it has not finished its handshake in 30s"};
+    const char *stall = check_stall(connection, waiting_bytes, now);
+    if (stall) return (struct connection_needs){.fate = CONNECTION_DROPPED, .complaint = stall};
+    connection->input_came = false;
 
     bool starved = input_is_starved(&workspace->input);
     if (starved && connection->input_ended && connection->ending == CONNECTION_OPEN)
@@ -243,7 +315,7 @@ struct connection_needs connection_settle(struct connection *connection, size_t 
 
     struct connection_needs needs = {.input = wants_input(connection),
                                      .round_now = can_run(connection),
-                                     .round_soon = connection->stall_deadline_boot_us != 0};
+                                     .round_soon = connection->share.stalled_since_boot_us != 0};
     if (starved && workspace->input.window.length == 0 && output_length(workspace) == 0)
         workspace_give_back(connection);
     return needs;

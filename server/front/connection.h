@@ -5,6 +5,7 @@
  * into output. */
 #pragma once
 
+#include "server/front/budget.h"
 #include "server/front/input.h"
 #include "server/front/resp_parser.h"
 
@@ -15,7 +16,7 @@ struct front {
     struct partition *partition;
     struct decoder decoder;
     struct list connections;
-    size_t spooled_bytes; /* by all connections */
+    struct budget budget;
 
     struct list spare_workspaces; /* the most recently used is last */
     size_t spare_count, fewest_spare_since_trim;
@@ -64,12 +65,15 @@ struct connection {
     enum connection_fate ending; /* no more commands run unless it is CONNECTION_OPEN */
     bool trusted;                /* has proved the password, if there is one */
     bool surplus;                /* came when there were too many clients */
+    bool in_transaction;         /* after a refused MULTI, whose commands must not run */
+    bool input_came;             /* since the last round */
     bool input_ended, output_failed, closed;
     char cache[4]; /* SELECT's number; empty for the default cache */
 
     size_t unsent_bytes;  /* as the host last said */
     size_t offered_bytes; /* unsent and in the output, after the last run */
-    uint64_t stall_deadline_boot_us;
+    size_t sending_bytes; /* the whole of the write that has unsent bytes */
+    struct share share;
     uint64_t route_version; /* the last that a native client was told */
 
     uint64_t id;

@@ -12,6 +12,8 @@ struct front *front_open(const struct front_config *config, struct partition *pa
     front->config = *config;
     front->partition = partition;
     front->stats.started_boot_us = now.boot_us;
+    budget_init(&front->budget,
+                config->max_buffer_bytes ? config->max_buffer_bytes : CLIENT_BUFFER_BYTES);
     list_init(&front->connections);
     list_init(&front->spare_workspaces);
     return front;
@@ -52,6 +54,12 @@ void front_trim(struct front *front) {
     buffer_clear(&front->decoder.arena);
 }
 
+void *front_next_due(struct front *front, struct instant now) {
+    struct share *share = budget_victim(&front->budget, now);
+    if (!share) share = budget_release(&front->budget);
+    return share ? CONTAINER_OF(share, struct connection, share)->host : NULL;
+}
+
 struct workspace *workspace_take(struct connection *connection) {
     struct front *front = connection->front;
     struct list *spares = &front->spare_workspaces;
@@ -73,7 +81,6 @@ void workspace_give_back(struct connection *connection) {
     struct workspace *workspace = connection->workspace;
     connection->workspace = NULL;
 
-    front->spooled_bytes -= workspace->input.spooled_bytes;
     input_clear(&workspace->input);
     columns_clear(&workspace->call.reply.columns);
     for (size_t i = 0; i < OUTPUT_PARTS; i++) buffer_clear(&workspace->output[i]);
@@ -98,6 +105,7 @@ struct connection *connection_open(struct front *front, const uint8_t nonce[NONC
         .handshake = {.password = config->password, .cluster = config->cluster},
     };
     memcpy(connection->handshake.nonce, nonce, NONCE_BYTES);
+    share_init(&connection->share);
     handshake_answer(&connection->handshake);
     list_append(&front->connections, &connection->in_front);
     front->stats.open_connections++;
@@ -106,6 +114,7 @@ struct connection *connection_open(struct front *front, const uint8_t nonce[NONC
 
 void connection_free(struct connection *connection) {
     if (connection->workspace) workspace_give_back(connection);
+    budget_charge(&connection->front->budget, &connection->share, 0);
     list_remove(&connection->in_front);
     free(connection->name);
     free(connection);
@@ -114,6 +123,7 @@ void connection_free(struct connection *connection) {
 void connection_close(struct connection *connection) {
     connection->front->stats.open_connections--;
     connection->closed = true;
+    budget_withdraw(&connection->front->budget, &connection->share);
     if (!connection->workspace || connection->workspace->call_state != CALL_IN_FLIGHT)
         connection_free(connection);
 }

@@ -9,9 +9,13 @@
 #include "proto/handshake.h"
 #include "server/cluster/partition.h"
 
-/* A client is dropped when it takes none of its replies for this long. A native handshake gets the
- * same time. */
+/* A client is dropped when it takes none of its replies for this long, or sends no more of a large
+ * command. A native handshake gets the same time. */
 #define CLIENT_STALL_US ((uint64_t)30 * 1000 * 1000)
+
+/* The bound on what all clients hold in buffers, and how long one may stall above it. */
+#define CLIENT_BUFFER_BYTES (512 * MIB)
+#define CROWDED_STALL_US ((uint64_t)2 * 1000 * 1000)
 
 /* What the connections of one partition share. */
 struct front;
@@ -23,6 +27,7 @@ struct front_config {
     const char *cluster;
     uint64_t request_timeout_us; /* for RESP, and for a Request that names none */
     size_t max_clients;          /* 0 for no limit */
+    size_t max_buffer_bytes;     /* 0 for CLIENT_BUFFER_BYTES */
 
     /* Only for INFO and CONFIG GET. */
     const char *node_id; /* may be NULL */
@@ -40,6 +45,10 @@ void front_close(struct front *front);
 /* Frees the spare buffers that nobody has needed since the last time. Call it about once a second.
  */
 void front_trim(struct front *front);
+
+/* Ask after each turn's rounds. Returns the `host` of a connection that needs a round because of
+ * what others did with the buffer memory, or NULL. */
+void *front_next_due(struct front *front, struct instant now);
 
 /* `nonce` is random. */
 struct connection *connection_open(struct front *front, const uint8_t nonce[NONCE_BYTES],
@@ -71,8 +80,9 @@ void *connection_call_finished(struct call *call);
 
 /* A round */
 
-/* Does a bounded amount of work. `now` was read after the input arrived. */
-void connection_run(struct connection *connection, struct instant now);
+/* Does a bounded amount of work. `now` was read after the input arrived. True if it moved so
+ * many bytes that the host should run no other connection in this turn. */
+bool connection_run(struct connection *connection, struct instant now);
 
 /* Two buffers, to send in order, so that a large reply need not be copied behind a small one. The
  * host takes bytes from the front of them, or swaps them for empty ones. */

@@ -4,6 +4,7 @@
 
 #define READ_BYTES (64 * KIB)
 #define SMALLEST_READ_BYTES (4 * KIB)
+#define LARGE_WINDOW_BYTES (4 * MIB)
 
 /* How far the window may run ahead of the bytes that have come, on the word of a length. */
 enum { TRUSTED_GROWTH = 16 };
@@ -74,8 +75,20 @@ void input_received(struct input *input, size_t count) {
     input->wanted_bytes = 0;
 }
 
+/* The start of the next command must not keep the memory of a large one. */
+static void drop_parsed(struct input *input) {
+    if (LIKELY(input->parsed_bytes < LARGE_WINDOW_BYTES)) {
+        buffer_consume(&input->window, input->parsed_bytes);
+        return;
+    }
+    struct buffer rest = {0};
+    buffer_append(&rest, slice_after(buffer_slice(&input->window), input->parsed_bytes));
+    buffer_free(&input->window);
+    input->window = rest;
+}
+
 bool input_refill(struct input *input, size_t wanted_bytes) {
-    buffer_consume(&input->window, input->parsed_bytes);
+    drop_parsed(input);
     input->parsed_bytes = 0;
     if (input->window.length == 0) buffer_clear(&input->window);
 

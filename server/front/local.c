@@ -2,16 +2,18 @@
 
 #include <nettle/memops.h>
 #include <nettle/sha2.h>
-#include <stdio.h>
 #include <stdlib.h>
 
 #include "server/front/info.h"
+#include "server/ops/arguments.h"
 #include "server/ops/decimal.h"
+#include "server/ops/run.h"
 
 enum { MAX_CLIENT_NAME_BYTES = 1024 };
 
-/* For "%.*s". */
-#define QUOTED(word) (int)MIN((word).length, (size_t)128), (word).bytes
+#define NO_TRANSACTIONS                                                                         \
+    "transactions are not supported; use a pipeline without a transaction, such as redis-py's " \
+    "pipeline(transaction=False)"
 
 struct context {
     struct connection *connection;
@@ -170,9 +172,37 @@ static void run_reset(struct context *context) {
     struct connection *connection = context->connection;
     context->reply->form = connection->form = REPLY_RESP2;
     connection->trusted = !connection->front->config.password;
+    connection->in_transaction = false;
     connection->cache[0] = '\0';
     set_name(connection, SLICE(""));
     reply_status(context->reply, "RESET");
+}
+
+/* Clients send a whole transaction before they read, so its commands must be refused too. */
+static void run_multi(struct context *context) {
+    context->connection->in_transaction = true;
+    reply_error(context->reply, "ERR " NO_TRANSACTIONS ". No command runs until EXEC or DISCARD");
+}
+
+static void run_exec(struct context *context) {
+    if (context->connection->in_transaction)
+        reply_error(context->reply, "EXECABORT no command was run: " NO_TRANSACTIONS);
+    else
+        reply_error(context->reply, "ERR EXEC without MULTI");
+    context->connection->in_transaction = false;
+}
+
+static void run_discard(struct context *context) {
+    if (context->connection->in_transaction)
+        reply_ok(context->reply);
+    else
+        reply_error(context->reply, "ERR DISCARD without MULTI");
+    context->connection->in_transaction = false;
+}
+
+static void run_watch(struct context *context) {
+    reply_error(context->reply, "ERR WATCH is not supported, nor are transactions; to write a key "
+                                "only if it is unchanged, use SET key value IFEQ old");
 }
 
 static void run_select(struct context *context) {
@@ -237,7 +267,7 @@ static void run_cluster_reset(struct context *context) {
         reply_error(context->reply, "ERR syntax error");
 }
 
-enum { BEFORE_AUTH = 1, RESP_ONLY = 2, MANY = 64 };
+enum { BEFORE_AUTH = 1, RESP_ONLY = 2, AFTER_MULTI = 4, MANY = 64 };
 
 static const struct local {
     const char *name, *subcommand;
@@ -249,8 +279,13 @@ static const struct local {
     {"echo", NULL, 1, 1, 0, run_echo},
     {"hello", NULL, 0, MANY, BEFORE_AUTH | RESP_ONLY, run_hello},
     {"auth", NULL, 1, MANY, BEFORE_AUTH | RESP_ONLY, run_auth},
-    {"quit", NULL, 0, MANY, BEFORE_AUTH | RESP_ONLY, run_quit},
-    {"reset", NULL, 0, 0, BEFORE_AUTH | RESP_ONLY, run_reset},
+    {"quit", NULL, 0, MANY, BEFORE_AUTH | RESP_ONLY | AFTER_MULTI, run_quit},
+    {"reset", NULL, 0, 0, BEFORE_AUTH | RESP_ONLY | AFTER_MULTI, run_reset},
+    {"multi", NULL, 0, MAX_COMMAND_ARGS, RESP_ONLY, run_multi},
+    {"exec", NULL, 0, 0, RESP_ONLY | AFTER_MULTI, run_exec},
+    {"discard", NULL, 0, 0, RESP_ONLY | AFTER_MULTI, run_discard},
+    {"watch", NULL, 1, MAX_COMMAND_ARGS, RESP_ONLY, run_watch},
+    {"unwatch", NULL, 0, 0, RESP_ONLY, run_nothing},
     {"select", NULL, 1, 1, RESP_ONLY, run_select},
     {"readonly", NULL, 0, 0, 0, run_nothing},
     {"readwrite", NULL, 0, 0, 0, run_nothing},
@@ -277,15 +312,6 @@ static const struct local *find_local(const struct request *request, bool *exact
     return sibling;
 }
 
-static void refuse_name(struct reply *reply, const struct request *request) {
-    char words[256] = "";
-    for (size_t i = 1, length = 0; i < request->arg_count && length < sizeof words / 2; i++)
-        length += (size_t)snprintf(words + length, sizeof words - length, "'%.*s' ",
-                                   QUOTED(request->args[i]));
-    reply_error(reply, "ERR unknown command '%.*s', with args beginning with: %s",
-                QUOTED(request->args[0]), words);
-}
-
 static void refuse_arguments(struct reply *reply, const char *name, const char *subcommand) {
     reply_error(reply, "ERR wrong number of arguments for '%s%s%s' command", name,
                 subcommand ? "|" : "", subcommand ? subcommand : "");
@@ -303,8 +329,10 @@ bool local_run(struct connection *connection, const struct request *request, str
                               .arg_count = request->arg_count - name_count,
                               .deferred = CALL_BATCH};
 
-    if (!local && !request->op)
-        refuse_name(reply, request);
+    if (connection->in_transaction && !(local && local->flags & AFTER_MULTI))
+        reply_error(reply, "ERR not run, since it follows MULTI: " NO_TRANSACTIONS);
+    else if (!local && !request->op)
+        ops_refuse_unknown(request, reply);
     else if (!local || !(connection->trusted || local->flags & BEFORE_AUTH))
         reply_error(reply, "NOAUTH Authentication required.");
     else if (!exact && context.arg_count)

@@ -9,7 +9,7 @@
 enum { NUMBERED_CACHES = 16 };
 
 /* Takes a command that is not in the operation table, or any from a client that still owes the
- * password. Returns true with the reply written, or false with the `kind` of call that answers it.
- */
+ * password or is in a transaction. Returns true with the reply written, or false with the `kind` of
+ * call that answers it. */
 bool local_run(struct connection *connection, const struct request *request, struct reply *reply,
                struct instant now, enum call_kind *kind);

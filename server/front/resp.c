@@ -1,5 +1,4 @@
 /* A Redis client's side of connection.h. */
-#include "proto/base/units.h"
 #include "server/front/connection.h"
 #include "server/ops/table.h"
 
@@ -63,19 +62,13 @@ bool resp_prepare(struct connection *connection, struct call *call, struct insta
 static void explain_verdict(struct connection *connection, struct call *call, struct instant now) {
     const struct front *front = connection->front;
     uint64_t timeout_us = front->config.request_timeout_us;
-    struct units_text timeout = units_format_time(timeout_us / 1000);
     for (size_t i = 0; i < call->batch.count; i++) {
         if (call->verdict != VERDICT_NOT_APPLIED && changes_something(call, i))
-            reply_error(&call->reply,
-                        "MAYBEAPPLIED no leader confirmed the command within %s, so it may or may "
-                        "not have been applied; check before you repeat it",
-                        timeout.text);
+            reply_error(&call->reply, "MAYBEAPPLIED no leader confirmed the command, so it may or "
+                                      "may not have been applied; check before you repeat it");
         else
-            reply_error(
-                &call->reply,
-                "CLUSTERDOWN no leader answered within %s, and the command was not applied; "
-                "try again, or ask ZC.STATUS why",
-                timeout.text);
+            reply_error(&call->reply, "CLUSTERDOWN no leader answered, and the command was not "
+                                      "applied; try again, or ask ZC.STATUS why");
     }
     if (!outage_goes_on(connection, now))
         connection->workspace->outage =

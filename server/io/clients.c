@@ -129,13 +129,15 @@ void clients_stop_listening(struct server *server) {
 struct instant clients_run(struct server *server, struct instant now) {
     struct clients *clients = &server->clients;
     uint64_t end_boot_us = now.boot_us + RUN_SLICE_US;
-    for (unsigned runs = 1; !list_is_empty(&clients->due) && now.boot_us < end_boot_us; runs++) {
+    for (unsigned runs = 1;
+         !list_is_empty(&clients->due) && now.boot_us < end_boot_us && !clients->ran_heavy;
+         runs++) {
         struct client *client = CONTAINER_OF(clients->due.next, struct client, in_queue);
         client->state = CLIENT_RAN;
         enqueue(client, &clients->ran);
-        connection_run(client->connection, now);
+        clients->ran_heavy = connection_run(client->connection, now);
         server_take_actions(server);
-        if (runs % RUNS_PER_CLOCK_READ == 0) now = clock_now();
+        if (clients->ran_heavy || runs % RUNS_PER_CLOCK_READ == 0) now = clock_now();
     }
     return now;
 }
@@ -187,6 +189,10 @@ static void flush(struct client *client, struct instant now) {
 void clients_flush(struct server *server, struct instant now) {
     struct list *ran = &server->clients.ran;
     while (!list_is_empty(ran)) flush(CONTAINER_OF(ran->next, struct client, in_queue), now);
+    server->clients.ran_heavy = false;
+
+    struct client *client = front_next_due(server->front, now);
+    if (client) make_due(client);
 }
 
 void clients_check(struct server *server) {

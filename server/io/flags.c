@@ -9,6 +9,7 @@
 #include "election/zookeeper.h"
 #include "proto/base/text.h"
 #include "proto/base/units.h"
+#include "server/store/cache.h"
 
 #define SECOND_MS ((uint64_t)1000)
 #define HOUR_MS (3600 * SECOND_MS)
@@ -39,7 +40,7 @@ static const struct flag flags[] = {
     {"port", "N", FLAG_COUNT, AT(port), "7420", "the port for Redis clients, native ones and nodes",
      .least = 1, .most = UINT16_MAX},
     {"max-memory", "SIZE", FLAG_SIZE, AT(max_memory), NULL,
-     "memory for data (1g, or half the container's if less)", .least = MIB},
+     "memory for data (1g, or half the container's if less)", .least = MIB, .most = POOL_MAX_BYTES},
     {"max-entries", "N", FLAG_COUNT, AT(max_entries), "none", "most entries in the default cache",
      .can_be_off = true},
     {"default-ttl", "TIME", FLAG_TIME, AT(default_ttl_ms), "none",

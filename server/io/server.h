@@ -22,6 +22,7 @@ struct server {
         struct list due;     /* to run, in order */
         struct list ran;     /* in this turn, and not yet written to */
         struct list watched; /* with a deadline running */
+        bool ran_heavy;      /* in this turn, so no other client runs */
         struct log_ration complaints;
     } clients;
     struct list peers;

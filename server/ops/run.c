@@ -55,22 +55,22 @@ static inline size_t hash_keys(const struct cache *cache, const struct request *
     return count;
 }
 
-static void refuse_unknown(struct execution *run) {
+void ops_refuse_unknown(const struct request *request, struct reply *reply) {
     enum { QUOTED_BYTES = 128 };
     struct buffer quoted = {0};
-    for (size_t i = 1; i < run->arg_count && quoted.length < QUOTED_BYTES; i++) {
-        struct slice word = {run->args[i].bytes,
-                             MIN(run->args[i].length, QUOTED_BYTES - quoted.length)};
+    for (size_t i = 1; i < request->arg_count && quoted.length < QUOTED_BYTES; i++) {
+        struct slice word = {request->args[i].bytes,
+                             MIN(request->args[i].length, QUOTED_BYTES - quoted.length)};
         buffer_printf(&quoted, "'%.*s' ", QUOTED(word));
     }
-    reply_error(run->reply, "ERR unknown command '%.*s', with args beginning with: %s",
-                QUOTED(run->args[0]), quoted.length ? quoted.bytes : "");
+    reply_error(reply, "ERR unknown command '%.*s', with args beginning with: %s",
+                QUOTED(request->args[0]), quoted.length ? quoted.bytes : "");
     buffer_free(&quoted);
 }
 
 static void refuse(struct execution *run, const struct request *request) {
     if (!request->op)
-        refuse_unknown(run);
+        ops_refuse_unknown(request, run->reply);
     else if (!has_right_arity(request))
         refuse_arity(run);
     else

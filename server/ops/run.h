@@ -25,5 +25,8 @@ size_t ops_run(const struct op_context *context, const struct batch *batch, stru
                struct task **task);
 void ops_abandon(struct dataset *dataset, struct task **task);
 
+/* The error for a command that nobody knows. */
+void ops_refuse_unknown(const struct request *request, struct reply *reply);
+
 /* Frees a slice of the entries that are due or over a limit. True if more is waiting. */
 bool ops_reclaim(const struct op_context *context);

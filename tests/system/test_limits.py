@@ -2,9 +2,11 @@
 
 import contextlib
 import random
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from harness import ReplyError, stays_true
+from harness import ReplyError, stays_true, wait_until
 from harness.native import (
     HEADER,
     MAGIC,
@@ -15,6 +17,7 @@ from harness.native import (
     hello,
     request,
 )
+from harness.process import BUILD
 from harness.resp import encode
 
 KIB, MIB = 1 << 10, 1 << 20
@@ -132,6 +135,37 @@ def test_a_client_that_never_reads_is_slowed(node):
         deaf.socket.sendall(encode("GET", "large") * 2000 + encode("DEL", "kept"))
         stays_true(lambda: node.call("GET", "kept") == b"safe", "its last command waits", 1)
         assert node.resident_bytes() - before < 512 * MIB
+
+
+def test_clients_that_never_read_share_one_bound_and_others_go_on(node):
+    value = bytes(40 * MIB)
+    node.call("SET", "large", value)
+    with contextlib.ExitStack() as stack:
+        for _ in range(16):
+            stack.enter_context(node.connect()).send("GET", "large")
+        wait_until(lambda: "buffers are full" in node.log(), "a stalled client to be dropped")
+        intact = node.call("GET", "large") == value
+        assert intact
+
+
+def test_large_commands_that_together_pass_the_bound_all_finish(node):
+    command = memoryview(encode("SET", "large", bytes(60 * MIB)))
+
+    def store(connection):
+        connection.socket.sendall(command[40 * MIB :])
+        return connection.read()
+
+    with contextlib.ExitStack() as stack, ThreadPoolExecutor(12) as pool:
+        connections = [stack.enter_context(node.connect()) for _ in range(12)]
+        for connection in connections:
+            connection.socket.sendall(command[: 40 * MIB])
+        assert list(pool.map(store, connections)) == ["OK"] * 12
+
+
+def test_more_memory_than_the_store_can_use_is_refused():
+    command = [BUILD / "zcached", "--max-memory", "113g"]
+    result = subprocess.run(command, capture_output=True, text=True, timeout=10, check=False)
+    assert result.returncode == 2 and "the most is 112" in result.stderr
 
 
 def test_a_client_that_reads_late_gets_every_reply(node):

@@ -29,6 +29,13 @@ static void store_large(struct client *client, size_t length) {
     buffer_free(&command);
 }
 
+static void send_part(struct client *client, size_t length) {
+    struct buffer part = repeated(SLICE("vvvvvvvv"), length / 8);
+    ask(client, "*3\r\n$3\r\nSET\r\n$1\r\nk\r\n$67108864\r\n");
+    client_send(client, buffer_slice(&part));
+    buffer_free(&part);
+}
+
 static struct rig rig;
 static struct client client, other;
 
@@ -243,7 +250,7 @@ START_TEST(a_whole_pipeline_may_be_sent_before_any_reply_is_read) {
     for (int n = 1; n <= COUNT; n++) buffer_printf(&expected, ":%d\r\n", n);
     ck_assert(slice_equals(buffer_slice(&client.received), buffer_slice(&expected)));
     ck_assert_ptr_null(client.connection->workspace);
-    ck_assert_uint_eq(rig.front->spooled_bytes, 0);
+    ck_assert_uint_eq(rig.front->budget.bytes, 0);
     buffer_free(&commands);
     buffer_free(&expected);
 }
@@ -289,6 +296,81 @@ START_TEST(a_client_too_many_is_told_so) {
 }
 END_TEST
 
+START_TEST(nothing_runs_between_multi_and_its_end) {
+    static const char *const ends[][2] = {
+        {"EXEC\r\n", "-EXECABORT "}, {"DISCARD\r\n", "+OK"}, {"RESET\r\n", "+RESET"}};
+    start((struct rig_options){0});
+    for (size_t i = 0; i < COUNT_OF(ends); i++) {
+        const char *replies = ask(&client, "MULTI\r\nSET k 1\r\nSELECT 1\r\nMULTI\r\nINCR k\r\n");
+        ck_assert_uint_eq(occurrences(replies, "without a transaction"), 5);
+        ck_assert(slice_starts_with(slice_of(ask(&client, ends[i][0])), slice_of(ends[i][1])));
+        ck_assert_str_eq(ask(&client, "DBSIZE\r\nEXEC\r\n"), ":0\r\n-ERR EXEC without MULTI\r\n");
+    }
+    ck_assert_ptr_nonnull(strstr(ask(&client, "WATCH k\r\n"), "IFEQ"));
+}
+END_TEST
+
+START_TEST(a_large_command_is_dropped_only_when_it_stalls) {
+    start((struct rig_options){0});
+    send_part(&client, MIB);
+    client_wait(&client, CLIENT_STALL_US - 1);
+    ask(&client, "v");
+    client_wait(&client, CLIENT_STALL_US - 1);
+    ck_assert(client.needs.fate == CONNECTION_OPEN && client.needs.round_soon);
+    client_wait(&client, 1);
+    ck_assert_int_eq(client.needs.fate, CONNECTION_DROPPED);
+}
+END_TEST
+
+START_TEST(above_the_bound_the_largest_stalled_client_goes_and_one_held_back_stays) {
+    start((struct rig_options){.max_buffer_bytes = 4 * MIB});
+    struct client largest = client_open(&rig);
+    send_part(&other, MIB);
+    send_part(&largest, 2 * MIB);
+    send_part(&client, 2 * MIB);
+    ck_assert(!client.needs.input);
+    client_wait(&client, CROWDED_STALL_US);
+    client_serve(&other);
+    client_serve(&largest);
+    ck_assert(client.needs.fate == CONNECTION_OPEN && other.needs.fate == CONNECTION_OPEN);
+    ck_assert_int_eq(largest.needs.fate, CONNECTION_DROPPED);
+    client_close(&largest);
+    ck_assert_ptr_nonnull(front_next_due(rig.front, rig.now));
+    client_serve(&client);
+    ck_assert(client.needs.input);
+}
+END_TEST
+
+START_TEST(above_the_bound_a_large_reply_waits_its_turn_and_a_small_one_does_not) {
+    start((struct rig_options){.max_buffer_bytes = 3 * MIB});
+    store_large(&other, 2 * MIB);
+    struct client second = client_open(&rig);
+    other.deaf = second.deaf = true;
+    ask(&other, "GET large\r\n");
+    ask(&second, "GET large\r\n");
+    ck_assert_str_eq(ask(&client, "INCR n\r\n"), ":1\r\n");
+    ck_assert_str_eq(ask(&client, "GET large\r\n"), "");
+    ck_assert_uint_lt(rig.front->budget.bytes, 5 * MIB);
+    ck_assert_ptr_nonnull(front_next_due(rig.front, rig.now));
+    client_serve(&client);
+    ck_assert_uint_eq(occurrences(heard(&client), "v"), 2 * MIB);
+    client_close(&second);
+}
+END_TEST
+
+START_TEST(a_run_that_moves_many_bytes_says_so) {
+    start((struct rig_options){0});
+    store_large(&other, MIB);
+    const char *commands[] = {"GET small\r\n", "GET large\r\n"};
+    for (int large = 0; large <= 1; large++) {
+        memcpy(connection_room(client.connection).bytes, commands[large], strlen(commands[large]));
+        connection_received(client.connection, strlen(commands[large]));
+        ck_assert_int_eq(connection_run(client.connection, rig.now), large);
+        client_serve(&client);
+    }
+}
+END_TEST
+
 void add_tests(TCase *tests) {
     tcase_add_checked_fixture(tests, NULL, stop);
     tcase_add_loop_test(tests, connection_commands_need_no_leader, 0, COUNT_OF(dialogues));
@@ -307,5 +389,10 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, a_whole_pipeline_may_be_sent_before_any_reply_is_read);
     tcase_add_test(tests, with_no_leader_a_pipeline_waits_once_and_the_next_command_waits_anew);
     tcase_add_test(tests, a_closed_connection_lives_until_its_call_finishes);
+    tcase_add_test(tests, nothing_runs_between_multi_and_its_end);
+    tcase_add_test(tests, a_large_command_is_dropped_only_when_it_stalls);
+    tcase_add_test(tests, above_the_bound_the_largest_stalled_client_goes_and_one_held_back_stays);
+    tcase_add_test(tests, above_the_bound_a_large_reply_waits_its_turn_and_a_small_one_does_not);
+    tcase_add_test(tests, a_run_that_moves_many_bytes_says_so);
     tcase_add_test(tests, a_client_too_many_is_told_so);
 }

@@ -17,7 +17,7 @@ struct rig {
 struct rig_options {
     const char *password;
     bool leaderless; /* a node whose ZooKeeper never answers */
-    size_t max_clients;
+    size_t max_clients, max_buffer_bytes;
 };
 
 struct client {
@@ -43,6 +43,7 @@ static inline struct rig rig_open(struct rig_options options) {
                                  .cluster = "default",
                                  .request_timeout_us = REQUEST_TIMEOUT_US,
                                  .max_clients = options.max_clients,
+                                 .max_buffer_bytes = options.max_buffer_bytes,
                                  .max_memory = partition.max_memory};
     rig.front = front_open(&front, rig.partition, rig.now);
     return rig;

@@ -1,0 +1,57 @@
+#include "server/front/budget.h"
+
+void budget_init(struct budget *budget, size_t max_bytes) {
+    *budget = (struct budget){.max_bytes = max_bytes};
+    list_init(&budget->large);
+    list_init(&budget->line);
+}
+
+void share_init(struct share *share) {
+    *share = (struct share){0};
+    list_init(&share->in_large);
+    list_init(&share->in_line);
+}
+
+void budget_charge(struct budget *budget, struct share *share, size_t bytes) {
+    bool was_large = share->bytes >= LARGE_SHARE_BYTES, large = bytes >= LARGE_SHARE_BYTES;
+    budget->bytes += bytes - share->bytes;
+    share->bytes = bytes;
+    if (large && !was_large) list_append(&budget->large, &share->in_large);
+    if (was_large && !large) list_remove(&share->in_large);
+}
+
+bool budget_admit(struct budget *budget, struct share *share) {
+    if (!budget_is_spent(budget) || budget->favoured == share) return true;
+    if (!share->held_back) list_append(&budget->line, &share->in_line);
+    share->held_back = true;
+    return false;
+}
+
+void budget_withdraw(struct budget *budget, struct share *share) {
+    list_remove(&share->in_large);
+    list_remove(&share->in_line);
+    if (budget->favoured == share) budget->favoured = NULL;
+}
+
+struct share *budget_release(struct budget *budget) {
+    struct share *first = LIST_FRONT(&budget->line, struct share, in_line);
+    if (!first || (budget_is_spent(budget) && budget->favoured)) return NULL;
+    if (!budget->favoured) budget->favoured = first;
+    list_remove(&first->in_line);
+    first->held_back = false;
+    return first;
+}
+
+struct share *budget_victim(const struct budget *budget, struct instant now) {
+    if (!budget_is_spent(budget)) return NULL;
+    /* Only the replies of writes, which cannot be put off, take the total this far. */
+    bool desperate = budget->bytes / 2 > budget->max_bytes;
+    struct share *victim = NULL;
+    LIST_EACH (share, &budget->large, struct share, in_large) {
+        uint64_t patience_us = desperate && share != budget->favoured ? 0 : CROWDED_STALL_US;
+        bool stalled = share->stalled_since_boot_us &&
+                       now.boot_us >= share->stalled_since_boot_us + patience_us;
+        if (stalled && (!victim || share->bytes > victim->bytes)) victim = share;
+    }
+    return victim;
+}
