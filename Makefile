@@ -15,12 +15,12 @@ override CFLAGS := $(or $(CFLAGS_$(VARIANT)),$(error VARIANT is release, asan or
 endif
 WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Werror
 PROJECT_FLAGS := -std=c17 -D_GNU_SOURCE -DTHREADED -DZCACHE_VERSION='"$(VERSION)"' -pthread \
-	-I. -Iclient/include -isystem $(GENERATED)
+	-I. -Iclient/include -isystem $(GENERATED) -isystem /usr/include/lua5.4
 COMPILE = $(CC) $(PROJECT_FLAGS) $(CPPFLAGS) $(CFLAGS) -fPIC -fvisibility=hidden -MD -MP
 LINK = $(CC) $(CFLAGS) $(LDFLAGS) -pthread -Wl,--as-needed
 
 LIBRARY_LIBS := -luv -lzookeeper_mt -lprotobuf-c -lnettle
-LIBS := $(LIBRARY_LIBS) -lyajl -lm
+LIBS := $(LIBRARY_LIBS) -lyajl -llua5.4 -lm
 
 PROTOS := $(wildcard proto/*.proto)
 PROTO_HEADERS := $(PROTOS:%.proto=$(GENERATED)/%.pb-c.h)

@@ -8,8 +8,9 @@ BEGIN {
     may["proto"] = ""
     may["election"] = "proto/election.pb-c.h|zookeeper/.*"
     may["server/store"] = ""
-    may["server/data"] = json "|server/store/.*"
-    may["server/ops"] = wire "|" json "|server/(store|data)/.*"
+    may["server/script"] = json
+    may["server/data"] = json "|server/store/.*|server/script/rule.h"
+    may["server/ops"] = wire "|" json "|server/(store|data)/.*|server/script/rule.h"
     may["server/cluster"] = wire "|" json "|server/(store|data|ops)/.*|election/election.h"
     may["server/front"] = wire "|" json "|server/ops/.*|server/cluster/(partition|call).h"
     may["server/io"] = "(proto|server|election)/.*|uv.h"
