@@ -192,7 +192,7 @@ void cache_remove(struct cache *cache, struct entry *entry) {
 }
 
 /* Over a run of evictions, each victim's bytes are fetched two calls ahead, and its bucket one. */
-struct entry *cache_victim(const struct cache *cache) {
+struct entry *cache_victim(struct cache *cache) {
     const struct table *table = &cache->table;
     if (cache->lru.oldest == NO_HANDLE) return NULL;
     struct entry *victim = entry_at(table->slabs, cache->lru.oldest);

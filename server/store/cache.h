@@ -1,11 +1,11 @@
-/* A cache: keys to values, in exact order of use, with expiry times. Caches share a pool of memory.
+/* A cache: keys to values, in order of worth, with expiry times. Caches share a pool of memory.
  *
- * This is mechanism only. It reads no clock, knows no limit, and never evicts or expires by itself:
- * a due entry is found like any other until the caller removes it.
+ * This is mechanism only. It reads no clock, enforces no limit, and never evicts or expires by
+ * itself: a due entry is found like any other until the caller removes it.
  *
- * Entries move. Only cache_put, cache_set_expiry and pool_tidy move them, but those may move any
- * entry of the pool, so no `struct entry *`, nor a slice of one, outlives such a call. They may be
- * its arguments. */
+ * Entries move. Only cache_put, cache_load, cache_set_expiry and pool_tidy move them, but those may
+ * move any entry of the pool, so no `struct entry *`, nor a slice of one, outlives such a call.
+ * They may be its arguments. */
 #pragma once
 
 #include <stdint.h>
@@ -17,7 +17,15 @@
 /* The most accounted bytes that a pool can address. Keep the memory limit at or below it. */
 #define POOL_MAX_BYTES ((uint64_t)112 << 30)
 
-enum { POOL_MAX_CACHES = 1536, CACHE_DUE_BATCH = 128 };
+enum {
+    POOL_MAX_CACHES = 1536,
+    CACHE_DUE_BATCH = 128,
+    CACHE_TICK_MS = 100,
+    CACHE_MAX_HOTTEST = 10000,
+    GENERATIONS = 3,
+    DEFAULT_PROMOTE_AFTER = 1,
+    MAX_PROMOTE_AFTER = 15,
+};
 
 struct pool;
 struct cache;
@@ -38,6 +46,24 @@ struct cache *cache_open(struct pool *pool, uint64_t hash_seed);
 /* Both take constant time, and the bytes stop counting at once. pool_tidy frees them. */
 void cache_close(struct cache *cache);
 void cache_clear(struct cache *cache);
+
+/* A cache opens with all zeros, which is exact LRU. Clearing it keeps its policy. */
+struct cache_policy {
+    bool is_generational;   /* see docs/generations.md; the rest matters only if it is */
+    bool reports_changes;   /* for cache_take_changes: set it on a leader that has followers */
+    unsigned promote_after; /* hits for each step up; 0 for the default */
+    uint64_t gen0_age_ms;   /* for cache_find_aged; 0 for none */
+    /* What the cache may grow to, or 0: give the lower of its own memory limit and the node's. If
+     * it is asked for victims sooner, it takes the size that it has then as its share. */
+    uint64_t max_entries, max_bytes;
+};
+
+/* Takes constant time, whatever the cache holds, and next to none if nothing changes. */
+void cache_set_policy(struct cache *cache, const struct cache_policy *policy);
+
+/* A slice of upkeep, for every cache on every node, at least each CACHE_TICK_MS. The clock must not
+ * go back. True if more is waiting. Cheap when there is none. */
+bool cache_tick(struct cache *cache, uint64_t now_ms);
 
 uint64_t cache_count(const struct cache *cache);
 uint64_t cache_expiring_count(const struct cache *cache);
@@ -62,7 +88,7 @@ void cache_prefetch(const struct cache *cache, const struct cache_key *keys, siz
 /* NULL if absent. Does not count as a use. */
 struct entry *cache_find(const struct cache *cache, struct cache_key key);
 
-/* Makes the entry the most recently used, and adds one to its touch count. */
+/* Counts a use, for the policy and in the entry's touch count. */
 void cache_touch(struct cache *cache, struct entry *entry);
 uint64_t cache_touches(const struct cache *cache, const struct entry *entry);
 void cache_set_touches(struct cache *cache, struct entry *entry, uint64_t touches);
@@ -71,13 +97,35 @@ void cache_set_touches(struct cache *cache, struct entry *entry, uint64_t touche
 void cache_put(struct cache *cache, struct cache_key key, struct slice value,
                uint64_t expires_wall_ms);
 
+enum cache_end { COLD_END, HOT_END };
+
+struct standing {
+    unsigned generation; /* below GENERATIONS; an LRU cache ignores it */
+    uint64_t touches;
+    enum cache_end end; /* of its generation */
+};
+
+/* Like cache_put, for an entry that was saved: it is no use, and the entry gets this standing. */
+void cache_load(struct cache *cache, struct cache_key key, struct slice value,
+                uint64_t expires_wall_ms, struct standing standing);
+
 /* Does not count as a use. Gaining or losing an expiry time changes the entry's cost. */
 void cache_set_expiry(struct cache *cache, struct entry *entry, uint64_t expires_wall_ms);
 
 void cache_remove(struct cache *cache, struct entry *entry);
 
-/* The least recently used entry, or NULL. It also prefetches for the victims that come next. */
-struct entry *cache_victim(const struct cache *cache);
+/* The entry to evict, which the caller must remove, or NULL if all are sheltered or there is none.
+ * Its work is bounded. It also prefetches for the victims that come next. */
+struct entry *cache_victim(struct cache *cache);
+
+/* How many victims to take once one is needed: 1 for LRU, and 1 to 32 for generations. */
+size_t cache_eviction_slice(const struct cache *cache);
+
+/* Keeps an entry from being a victim; twice is harmless, and it is no use. Until cache_end_shelter,
+ * the only changes to the pool may be to shelter entries, and to find and remove victims. Under LRU
+ * the entries end up the most recently used, so those just put need it only to get the NULL. */
+void cache_shelter(struct cache *cache, struct entry *entry);
+void cache_end_shelter(struct cache *cache);
 
 struct due_entries {
     size_t count;
@@ -88,6 +136,11 @@ struct due_entries {
  * all that it is given, for they are not offered again. True if more may be due, even when this
  * slice found none. One comparison when idle. */
 bool cache_find_due(struct cache *cache, uint64_t now_wall_ms, struct due_entries *due);
+
+/* A slice of the search for entries of generation 0 that were older than gen0_age_ms at the last
+ * tick. None comes early, or later than by a sixteenth of that age and two ticks. The caller must
+ * remove all that it is given. True if there may be more. */
+bool cache_find_aged(struct cache *cache, struct due_entries *aged);
 
 /* It must not change the cache. */
 typedef void cache_visitor(void *context, const struct entry *entry);
@@ -100,6 +153,48 @@ uint64_t cache_scan(const struct cache *cache, uint64_t cursor, size_t count, ca
 
 /* A scan from a cursor visits the entries whose position is not below it. */
 uint64_t cache_position(const struct cache *cache, const struct entry *entry);
+
+/* A walk goes from the coldest entry to the hottest, through `from_generation` and those above.
+ * Anything may happen between its slices. It visits every entry that is in those generations
+ * throughout, and it ends under any load. Entries that were used or changed generation on the way
+ * come last, perhaps for a second time. A cache has one walk: starting again abandons it, and
+ * clearing the cache ends it. */
+void cache_start_walk(struct cache *cache, unsigned from_generation);
+void cache_stop_walk(struct cache *cache);
+/* Visits up to about `count` entries, perhaps none. False once the walk has ended. */
+bool cache_walk(struct cache *cache, size_t count, cache_visitor *visit, void *context);
+
+struct tally {
+    uint64_t entries, bytes;
+};
+
+/* All of an LRU cache is in generation 0, and setting a generation there does nothing. */
+struct tally cache_generation_tally(const struct cache *cache, unsigned generation);
+unsigned cache_generation(const struct cache *cache, const struct entry *entry);
+/* It is no use, and is not reported as a change. `generation` is below GENERATIONS. */
+void cache_set_generation(struct cache *cache, struct entry *entry, unsigned generation);
+
+/* Visits up to about `count` entries whose generation the policy has changed, perhaps some twice.
+ * True if more are waiting. One comparison when idle. Call it often: it is cheapest while they are
+ * in the CPU's cache, and after 65,536 untaken changes it goes through all entries instead. */
+bool cache_take_changes(struct cache *cache, size_t count, cache_visitor *visit, void *context);
+
+struct hot_entry {
+    const struct entry *entry;
+    uint64_t touches;
+};
+
+/* Lists the `*count` most touched entries, hottest first, and lowers `*count` if fewer have any
+ * touches. Ties fall either way. `*count` is at most CACHE_MAX_HOTTEST. False, with nothing
+ * changed, if it did a slice of a search and must be called again: that happens when many of the
+ * hottest have gone, or more are asked for than ever before. */
+bool cache_hottest(struct cache *cache, struct hot_entry *hottest, size_t *count);
+
+/* Starts a new period, in which every count is 0. Its time does not grow with the cache. */
+void cache_reset_touches(struct cache *cache);
+
+/* Differs from its last value if a count was raised, set or reset since. */
+uint64_t cache_touches_version(const struct cache *cache);
 
 struct slice entry_key(const struct entry *entry);
 struct slice entry_value(const struct entry *entry);
