@@ -5,9 +5,9 @@
 #include <sys/random.h>
 
 #include "client/cli/commands.h"
-#include "client/cli/load.h"
 #include "client/cli/output.h"
 #include "client/cli/table.h"
+#include "client/cli/traffic.h"
 #include "proto/base/units.h"
 
 #define MAX_BYTES_IN_FLIGHT (1024 * MIB)
@@ -30,12 +30,12 @@ static uint64_t figure_in(const zc_result *info, const char *label) {
 }
 
 /* Errs on the high side: sizes are rounded up, the table grows, and memory comes in pages. */
-static uint64_t bytes_needed(const struct load *load) {
-    uint64_t entry_bytes = LOAD_KEY_BYTES + load->value.length + 64;
-    return (load->key_count + 1) * (entry_bytes + entry_bytes / 4) + MIB;
+static uint64_t bytes_needed(const struct traffic *traffic) {
+    uint64_t entry_bytes = TRAFFIC_KEY_BYTES + traffic->value.length + 64;
+    return (traffic->key_count + 1) * (entry_bytes + entry_bytes / 4) + MIB;
 }
 
-static enum exit_status check_room(struct cli *cli, const struct load *load) {
+static enum exit_status check_room(struct cli *cli, const struct traffic *traffic) {
     zc_result info;
     zc_status status = zc_run(cli->client, &(zc_op){.kind = ZC_STATISTICS}, &info);
     uint64_t used = figure_in(&info, "\nused_memory:"), limit = figure_in(&info, "\nmaxmemory:");
@@ -45,13 +45,13 @@ static enum exit_status check_room(struct cli *cli, const struct load *load) {
     if (status != ZC_OK) return fail_call(cli, status);
     if (cli->options[OPTION_FORCE].given) return EXIT_DONE;
 
-    if (limit && used + bytes_needed(load) > limit)
+    if (limit && used + bytes_needed(traffic) > limit)
         return fail(cli, EXIT_FAILED,
                     "the test needs about %s and %s is free, so it could evict entries; lower "
                     "--keys or --value-size, or add --force",
-                    units_format_size(bytes_needed(load)).text,
+                    units_format_size(bytes_needed(traffic)).text,
                     units_format_size(limit - MIN(used, limit)).text);
-    if (max_entries && entries + load->key_count > max_entries)
+    if (max_entries && entries + traffic->key_count > max_entries)
         return fail(cli, EXIT_FAILED,
                     "the cache has room for %" PRIu64 " more entries, so the test would evict "
                     "some; lower --keys, or add --force",
@@ -59,11 +59,11 @@ static enum exit_status check_room(struct cli *cli, const struct load *load) {
     return EXIT_DONE;
 }
 
-static double rate_of(const struct load_figures *figures) {
+static double rate_of(const struct traffic_figures *figures) {
     return round((double)figures->operations / figures->seconds);
 }
 
-static void write_json(struct json_writer *json, const struct load_figures *figures) {
+static void write_json(struct json_writer *json, const struct traffic_figures *figures) {
     json_begin_object(json);
     for (size_t i = 0; i < COUNT_OF(tests); i++) {
         json_begin_object(json_key(json, tests[i].name));
@@ -78,11 +78,11 @@ static void write_json(struct json_writer *json, const struct load_figures *figu
     json_end_object(json);
 }
 
-static void print_table(struct buffer *out, const struct load *load,
-                        const struct load_figures *figures) {
+static void print_table(struct buffer *out, const struct traffic *traffic,
+                        const struct traffic_figures *figures) {
     buffer_printf(out, "Keys: %" PRIu64 "  Value: %s  Threads: %zu  Batch: %zu\n\n",
-                  load->key_count, units_format_size(load->value.length).text, load->thread_count,
-                  load->batch);
+                  traffic->key_count, units_format_size(traffic->value.length).text,
+                  traffic->thread_count, traffic->batch);
     struct table table = {.alignments = "lrrrrr"};
     table_add(&table, "TEST");
     table_add(&table, "OPS/S");
@@ -101,28 +101,28 @@ static void print_table(struct buffer *out, const struct load *load,
 }
 
 /* Interrupts wait until the keys are deleted, and then end the program as usual. */
-static bool measure_and_clean_up(struct load *load, struct load_figures *figures) {
+static bool measure_and_clean_up(struct traffic *traffic, struct traffic_figures *figures) {
     sigset_t before;
-    sigemptyset(&load->interrupts);
+    sigemptyset(&traffic->interrupts);
     static const int signals[] = {SIGINT, SIGTERM, SIGHUP};
     for (size_t i = 0; i < COUNT_OF(signals); i++) {
         struct sigaction action;
         sigaction(signals[i], NULL, &action);
-        if (action.sa_handler != SIG_IGN) sigaddset(&load->interrupts, signals[i]);
+        if (action.sa_handler != SIG_IGN) sigaddset(&traffic->interrupts, signals[i]);
     }
-    pthread_sigmask(SIG_BLOCK, &load->interrupts, &before);
+    pthread_sigmask(SIG_BLOCK, &traffic->interrupts, &before);
 
-    bool measured = load_store_all(load);
+    bool measured = traffic_store_all(traffic);
     for (size_t i = 0; measured && i < COUNT_OF(tests); i++)
-        measured = load_measure(load, tests[i].kind, &figures[i]);
-    bool cleaned = load_delete_all(load);
+        measured = traffic_measure(traffic, tests[i].kind, &figures[i]);
+    bool cleaned = traffic_delete_all(traffic);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     return measured && cleaned;
 }
 
 enum exit_status run_bench(struct cli *cli) {
     const struct option_value *options = cli->options;
-    struct load load = {
+    struct traffic traffic = {
         .client = cli->client,
         .key_count = options[OPTION_KEYS].number,
         .duration_ms = options[OPTION_DURATION].number,
@@ -131,24 +131,24 @@ enum exit_status run_bench(struct cli *cli) {
         .batch = options[OPTION_BATCH].number,
         .value.length = options[OPTION_VALUE_SIZE].number,
     };
-    if (load.thread_count * load.batch * load.value.length > MAX_BYTES_IN_FLIGHT)
+    if (traffic.thread_count * traffic.batch * traffic.value.length > MAX_BYTES_IN_FLIGHT)
         return fail(cli, EXIT_WRONG_USE,
                     "over %s would be in flight; lower --threads, --batch or --value-size",
                     units_format_size(MAX_BYTES_IN_FLIGHT).text);
-    if (getentropy(&load.name, sizeof load.name) != 0)
+    if (getentropy(&traffic.name, sizeof traffic.name) != 0)
         return fail(cli, EXIT_FAILED, "the system gives no random bytes to name the keys with");
-    enum exit_status status = check_room(cli, &load);
+    enum exit_status status = check_room(cli, &traffic);
     if (status != EXIT_DONE) return status;
 
-    char *value = memset(must_allocate(load.value.length + 1), 'v', load.value.length);
-    load.value.data = value;
-    struct load_figures figures[COUNT_OF(tests)];
-    if (!measure_and_clean_up(&load, figures))
-        status = fail(cli, EXIT_FAILED, "%s", load.error);
+    char *value = memset(must_allocate(traffic.value.length + 1), 'v', traffic.value.length);
+    traffic.value.data = value;
+    struct traffic_figures figures[COUNT_OF(tests)];
+    if (!measure_and_clean_up(&traffic, figures))
+        status = fail(cli, EXIT_FAILED, "%s", traffic.error);
     else if (cli->json)
         write_json(cli->json, figures);
     else
-        print_table(&cli->out, &load, figures);
+        print_table(&cli->out, &traffic, figures);
     free(value);
     return status;
 }
