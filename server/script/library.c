@@ -1,0 +1,242 @@
+#include "server/script/library.h"
+
+#include <lauxlib.h>
+#include <lualib.h>
+
+#include "server/script/meter.h"
+#include "server/script/search.h"
+
+enum {
+    WORK_PER_CAUGHT_ERROR = 200,
+    WORK_PER_COMPARISON = 4,
+    WORK_PER_FORMATTED = 200, /* '%.99f' of 1e308 */
+    WORK_PER_JOINED = 8,
+    WORK_PER_MOVED = 2,
+    WORK_PER_REMAINDER = 500,
+};
+
+/* Each function below that calls this one wraps Lua's function of the same name. */
+static int charge_and_call(lua_State *lua, uint64_t count, uint64_t work_each) {
+    meter_charge(meter_of(lua), MIN(count, UINT32_MAX) * work_each);
+    return lua_tocfunction(lua, lua_upvalueindex(1))(lua);
+}
+
+static uint64_t count_between(lua_Integer first, lua_Integer last) {
+    return first <= last ? MIN((uint64_t)last - (uint64_t)first, UINT32_MAX) + 1 : 0;
+}
+
+static lua_Integer length_of_first(lua_State *lua) {
+    return (lua_Integer)lua_rawlen(lua, 1);
+}
+
+/* Of the items of a table, from the argument `at` to the next, both optional. */
+static uint64_t count_in_range(lua_State *lua, int at) {
+    return count_between(luaL_optinteger(lua, at, 1),
+                         luaL_optinteger(lua, at + 1, length_of_first(lua)));
+}
+
+static int metered_variadic(lua_State *lua) {
+    return charge_and_call(lua, (uint64_t)lua_gettop(lua), meter_price(meter_of(lua)));
+}
+
+static int metered_format(lua_State *lua) {
+    uint64_t work_each = WORK_PER_FORMATTED + meter_price(meter_of(lua));
+    return charge_and_call(lua, (uint64_t)lua_gettop(lua), work_each);
+}
+
+static int metered_fmod(lua_State *lua) {
+    return charge_and_call(lua, 1, WORK_PER_REMAINDER);
+}
+
+static int metered_rep(lua_State *lua) {
+    return charge_and_call(lua, count_between(1, luaL_checkinteger(lua, 2)) / 2, 1);
+}
+
+static int metered_byte(lua_State *lua) {
+    int results = charge_and_call(lua, 1, 1);
+    meter_charge(meter_of(lua), (uint64_t)results);
+    return results;
+}
+
+static int metered_concat(lua_State *lua) {
+    return charge_and_call(lua, count_in_range(lua, 3), WORK_PER_JOINED);
+}
+
+static int metered_unpack(lua_State *lua) {
+    return charge_and_call(lua, count_in_range(lua, 2), 1);
+}
+
+static int metered_move(lua_State *lua) {
+    uint64_t work_each = WORK_PER_MOVED * meter_price(meter_of(lua));
+    return charge_and_call(lua, count_in_range(lua, 2), work_each);
+}
+
+/* A table of 60 items can have a length of 2^60. */
+static int shift_and_call(lua_State *lua, bool has_position) {
+    uint64_t moved =
+        has_position ? count_between(luaL_checkinteger(lua, 2), length_of_first(lua)) : 0;
+    return charge_and_call(lua, moved, WORK_PER_MOVED * meter_price(meter_of(lua)));
+}
+
+static int metered_insert(lua_State *lua) {
+    return shift_and_call(lua, lua_gettop(lua) > 2);
+}
+
+static int metered_remove(lua_State *lua) {
+    return shift_and_call(lua, !lua_isnoneornil(lua, 2));
+}
+
+/* Its upvalue is the script's own order, or nil. */
+static int metered_order(lua_State *lua) {
+    struct meter *meter = meter_of(lua);
+    meter_charge(meter, WORK_PER_COMPARISON + meter_price(meter));
+    if (lua_isnil(lua, lua_upvalueindex(1))) {
+        lua_pushboolean(lua, lua_compare(lua, 1, 2, LUA_OPLT));
+    } else {
+        lua_pushvalue(lua, lua_upvalueindex(1));
+        lua_insert(lua, 1);
+        lua_call(lua, 2, 1);
+    }
+    return 1;
+}
+
+static int metered_sort(lua_State *lua) {
+    lua_settop(lua, 2);
+    lua_pushcclosure(lua, metered_order, 1);
+    return charge_and_call(lua, 1, 1);
+}
+
+/* Calls the function at `at` with all that is above it, and puts the status before the results.
+ * The end of the budget cannot be caught, as the charge raises it again. */
+static bool call_and_catch(lua_State *lua, int at) {
+    luaL_checkany(lua, at);
+    bool succeeded = lua_pcall(lua, lua_gettop(lua) - at, LUA_MULTRET, 0) == LUA_OK;
+    struct meter *meter = meter_of(lua);
+    luaL_checkstack(lua, 2, NULL);
+    meter_charge(meter, meter_price(meter) + (succeeded ? 0 : WORK_PER_CAUGHT_ERROR));
+    lua_pushboolean(lua, succeeded);
+    lua_insert(lua, at);
+    return succeeded;
+}
+
+static int metered_pcall(lua_State *lua) {
+    call_and_catch(lua, 1);
+    return lua_gettop(lua);
+}
+
+/* The handler runs after the unwinding. Lua would run it inside the hook, where nothing counts. */
+static int metered_xpcall(lua_State *lua) {
+    luaL_checktype(lua, 2, LUA_TFUNCTION);
+    lua_pushvalue(lua, 2);
+    lua_insert(lua, 1);
+    lua_remove(lua, 3);
+    if (!call_and_catch(lua, 2)) {
+        lua_pushvalue(lua, 1);
+        lua_insert(lua, -2);
+        lua_call(lua, 1, 1);
+    }
+    return lua_gettop(lua) - 1;
+}
+
+static int refuse_change(lua_State *lua) {
+    return luaL_error(lua, "cannot set '%s': globals, libraries and parameters are read-only",
+                      luaL_tolstring(lua, 2, NULL));
+}
+
+static int refuse_unknown_global(lua_State *lua) {
+    return luaL_error(lua, "there is no variable '%s'", luaL_tolstring(lua, 2, NULL));
+}
+
+static int next_in_view(lua_State *lua) {
+    lua_settop(lua, 2);
+    return lua_next(lua, lua_upvalueindex(1)) ? 2 : 0;
+}
+
+static int pairs_of_view(lua_State *lua) {
+    luaL_getmetafield(lua, 1, "__index");
+    lua_pushcclosure(lua, next_in_view, 1);
+    return 1;
+}
+
+void library_freeze(lua_State *lua) {
+    static const luaL_Reg methods[] = {
+        {"__newindex", refuse_change}, {"__pairs", pairs_of_view}, {0}};
+    lua_newtable(lua);
+    luaL_newlib(lua, methods);
+    lua_rotate(lua, -3, -1);
+    lua_setfield(lua, -2, "__index");
+    lua_setmetatable(lua, -2);
+}
+
+/* Pushes a table with the listed members of a library of Lua's. One that is listed with a function
+ * is replaced by it, and becomes its upvalue. */
+static void push_selection(lua_State *lua, lua_CFunction open, const luaL_Reg *members) {
+    lua_pushcfunction(lua, open);
+    lua_call(lua, 0, 1);
+    lua_newtable(lua);
+    for (; members->name; members++) {
+        lua_getfield(lua, -2, members->name);
+        if (members->func) lua_pushcclosure(lua, members->func, 1);
+        lua_setfield(lua, -2, members->name);
+    }
+    lua_remove(lua, -2);
+}
+
+/* Those that stay as they are take no longer than the price of an instruction, and of the memory
+ * that they allocate. */
+/* clang-format off */
+static const luaL_Reg base_members[] = {
+    {"assert", NULL}, {"error", NULL}, {"ipairs", NULL}, {"next", NULL}, {"pairs", NULL},
+    {"select", NULL}, {"tonumber", NULL}, {"tostring", NULL}, {"type", NULL},
+    {"pcall", metered_pcall}, {"xpcall", metered_xpcall}, {0},
+};
+static const luaL_Reg string_members[] = {
+    {"len", NULL}, {"lower", NULL}, {"reverse", NULL}, {"sub", NULL}, {"upper", NULL},
+    {"byte", metered_byte}, {"char", metered_variadic}, {"format", metered_format},
+    {"rep", metered_rep}, {"find", search_find}, {"gmatch", search_gmatch}, {"gsub", search_gsub},
+    {"match", search_match}, {0},
+};
+static const luaL_Reg table_members[] = {
+    {"pack", NULL}, {"concat", metered_concat}, {"insert", metered_insert}, {"move", metered_move},
+    {"remove", metered_remove}, {"sort", metered_sort}, {"unpack", metered_unpack}, {0},
+};
+static const luaL_Reg math_members[] = {
+    {"abs", NULL}, {"acos", NULL}, {"asin", NULL}, {"atan", NULL}, {"ceil", NULL}, {"cos", NULL},
+    {"deg", NULL}, {"exp", NULL}, {"floor", NULL}, {"huge", NULL}, {"log", NULL},
+    {"maxinteger", NULL}, {"mininteger", NULL}, {"modf", NULL}, {"pi", NULL}, {"rad", NULL},
+    {"random", NULL}, {"sin", NULL}, {"sqrt", NULL}, {"tan", NULL}, {"tointeger", NULL},
+    {"type", NULL}, {"ult", NULL}, {"fmod", metered_fmod}, {"max", metered_variadic},
+    {"min", metered_variadic}, {0},
+};
+/* clang-format on */
+
+static void add_library(lua_State *lua, const char *name, lua_CFunction open,
+                        const luaL_Reg *members) {
+    push_selection(lua, open, members);
+    library_freeze(lua);
+    lua_setfield(lua, -2, name);
+}
+
+/* Or else `text:find()` would still reach Lua's own function. */
+static void redirect_string_methods(lua_State *lua) {
+    lua_pushliteral(lua, "");
+    lua_getmetatable(lua, -1);
+    lua_getfield(lua, -3, "string");
+    lua_setfield(lua, -2, "__index");
+    lua_pop(lua, 2);
+}
+
+void library_open(lua_State *lua) {
+    push_selection(lua, luaopen_base, base_members);
+    add_library(lua, "string", luaopen_string, string_members);
+    add_library(lua, "table", luaopen_table, table_members);
+    add_library(lua, "math", luaopen_math, math_members);
+    redirect_string_methods(lua);
+
+    lua_newtable(lua);
+    lua_pushcfunction(lua, refuse_unknown_global);
+    lua_setfield(lua, -2, "__index");
+    lua_setmetatable(lua, -2);
+    library_freeze(lua);
+    lua_rawseti(lua, LUA_REGISTRYINDEX, LUA_RIDX_GLOBALS);
+}

@@ -1,0 +1,13 @@
+/* The globals that scripts see: the harmless parts of Lua's base, string, table and math libraries,
+ * read-only, and with every loop charged to the meter.
+ *
+ * Scripts cannot get or set a metatable. That rules out finalizers, which no hook can stop, weak
+ * tables, false lengths, and any way behind a read-only table. */
+#pragma once
+
+#include <lua.h>
+
+void library_open(lua_State *lua);
+
+/* Replaces the table on top of the stack with a read-only view of it. */
+void library_freeze(lua_State *lua);

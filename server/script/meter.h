@@ -1,0 +1,54 @@
+/* Counts the work and the memory of one run of a script, and stops it at its budget.
+ *
+ * A unit of work is about 10 ns. Instructions, allocated bytes and loops in the libraries are all
+ * charged. One instruction can walk a whole string, table or stack (`a < b`, `f(...)`), and Lua
+ * does not tell which one does. So the price of every instruction rises with the largest of these
+ * that the run has made. */
+#pragma once
+
+#include <lua.h>
+#include <stdint.h>
+
+#include "proto/base/common.h"
+#include "proto/base/slice.h"
+
+struct budget {
+    uint64_t work;
+    size_t memory_bytes; /* beyond what the interpreter held at the start */
+};
+
+struct meter {
+    lua_State *lua;
+    enum meter_state { METER_RUNNING, METER_OUT_OF_WORK, METER_OUT_OF_MEMORY } state;
+    uint64_t work, max_work;
+    size_t used_bytes, max_bytes;
+    /* What long strings and large blocks add to the price of an instruction. */
+    uint64_t standing_price, block_price;
+    struct slice unweighed; /* the newest long string */
+    int stride;             /* instructions from one call of the hook to the next */
+    const void *last_resized, *string_table;
+};
+
+/* Makes `meter->lua`, with no libraries. The meter must not move. */
+void meter_open(struct meter *meter);
+
+/* `standing_price` is for what the script brings to the run, such as its long constants. */
+void meter_start(struct meter *meter, struct budget budget, uint64_t standing_price);
+void meter_finish(struct meter *meter);
+
+/* The most that one step over any of the run's values may cost. */
+uint64_t meter_price(struct meter *meter);
+
+/* Raises a Lua error, as will every later instruction and charge of this run. */
+void meter_stop(struct meter *meter);
+
+static inline struct meter *meter_of(lua_State *lua) {
+    return *(struct meter **)lua_getextraspace(lua);
+}
+
+/* Does not return if the run is over its budget. */
+static inline void meter_charge(struct meter *meter, uint64_t work) {
+    meter->work += MIN(work, meter->max_work);
+    if (UNLIKELY(meter->work >= meter->max_work || meter->state != METER_RUNNING))
+        meter_stop(meter);
+}

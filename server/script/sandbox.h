@@ -1,0 +1,30 @@
+/* A Lua interpreter for users' scripts, any number of which share it.
+ *
+ * Whatever a script does, it stops at its budget, reaches nothing outside the interpreter, and
+ * leaves nothing that a later run can see. Reads no clock: meter.h counts the work. */
+#pragma once
+
+#include "server/script/meter.h"
+
+struct sandbox;
+struct sandbox *sandbox_new(void);
+void sandbox_free(struct sandbox *sandbox);
+
+/* All use of the interpreter happens inside a job, where any Lua call may raise an error and not
+ * return. So a job owns no memory but Lua's. */
+struct sandbox_job {
+    void (*run)(lua_State *lua, void *context);
+    void *context;
+    struct budget budget;
+    uint64_t standing_price; /* from the outcome of the job that compiled the script */
+};
+
+struct sandbox_outcome {
+    const char *error; /* NULL if the job ended well; printable, and lasts until the next job */
+    uint64_t work, standing_price;
+};
+
+struct sandbox_outcome sandbox_run(struct sandbox *sandbox, const struct sandbox_job *job);
+
+/* Lets go of a value that a job kept with luaL_ref in the registry. */
+void sandbox_forget(struct sandbox *sandbox, int reference);
