@@ -1,4 +1,4 @@
-# libzcache, and `make install`.
+# libzcache, the CLI's own library, and `make install`.
 PREFIX ?= /usr/local
 BINDIR ?= $(PREFIX)/bin
 LIBDIR ?= $(PREFIX)/lib
@@ -11,6 +11,8 @@ LIBRARY_OBJECTS := $(call objects_in,client/src)
 .PHONY: library install uninstall
 
 all: library
+
+$(OUT)/zcache: LIBS += -lcsv
 
 library: $(OUT)/libzcache.a $(OUT)/libzcache.so ## build libzcache, static and shared
 

@@ -8,9 +8,9 @@
 
 enum exit_status {
     EXIT_DONE = 0,
-    EXIT_ABSENT = 1, /* no such key, or a condition did not hold */
-    EXIT_WRONG_USE = 2,
-    EXIT_FAILED = 3, /* the cluster is unreachable or refused, or the output cannot be written */
+    EXIT_ABSENT = 1,    /* no such key, or a condition did not hold */
+    EXIT_WRONG_USE = 2, /* or a file that cannot be loaded */
+    EXIT_FAILED = 3,    /* the cluster is unreachable or refused, or the output cannot be written */
 };
 
 struct cli {

@@ -2,23 +2,10 @@
 #include <inttypes.h>
 
 #include "client/cli/commands.h"
+#include "client/cli/figures.h"
 #include "client/cli/output.h"
-#include "client/cli/table.h"
 #include "proto/base/text.h"
 #include "proto/base/units.h"
-
-static const char *text_in(const struct json_value *object, const char *key) {
-    return json_as_text(json_member(object, key));
-}
-
-static const char *text_or_dash(const struct json_value *object, const char *key) {
-    const char *text = text_in(object, key);
-    return text ? text : "-";
-}
-
-static bool number_in(const struct json_value *object, const char *key, uint64_t *number) {
-    return json_as_unsigned(json_member(object, key), number);
-}
 
 /* NULL past the last. */
 static const struct json_value *node_at(const struct json_value *status, size_t index) {
@@ -53,26 +40,10 @@ static struct json_value *fetch_status(struct cli *cli) {
     return NULL;
 }
 
-static void add_count(struct table *table, const struct json_value *node, const char *key) {
-    uint64_t count;
-    if (number_in(node, key, &count))
-        table_add(table, "%" PRIu64, count);
-    else
-        table_add(table, "-");
-}
-
 static void add_memory(struct table *table, const struct json_value *node) {
     uint64_t used, limit;
     if (number_in(node, "used_memory", &used) && number_in(node, "max_memory", &limit))
         table_add(table, "%s / %s", units_format_size(used).text, units_format_size(limit).text);
-    else
-        table_add(table, "-");
-}
-
-static void add_hit_ratio(struct table *table, const struct json_value *node) {
-    uint64_t hits, misses;
-    if (number_in(node, "hits", &hits) && number_in(node, "misses", &misses) && hits + misses)
-        table_add(table, "%.1f%%", 100 * (double)hits / (double)(hits + misses));
     else
         table_add(table, "-");
 }
@@ -114,13 +85,6 @@ static void print_nodes(struct buffer *out, const struct json_value *status) {
         add_uptime(&table, node);
     }
     table_finish(&table, out);
-}
-
-static void print_line(struct buffer *out, const char *label, const char *text) {
-    text_append_escaped(out, slice_of(label));
-    buffer_append(out, SLICE(": "));
-    text_append_escaped(out, slice_of(text));
-    buffer_append(out, SLICE("\n"));
 }
 
 static void print_summary(struct buffer *out, const struct json_value *status) {

@@ -3,6 +3,10 @@
 #include "client/cli/output.h"
 #include "proto/base/text.h"
 
+#define CACHE_SETTINGS                                                         \
+    (WITH(MAX_MEMORY) | WITH(MAX_ENTRIES) | WITH(DEFAULT_TTL) | WITH(POLICY) | \
+     WITH(PROMOTE_AFTER) | WITH(GEN0_AGE) | WITH(SAVE) | WITH(TTL_RULE) | WITH(PARAM))
+
 static const struct command commands[] = {
     {
         .name = "status",
@@ -78,6 +82,97 @@ static const struct command commands[] = {
         .most_words = 1,
         .options = WITH(PREFIX) | WITH(LIMIT) | WITH(NULL),
         .run = run_scan,
+    },
+    {
+        .name = "cache list",
+        .arguments = "[NAME]",
+        .summary = "show the caches, or one in detail",
+        .details = "The detail has every setting, the generations, and the TTL rule's errors.",
+        .examples = "zcache cache list\n"
+                    "zcache cache list stock --json",
+        .most_words = 1,
+        .run = run_cache_list,
+    },
+    {
+        .name = "cache create",
+        .arguments = "NAME",
+        .summary = "make a cache, unless it exists",
+        .details = "A cache that exists is left as it is; it says which settings differ.",
+        .examples = "zcache cache create pages --max-memory 256m --policy generational\n"
+                    "zcache cache create stock --default-ttl 60s --param threshold=10 \\\n"
+                    "  --ttl-rule 'value.stock < params.threshold and default or 10 * default'",
+        .least_words = 1,
+        .most_words = 1,
+        .options = CACHE_SETTINGS,
+        .run = run_cache_create,
+    },
+    {
+        .name = "cache set",
+        .arguments = "NAME",
+        .summary = "change a cache's settings",
+        .details = "It changes only what is named. An empty rule or parameter is removed.",
+        .examples = "zcache cache set stock --param threshold=25\n"
+                    "zcache cache set stock --ttl-rule '' --param threshold= --max-entries 0",
+        .least_words = 1,
+        .most_words = 1,
+        .options = CACHE_SETTINGS,
+        .run = run_cache_set,
+    },
+    {
+        .name = "cache clear",
+        .arguments = "NAME",
+        .summary = "delete a cache's entries",
+        .details = "The cache and its settings stay.",
+        .examples = "zcache cache clear stock",
+        .least_words = 1,
+        .most_words = 1,
+        .run = run_cache_clear,
+    },
+    {
+        .name = "cache drop",
+        .arguments = "NAME",
+        .summary = "delete a cache with its entries",
+        .details = "The cache \"default\" can only be cleared.",
+        .examples = "zcache cache drop stock",
+        .least_words = 1,
+        .most_words = 1,
+        .run = run_cache_drop,
+    },
+    {
+        .name = "hotkeys",
+        .arguments = "[N]",
+        .summary = "show the most used keys",
+        .details = "N is 10 unless given. Each read or write of an entry counts one.",
+        .examples = "zcache hotkeys\n"
+                    "zcache hotkeys 100 --cache plans --reset --json",
+        .most_words = 1,
+        .options = WITH(RESET),
+        .run = run_hotkeys,
+    },
+    {
+        .name = "dump",
+        .summary = "write a cache's entries as JSON Lines",
+        .details = "zcache load reads them back exactly, with expiry times and generations.",
+        .examples = "zcache dump --cache stock > stock.jsonl\n"
+                    "zcache dump --generation 2 | zcache load - --nodes other:7420",
+        .options = WITH(GENERATION),
+        .run = run_dump,
+    },
+    {
+        .name = "load",
+        .arguments = "FILE",
+        .summary = "store a dump, or JSON or CSV documents",
+        .details = "FILE may be - for standard input. Without --key it is a dump. With --key it\n"
+                   "is JSON Lines, a JSON array or CSV, and each record becomes a JSON value.\n"
+                   "It stops at a bad record, and says its line and how many were loaded.",
+        .examples = "zcache load stock.jsonl --cache stock\n"
+                    "zcache load products.json --key sku --ttl 1h\n"
+                    "zcache load prices.csv --key sku --decimal comma --encoding windows-1252",
+        .least_words = 1,
+        .most_words = 1,
+        .options =
+            WITH(KEY) | WITH(TTL) | WITH(ENCODING) | WITH(DELIMITER) | WITH(DECIMAL) | WITH(TEXT),
+        .run = run_load,
     },
     {
         .name = "cluster reset",

@@ -1,36 +1,13 @@
-/* The commands on many keys: scan and del. A prefix is walked a page at a time, so a cache of any
- * size takes little memory here. */
+/* The commands on many keys: scan and del. */
 #include <inttypes.h>
 #include <stdlib.h>
 
 #include "client/cli/commands.h"
 #include "client/cli/output.h"
-
-struct walk {
-    zc_op scan;
-    zc_result page; /* its items are keys */
-    zc_status status;
-    bool finished;
-};
+#include "client/cli/walk.h"
 
 static struct walk walk_start(const char *prefix) {
-    return (struct walk){.scan = {.kind = ZC_SCAN, .key = zc_text(prefix)}};
-}
-
-/* Fetches the next page. Returns false at the end, or once `status` tells of a failure. */
-static bool walk_next(struct cli *cli, struct walk *walk) {
-    zc_results_free(&walk->page, 1);
-    walk->page = (zc_result){0};
-    if (walk->finished) return false;
-    walk->status = zc_run(cli->client, &walk->scan, &walk->page);
-    walk->scan.cursor = walk->page.integer;
-    walk->finished = walk->scan.cursor == 0;
-    return walk->status == ZC_OK;
-}
-
-static enum exit_status walk_end(struct cli *cli, struct walk *walk) {
-    zc_results_free(&walk->page, 1);
-    return walk->status == ZC_OK ? EXIT_DONE : fail_call(cli, walk->status);
+    return (struct walk){.op = {.kind = ZC_SCAN, .key = zc_text(prefix)}};
 }
 
 static void print_key(struct cli *cli, zc_bytes key) {

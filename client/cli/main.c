@@ -58,5 +58,7 @@ static enum exit_status run(struct cli *cli, char **arguments) {
 
 int main(int argument_count, char **arguments) {
     struct cli cli = {0};
-    return (int)output_finish(&cli, run(&cli, arguments + (argument_count > 0)));
+    enum exit_status status = output_finish(&cli, run(&cli, arguments + (argument_count > 0)));
+    options_free(&cli);
+    return (int)status;
 }

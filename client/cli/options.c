@@ -10,6 +10,37 @@
 #include "proto/base/text.h"
 #include "proto/base/units.h"
 
+/* Gives the word's place among `choices`, from 1. */
+static bool choose(const char *text, const char *const *choices, uint64_t *number) {
+    for (*number = 1; *choices; choices++, ++*number)
+        if (strcasecmp(text, *choices) == 0) return true;
+    return false;
+}
+
+static const char *parse_policy(const char *text, uint64_t *policy) {
+    static const char *const choices[] = {"lru", "generational", NULL};
+    return choose(text, choices, policy) ? NULL : "is no policy; write lru or generational";
+}
+
+static const char *parse_save(const char *text, uint64_t *save) {
+    static const char *const choices[] = {"all", "gen1", "gen2", "none", NULL};
+    return choose(text, choices, save) ? NULL : "is no choice; write all, gen1, gen2 or none";
+}
+
+static const char *parse_decimal(const char *text, uint64_t *mark) {
+    static const char *const choices[] = {"point", ".", "comma", ",", NULL};
+    if (!choose(text, choices, mark)) return "is no decimal mark; write point or comma";
+    *mark = *mark <= 2 ? '.' : ',';
+    return NULL;
+}
+
+static const char *parse_delimiter(const char *text, uint64_t *delimiter) {
+    bool is_tab = strcasecmp(text, "tab") == 0 || strcmp(text, "\\t") == 0;
+    *delimiter = is_tab ? '\t' : (unsigned char)text[0];
+    if (is_tab || (strlen(text) == 1 && !strchr("\"\r\n", text[0]))) return NULL;
+    return "is no delimiter; write one character, such as ';', or tab";
+}
+
 static const struct option_row rows[OPTION_COUNT] = {
     [OPTION_NODES] = {"nodes", "HOST:PORT,...", "any nodes of the cluster", "127.0.0.1:7420"},
     [OPTION_ZOOKEEPER] = {"zookeeper", "HOST:PORT,...", "look the nodes up in ZooKeeper instead"},
@@ -40,6 +71,35 @@ static const struct option_row rows[OPTION_COUNT] = {
                         256},
     [OPTION_BATCH] = {"batch", "N", "operations in each call", "128", units_parse_count, 1, 10000},
     [OPTION_FORCE] = {"force", NULL, "go ahead although entries may be lost"},
+    [OPTION_MAX_MEMORY] = {"max-memory", "SIZE",
+                           "the most memory to use; 0 for no limit of its own", NULL,
+                           units_parse_size},
+    [OPTION_MAX_ENTRIES] = {"max-entries", "N", "the most entries to hold; 0 for no limit", NULL,
+                            units_parse_count},
+    [OPTION_DEFAULT_TTL] = {"default-ttl", "TIME", "for entries that are given none; 0 for none",
+                            NULL, units_parse_time},
+    [OPTION_POLICY] = {"policy", "POLICY", "what to keep when full: lru or generational", NULL,
+                       parse_policy},
+    [OPTION_PROMOTE_AFTER] = {"promote-after", "HITS",
+                              "the hits that lift an entry out of generation 0", NULL,
+                              units_parse_count, 1},
+    [OPTION_GEN0_AGE] = {"gen0-age", "TIME", "drop generation 0 at this age; 0 for never", NULL,
+                         units_parse_time},
+    [OPTION_SAVE] = {"save", "WHAT", "what a restart keeps: all, gen1 (and 2), gen2 or none", NULL,
+                     parse_save},
+    [OPTION_TTL_RULE] = {"ttl-rule", "EXPR",
+                         "seconds, in Lua, from key, value, default and params"},
+    [OPTION_PARAM] = {"param", "NAME=VALUE", "a parameter of the rule; may be repeated"},
+    [OPTION_RESET] = {"reset", NULL, "then start counting afresh"},
+    [OPTION_GENERATION] = {"generation", "N", "only generation N and above", NULL,
+                           units_parse_count, 0, 2},
+    [OPTION_KEY] = {"key", "FIELD", "the file holds documents, and this field is their key"},
+    [OPTION_ENCODING] = {"encoding", "NAME", "of a file with no byte-order mark", "utf-8"},
+    [OPTION_DELIMITER] = {"delimiter", "CHAR", "between CSV cells, if not , ; | or tab", NULL,
+                          parse_delimiter},
+    [OPTION_DECIMAL] = {"decimal", "MARK", "in CSV numbers: point (1,234.5) or comma (1.234,5)",
+                        NULL, parse_decimal},
+    [OPTION_TEXT] = {"text", "FIELD", "keep this CSV column as text; may be repeated"},
 };
 
 const struct option_row *option_row(enum option_id id) {
@@ -93,6 +153,7 @@ static bool read_flag(struct cli *cli, char ***at) {
     }
     const char *text = *equals ? equals + 1 : *++*at;
     if (!text) fail(cli, EXIT_WRONG_USE, "%s needs %s after it", shown.text, rows[id].value_name);
+    buffer_append(&cli->options[id].every_text, (struct slice){(const char *)&text, sizeof text});
     return text && take_value(cli, id, shown.text, text);
 }
 
@@ -143,4 +204,13 @@ bool options_read(struct cli *cli, char **arguments) {
     for (enum option_id id = 0; id < OPTION_COUNT; id++)
         if (rows[id].fallback) take_value(cli, id, rows[id].name, rows[id].fallback);
     return read_command_line(cli, arguments) && read_environment(cli);
+}
+
+void options_free(struct cli *cli) {
+    for (enum option_id id = 0; id < OPTION_COUNT; id++) buffer_free(&cli->options[id].every_text);
+}
+
+const char *option_text_at(const struct option_value *value, size_t index) {
+    const char **texts = (const char **)value->every_text.bytes;
+    return index < value->every_text.length / sizeof *texts ? texts[index] : NULL;
 }

@@ -4,6 +4,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "proto/base/buffer.h"
+
 enum option_id {
     /* These go with every command, and may come from the environment. */
     OPTION_NODES,
@@ -31,6 +33,22 @@ enum option_id {
     OPTION_THREADS,
     OPTION_BATCH,
     OPTION_FORCE,
+    OPTION_MAX_MEMORY,
+    OPTION_MAX_ENTRIES,
+    OPTION_DEFAULT_TTL,
+    OPTION_POLICY,
+    OPTION_PROMOTE_AFTER,
+    OPTION_GEN0_AGE,
+    OPTION_SAVE,
+    OPTION_TTL_RULE,
+    OPTION_PARAM,
+    OPTION_RESET,
+    OPTION_GENERATION,
+    OPTION_KEY,
+    OPTION_ENCODING,
+    OPTION_DELIMITER,
+    OPTION_DECIMAL,
+    OPTION_TEXT,
     OPTION_COUNT
 };
 
@@ -51,6 +69,7 @@ struct option_value {
     bool given;
     const char *text; /* the fallback unless it was given */
     uint64_t number;
+    struct buffer every_text; /* const char *, for each time that the flag was given */
 };
 
 struct cli;
@@ -60,3 +79,7 @@ const struct option_row *option_row(enum option_id id);
 /* Fills in the options and the words, which it moves to the front of `arguments`. Returns false
  * once it has said what is wrong. */
 bool options_read(struct cli *cli, char **arguments);
+void options_free(struct cli *cli);
+
+/* For an option that may be repeated. NULL past the last. */
+const char *option_text_at(const struct option_value *value, size_t index);

@@ -8,6 +8,13 @@
 
 enum { GAP = 2 };
 
+void table_add_bytes(struct table *table, struct slice cell) {
+    struct buffer escaped = {0};
+    text_append_escaped(&escaped, cell);
+    columns_put_bytes(&table->cells, buffer_slice(&escaped));
+    buffer_free(&escaped);
+}
+
 void table_add(struct table *table, const char *format, ...) {
     char *cell;
     va_list arguments;
@@ -16,10 +23,7 @@ void table_add(struct table *table, const char *format, ...) {
     va_end(arguments);
     if (length < 0) out_of_memory(strlen(format));
 
-    struct buffer escaped = {0};
-    text_append_escaped(&escaped, (struct slice){cell, (size_t)length});
-    columns_put_bytes(&table->cells, buffer_slice(&escaped));
-    buffer_free(&escaped);
+    table_add_bytes(table, (struct slice){cell, (size_t)length});
     free(cell);
 }
 

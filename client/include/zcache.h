@@ -88,7 +88,12 @@ typedef enum {
     ZC_SCAN,           /* key (prefix), cursor, amount items: keys; integer: next cursor, or 0   */
     ZC_STATISTICS,     /*                              bytes: the text of INFO                   */
     ZC_CLUSTER_STATUS, /*                              bytes: the JSON of ZC.STATUS              */
-    ZC_COMMAND         /* words, word_count            whatever that Redis command answers       */
+    ZC_COMMAND,        /* words, word_count            whatever that Redis command answers       */
+    ZC_LIST_CACHES,    /* key (a name; empty for all)  bytes: JSON, with settings and statistics */
+    ZC_HOT_KEYS,       /* amount                       items, hottest first: see zc_hot_key_at   */
+    ZC_HOT_KEYS_RESET, /* amount                       the same; then a new period starts        */
+    ZC_DUMP,           /* cursor, generation (least)   items: see zc_entry_at; integer: as scan  */
+    ZC_RESTORE         /* all that a zc_entry has      integer: 1, or 0 if it has expired        */
 } zc_kind;
 
 typedef struct {
@@ -96,9 +101,11 @@ typedef struct {
     zc_bytes key, value, expected;
     uint64_t ttl_ms; /* for a set, 0 means the cache's default */
     int64_t amount;  /* for a scan, about how many entries to look at; 0 means 1,000 */
-    int64_t cursor;  /* 0 starts a scan */
+    int64_t cursor;  /* 0 starts a scan or a dump */
     const zc_bytes *words;
     size_t word_count;
+    uint64_t expires_unix_ms; /* 0 means never */
+    unsigned generation;
 } zc_op;
 
 typedef enum { ZC_NIL, ZC_TEXT, ZC_ERROR, ZC_INTEGER, ZC_BYTES, ZC_ARRAY, ZC_MAP } zc_type;
@@ -142,6 +149,61 @@ zc_status zc_set(zc_client *client, zc_bytes key, zc_bytes value, uint64_t ttl_m
 zc_status zc_delete(zc_client *client, zc_bytes key);
 zc_status zc_increment(zc_client *client, zc_bytes key, int64_t amount, int64_t *value);
 zc_status zc_command(zc_client *client, const zc_bytes *words, size_t count, zc_result *result);
+
+/* ---- Hot keys and dumps ---- */
+
+typedef struct {
+    zc_bytes key;
+    uint64_t count;
+} zc_hot_key;
+
+typedef struct {
+    zc_bytes key, value;
+    uint64_t expires_unix_ms; /* 0 means never */
+    unsigned generation;
+} zc_entry;
+
+/* Each borrows one item of a result. At or past `item_count`, it is all zeros. */
+zc_hot_key zc_hot_key_at(const zc_result *hot_keys, size_t index);
+zc_entry zc_entry_at(const zc_result *page, size_t index);
+
+/* ---- Named caches ---- */
+
+typedef enum { ZC_POLICY_LRU = 1, ZC_POLICY_GENERATIONAL } zc_policy;
+typedef enum { ZC_SAVE_ALL = 1, ZC_SAVE_GEN1, ZC_SAVE_GEN2, ZC_SAVE_NONE } zc_save;
+
+typedef struct {
+    const char *name, *value; /* an empty value removes the parameter */
+} zc_param;
+
+/* As a number in the settings, it removes a limit, the default TTL or the age. */
+#define ZC_NONE UINT64_MAX
+
+/* Zero or NULL leaves a setting as it is, which for a new cache is its default. */
+typedef struct {
+    size_t size; /* sizeof(zc_cache_settings) */
+    uint64_t max_memory, max_entries, default_ttl_ms;
+    zc_policy policy;
+    zc_save save;           /* what a warm restart brings back; GEN1 includes generation 2 */
+    uint64_t promote_after; /* hits */
+    uint64_t gen0_age_ms;
+    const char *ttl_rule; /* a Lua expression; "" removes it */
+    const zc_param *params;
+    size_t param_count;
+} zc_cache_settings;
+
+/* Succeeds also if the cache exists, and then leaves it as it is and sets `created` to 0.
+ * `settings` and `created` may be NULL. */
+zc_status zc_cache_create(zc_client *client, const char *name, const zc_cache_settings *settings,
+                          int *created);
+
+/* Changes all that the settings name, or nothing. */
+zc_status zc_cache_change(zc_client *client, const char *name, const zc_cache_settings *settings);
+zc_status zc_cache_clear(zc_client *client, const char *name);
+zc_status zc_cache_drop(zc_client *client, const char *name);
+
+/* Runs ZC_LIST_CACHES. A NULL name lists all. */
+zc_status zc_cache_list(zc_client *client, const char *name, zc_result *json);
 
 #pragma GCC visibility pop
 

@@ -24,6 +24,18 @@ static bool is_set(const zc_op *op) {
     return op->kind >= ZC_SET && op->kind <= ZC_SET_IF_EQUAL;
 }
 
+static bool has_value(const zc_op *op) {
+    return is_set(op) || op->kind == ZC_RESTORE;
+}
+
+static bool has_key(const zc_op *op) {
+    return op->kind <= ZC_SCAN || op->kind == ZC_LIST_CACHES || op->kind == ZC_RESTORE;
+}
+
+static bool asks_hot_keys(const zc_op *op) {
+    return op->kind == ZC_HOT_KEYS || op->kind == ZC_HOT_KEYS_RESET;
+}
+
 static bool dangles(zc_bytes bytes) {
     return bytes.length && !bytes.data;
 }
@@ -47,9 +59,12 @@ static const char *check_words(const zc_op *op) {
 }
 
 const char *translate_check(const zc_op *op) {
-    if ((unsigned)op->kind > ZC_COMMAND) return "an operation's kind is no zc_kind";
+    if ((unsigned)op->kind > ZC_RESTORE) return "an operation's kind is no zc_kind";
     if (op->kind == ZC_COMMAND) return check_words(op);
-    if (op->kind == ZC_STATISTICS || op->kind == ZC_CLUSTER_STATUS) return NULL;
+    if (asks_hot_keys(op) && op->amount <= 0) return "hot keys need an amount above 0";
+    if ((op->kind == ZC_DUMP || op->kind == ZC_RESTORE) && op->generation > 2)
+        return "a generation is 0, 1 or 2";
+    if (!has_key(op)) return NULL;
 
     if (dangles(op->key)) return "a key has a length, but its data is NULL";
     if (op->key.length > MAX_KEY_BYTES) return "a key is longer than the limit of 64 KiB";
@@ -59,19 +74,20 @@ const char *translate_check(const zc_op *op) {
     if ((is_set(op) || op->kind == ZC_EXPIRE) && op->ttl_ms > MAX_TTL_MS)
         return "ttl_ms is too large; was it negative?";
 
-    const char *fault = is_set(op) ? check_value(op->value) : NULL;
+    const char *fault = has_value(op) ? check_value(op->value) : NULL;
     return !fault && op->kind == ZC_SET_IF_EQUAL ? check_value(op->expected) : fault;
 }
 
 bool translate_writes(const zc_op *op) {
     return op->kind != ZC_GET && op->kind != ZC_TTL && op->kind != ZC_SCAN &&
-           op->kind != ZC_STATISTICS && op->kind != ZC_CLUSTER_STATUS;
+           op->kind != ZC_STATISTICS && op->kind != ZC_CLUSTER_STATUS &&
+           op->kind != ZC_LIST_CACHES && op->kind != ZC_HOT_KEYS && op->kind != ZC_DUMP;
 }
 
 /* A caller may leave anything in the fields that an operation does not read. */
 static zc_op without_unused_fields(zc_op op) {
-    if (op.kind >= ZC_STATISTICS) op.key.length = 0;
-    if (!is_set(&op)) op.value.length = 0;
+    if (!has_key(&op)) op.key.length = 0;
+    if (!has_value(&op)) op.value.length = 0;
     if (op.kind != ZC_SET_IF_EQUAL) op.expected.length = 0;
     if (op.kind != ZC_COMMAND) op.word_count = 0;
     return op;
@@ -158,8 +174,36 @@ static zc_bytes command_name(zc_kind kind) {
         return WORD("INFO");
     case ZC_CLUSTER_STATUS:
         return WORD("ZC.STATUS");
+    case ZC_LIST_CACHES:
+        return WORD("ZC.CACHE");
+    case ZC_HOT_KEYS:
+    case ZC_HOT_KEYS_RESET:
+        return WORD("ZC.HOTKEYS");
+    case ZC_DUMP:
+        return WORD("ZC.DUMP");
+    case ZC_RESTORE:
+        return WORD("ZC.RESTORE");
     default:
         return WORD("SET");
+    }
+}
+
+static void add_cache_arguments(struct wording *wording, const zc_op *op) {
+    if (op->kind == ZC_LIST_CACHES) {
+        add(wording, WORD("LIST"));
+        if (op->key.length) add(wording, op->key);
+    } else if (asks_hot_keys(op)) {
+        add_number(wording, (uint64_t)op->amount, false);
+        if (op->kind == ZC_HOT_KEYS_RESET) add(wording, WORD("RESET"));
+    } else if (op->kind == ZC_DUMP) {
+        add_number(wording, (uint64_t)op->cursor, false);
+        add(wording, WORD("GENERATION"));
+        add_number(wording, op->generation, false);
+    } else if (op->kind == ZC_RESTORE) {
+        add(wording, op->key);
+        add(wording, op->value);
+        add_number(wording, op->expires_unix_ms, false);
+        add_number(wording, op->generation, false);
     }
 }
 
@@ -172,7 +216,10 @@ static void put_into_words(const zc_op *op, struct wording *wording) {
     wording->words = wording->own_words;
     wording->count = 0;
     add(wording, command_name(op->kind));
-    if (op->kind == ZC_STATISTICS || op->kind == ZC_CLUSTER_STATUS) return;
+    if (op->kind > ZC_SCAN) {
+        add_cache_arguments(wording, op);
+        return;
+    }
 
     uint64_t amount = (uint64_t)op->amount;
     if (op->kind == ZC_SCAN) add_number(wording, (uint64_t)op->cursor, false);

@@ -103,8 +103,8 @@ static zc_status status_of(zc_kind kind, const zc_result *result) {
     }
 }
 
-/* A node answers a scan with [cursor, [key, ...]]. */
-static bool flatten_scan(zc_result *result) {
+/* A node answers a scan or a dump with [cursor, [item, ...]]. */
+static bool flatten_page(zc_result *result) {
     const zc_result *parts = result->items;
     if (result->item_count != 2 || parts[0].type != ZC_BYTES || parts[1].type != ZC_ARRAY)
         return false;
@@ -139,7 +139,8 @@ bool translate_result(const zc_op *op, struct columns_reader *reader, zc_result 
     keep(result, &items, &(struct room){memory, (char *)(memory + extent.items)});
     result->status = status;
     result->memory = memory;
-    if (op->kind != ZC_SCAN || status != ZC_OK || flatten_scan(result)) return true;
+    bool is_page = op->kind == ZC_SCAN || op->kind == ZC_DUMP;
+    if (!is_page || status != ZC_OK || flatten_page(result)) return true;
     free(memory);
     return false;
 }
@@ -163,6 +164,24 @@ void zc_results_free(zc_result *results, size_t count) {
         free(results[i].memory);
         results[i] = (zc_result){.status = results[i].status};
     }
+}
+
+/* NULL unless that item is an array of at least `length` parts. */
+static const zc_result *parts_at(const zc_result *result, size_t index, size_t length) {
+    if (!result || index >= result->item_count) return NULL;
+    return result->items[index].item_count >= length ? result->items[index].items : NULL;
+}
+
+zc_hot_key zc_hot_key_at(const zc_result *hot_keys, size_t index) {
+    const zc_result *parts = parts_at(hot_keys, index, 2);
+    return parts ? (zc_hot_key){parts[0].bytes, (uint64_t)parts[1].integer} : (zc_hot_key){0};
+}
+
+zc_entry zc_entry_at(const zc_result *page, size_t index) {
+    const zc_result *parts = parts_at(page, index, 4);
+    if (!parts) return (zc_entry){0};
+    return (zc_entry){parts[0].bytes, parts[1].bytes, (uint64_t)parts[2].integer,
+                      (unsigned)parts[3].integer};
 }
 
 const char *zc_status_name(zc_status status) {

@@ -1,16 +1,14 @@
 /* The public functions: they check arguments, turn calls into jobs, and explain failures. */
 #include "client/include/zcache.h"
 
-#include <stdarg.h>
-#include <stdio.h>
 #include <stdlib.h>
 
+#include "client/src/failure.h"
 #include "client/src/hub.h"
 #include "client/src/system.h"
 #include "client/src/translate.h"
 #include "election/zookeeper.h"
 #include "proto/base/address.h"
-#include "proto/base/printable.h"
 
 enum { DEFAULT_TIMEOUT_MS = 10000 };
 
@@ -24,28 +22,8 @@ struct zc_client {
     char cache[MAX_NAME_BYTES + 1];
 };
 
-/* Like errno, and the library's only state outside its handles. */
-static _Thread_local char last_error[512];
-
-const char *zc_error(void) {
-    return last_error;
-}
-
 const char *zc_version(void) {
     return ZCACHE_VERSION;
-}
-
-PRINTF_LIKE(2, 3) static zc_status fail(zc_status status, const char *format, ...) {
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(last_error, sizeof last_error, format, arguments);
-    va_end(arguments);
-    make_printable(last_error);
-    return status;
-}
-
-static zc_status fail_for_resources(void) {
-    return fail(ZC_NO_RESOURCES, "the system has no memory or thread to spare");
 }
 
 /* A cancelled thread would leave the others with a lock or a role that nobody gives back. */
@@ -57,8 +35,8 @@ static int defer_cancellation(void) {
 
 static zc_status check_client(const zc_client *client) {
     if (client && !hub_is_inherited(client->hub)) return ZC_OK;
-    fail(ZC_INVALID, client ? "this client was opened before fork(); open another in the child"
-                            : "the client is NULL");
+    fail_with(ZC_INVALID, client ? "this client was opened before fork(); open another in the child"
+                                 : "the client is NULL");
     return ZC_INVALID;
 }
 
@@ -67,7 +45,7 @@ static zc_status make_handle(const zc_client *model, const char *cache, uint64_t
                              zc_client **handle) {
     if (!cache) cache = model->cache;
     if (strlen(cache) > MAX_NAME_BYTES)
-        return fail(ZC_INVALID, "a cache's name is at most %d bytes long", MAX_NAME_BYTES);
+        return fail_with(ZC_INVALID, "a cache's name is at most %d bytes long", MAX_NAME_BYTES);
     *handle = malloc(sizeof **handle);
     if (!*handle) return fail_for_resources();
     **handle = (zc_client){.hub = model->hub,
@@ -79,16 +57,12 @@ static zc_status make_handle(const zc_client *model, const char *cache, uint64_t
 }
 
 static zc_status check_option(const char *name, const char *text, const char *complaint) {
-    return complaint ? fail(ZC_INVALID, "%s: \"%.200s\" %s", name, text, complaint) : ZC_OK;
+    return complaint ? fail_with(ZC_INVALID, "%s: \"%.200s\" %s", name, text, complaint) : ZC_OK;
 }
 
-/* A caller built with a newer header may pass fields that we do not know, if they are zero. */
 static zc_status settle_options(const zc_options *given, zc_options *options) {
+    if (given && fail_unless_sized(given, sizeof *given, "zc_options") != ZC_OK) return ZC_INVALID;
     *options = given ? *given : (zc_options){.size = sizeof *options};
-    if (options->size < sizeof *options)
-        return fail(ZC_INVALID, "set the options' size to sizeof(zc_options)");
-    for (size_t i = sizeof *options; i < options->size; i++)
-        if (((const char *)given)[i]) return fail(ZC_INVALID, "an option needs a newer libzcache");
 
     if (options->cluster && !*options->cluster) options->cluster = NULL;
     if (!options->nodes && !options->zookeeper) options->nodes = "127.0.0.1";
@@ -121,7 +95,7 @@ static zc_status open_hub(const zc_options *options, struct hub **hub) {
 }
 
 zc_status zc_open(const zc_options *options, zc_client **client) {
-    if (!client) return fail(ZC_INVALID, "zc_open needs a place for the client");
+    if (!client) return fail_with(ZC_INVALID, "zc_open needs a place for the client");
     *client = NULL;
     zc_options settled;
     zc_client model = {.timeout_ms = DEFAULT_TIMEOUT_MS};
@@ -133,7 +107,7 @@ zc_status zc_open(const zc_options *options, zc_client **client) {
 }
 
 zc_status zc_share(zc_client *client, const char *cache, uint64_t timeout_ms, zc_client **handle) {
-    if (!handle) return fail(ZC_INVALID, "zc_share needs a place for the handle");
+    if (!handle) return fail_with(ZC_INVALID, "zc_share needs a place for the handle");
     *handle = NULL;
     zc_status status = check_client(client);
     if (status == ZC_OK) status = make_handle(client, cache, timeout_ms, handle);
@@ -161,11 +135,11 @@ void zc_close(zc_client *client) {
 
 static zc_status check_call(const zc_client *client, const zc_op *ops, size_t count) {
     if (check_client(client) != ZC_OK) return ZC_INVALID;
-    if (count && !ops) return fail(ZC_INVALID, "the operations are NULL");
+    if (count && !ops) return fail_with(ZC_INVALID, "the operations are NULL");
     for (size_t i = 0; i < count; i++) {
         const char *fault = translate_check(&ops[i]);
-        if (fault && count == 1) return fail(ZC_INVALID, "%s", fault);
-        if (fault) return fail(ZC_INVALID, "ops[%zu]: %s", i, fault);
+        if (fault && count == 1) return fail_with(ZC_INVALID, "%s", fault);
+        if (fault) return fail_with(ZC_INVALID, "ops[%zu]: %s", i, fault);
     }
     return ZC_OK;
 }
@@ -183,12 +157,12 @@ static zc_status summarize(const zc_result *results, size_t count) {
         if (!worst || (results[i].status == ZC_MAYBE_APPLIED && worst->status != ZC_MAYBE_APPLIED))
             worst = &results[i];
     }
-    return worst ? fail(worst->status, "%s", worst->bytes.data) : ZC_OK;
+    return worst ? fail_with(worst->status, "%s", worst->bytes.data) : ZC_OK;
 }
 
 static zc_status run_batch(zc_client *client, const zc_op *ops, size_t count, zc_result *results) {
     if (check_call(client, ops, count) != ZC_OK) {
-        for (size_t i = 0; i < count; i++) results[i] = translate_failure(ZC_INVALID, last_error);
+        for (size_t i = 0; i < count; i++) results[i] = translate_failure(ZC_INVALID, zc_error());
         return ZC_INVALID;
     }
     if (count == 0) return ZC_OK;
@@ -221,7 +195,7 @@ zc_status zc_run(zc_client *client, const zc_op *op, zc_result *result) {
 zc_status zc_submit(zc_client *client, const zc_op *ops, size_t count, zc_callback *done,
                     void *context) {
     if (check_call(client, ops, count) != ZC_OK) return ZC_INVALID;
-    if (count == 0) return fail(ZC_INVALID, "zc_submit needs at least one operation");
+    if (count == 0) return fail_with(ZC_INVALID, "zc_submit needs at least one operation");
 
     size_t own_size = sizeof(struct submission) + count * sizeof(zc_result);
     size_t size = own_size + translate_copy_size(ops, count);
@@ -236,9 +210,9 @@ zc_status zc_submit(zc_client *client, const zc_op *ops, size_t count, zc_callba
     if (status == ZC_OK) return ZC_OK;
     free(submission);
     if (status == ZC_NO_RESOURCES) return fail_for_resources();
-    if (status == ZC_INVALID) return fail(status, "the client is closing");
-    return fail(status, "too many asynchronous calls are waiting; let some finish, or raise "
-                        "max_queued_bytes");
+    if (status == ZC_INVALID) return fail_with(status, "the client is closing");
+    return fail_with(status, "too many asynchronous calls are waiting; let some finish, or raise "
+                             "max_queued_bytes");
 }
 
 zc_status zc_get(zc_client *client, zc_bytes key, zc_result *value) {

@@ -1,0 +1,7 @@
+/* What the cluster reports of its caches. */
+#pragma once
+
+#include "client/cli/cli.h"
+
+/* An array of all caches, or of the named one. Returns NULL once it has said why not. */
+struct json_value *fetch_caches(struct cli *cli, const char *name);

@@ -1,0 +1,59 @@
+#include "client/cli/upload.h"
+
+#include "proto/base/text.h"
+
+static void note_failure(struct upload *upload, uint64_t line, const char *cause) {
+    if (upload->failed_line) return;
+    upload->failed_line = line;
+    text_escape(slice_of(cause), upload->cause, sizeof upload->cause);
+}
+
+/* Runs on the library's thread. Ours reads what it writes only after zc_wait. */
+static void count_results(void *context, const zc_result *results, size_t count) {
+    struct upload *upload = context;
+    for (size_t i = 0; i < count; i++) {
+        const zc_result *result = &results[i];
+        if (result->status != ZC_OK) {
+            upload->in_doubt += result->status == ZC_MAYBE_APPLIED;
+            note_failure(upload, upload->sent_lines[i], result->bytes.data);
+        } else if (result->type == ZC_INTEGER && result->integer == 0) {
+            upload->expired++;
+        } else {
+            upload->stored++;
+        }
+    }
+}
+
+static bool send_batch(struct upload *upload) {
+    zc_wait(upload->client);
+    size_t count = upload->count;
+    upload->count = 0;
+    if (upload->failed_line || count == 0) return !upload->failed_line;
+
+    const char *at = upload->bytes.bytes;
+    for (zc_op *op = upload->ops; op < upload->ops + count; op++) {
+        op->key.data = at;
+        op->value.data = at + op->key.length;
+        at += op->key.length + op->value.length;
+    }
+    memcpy(upload->sent_lines, upload->lines, count * sizeof *upload->lines);
+    bool sent = zc_submit(upload->client, upload->ops, count, count_results, upload) == ZC_OK;
+    if (!sent) note_failure(upload, upload->lines[0], zc_error());
+    upload->bytes.length = 0;
+    return sent;
+}
+
+bool upload_add(struct upload *upload, const zc_op *op, uint64_t line) {
+    buffer_reserve(&upload->bytes, op->key.length + op->value.length);
+    buffer_append(&upload->bytes, (struct slice){op->key.data, op->key.length});
+    buffer_append(&upload->bytes, (struct slice){op->value.data, op->value.length});
+    upload->lines[upload->count] = line;
+    upload->ops[upload->count++] = *op;
+    return (upload->count < UPLOAD_BATCH && upload->bytes.length < MIB) || send_batch(upload);
+}
+
+void upload_finish(struct upload *upload) {
+    send_batch(upload);
+    zc_wait(upload->client);
+    buffer_free(&upload->bytes);
+}
