@@ -5,6 +5,7 @@
 #include "server/script/meter.h"
 
 #define CHUNK_NAME "expression"
+enum { SLOW_OPERATOR_PRICE = 12 };
 
 /* Lua tells only the line of an error. Given a byte at a time, it also shows how far it read. */
 struct source {
@@ -70,6 +71,13 @@ static void load(lua_State *lua, struct source source, const char *ending) {
     raise_at(lua, source.text, offset, cause);
 }
 
+/* One instruction can take microseconds, and unseen by the meter: `1e308 % 1e-308`, `x .. 1e308`.
+ */
+static void price_slow_operators(struct meter *meter, struct slice text) {
+    if (memchr(text.bytes, '%', text.length) || memmem(text.bytes, text.length, "..", 2))
+        meter->standing_price = MAX(meter->standing_price, SLOW_OPERATOR_PRICE);
+}
+
 void expression_compile(lua_State *lua, struct slice text, const char *parameters) {
     /* Text that can follow `return` closes nothing that it did not open. If it can also stand in
      * parentheses, it is one expression. */
@@ -81,11 +89,5 @@ void expression_compile(lua_State *lua, struct slice text, const char *parameter
     lua_call(lua, 0, 1);
     lua_replace(lua, -3);
     lua_pop(lua, 1);
-
-    /* Here too one instruction can take long: the remainder of 1e308 by 1e-308 needs 2,000 steps.
-     */
-    enum { REMAINDER_PRICE = 16 };
-    struct meter *meter = meter_of(lua);
-    if (text.length && memchr(text.bytes, '%', text.length))
-        meter->standing_price = MAX(meter->standing_price, REMAINDER_PRICE);
+    price_slow_operators(meter_of(lua), text);
 }
