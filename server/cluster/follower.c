@@ -167,11 +167,13 @@ static void finish_copy(struct partition *node) {
     NODE_LOG(node, "copied %" PRIu64 " entries", dataset_stats(node->dataset).entries);
     struct cache_settings ours = node->config.default_cache;
     struct cache_settings theirs = dataset_default_settings(node->dataset);
-    if (ours.max_entries != theirs.max_entries || ours.default_ttl_ms != theirs.default_ttl_ms)
+    if (ours.max_entries != theirs.max_entries || ours.default_ttl_ms != theirs.default_ttl_ms ||
+        ours.policy != theirs.policy)
         NODE_LOG(node,
-                 "this node's --max-entries and --default-ttl are ignored: the cluster was founded "
-                 "with %" PRIu64 " and %" PRIu64 "ms (0 is none)",
-                 theirs.max_entries, theirs.default_ttl_ms);
+                 "this node's --max-entries, --default-ttl and --policy are ignored: the cache "
+                 "default has %" PRIu64 ", %" PRIu64
+                 "ms (0 is none) and %s; change it with `zcache cache set default`",
+                 theirs.max_entries, theirs.default_ttl_ms, policy_name(theirs.policy));
 }
 
 static bool take_slice(struct partition *node, const struct frame *frame) {

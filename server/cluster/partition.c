@@ -193,6 +193,7 @@ uint64_t partition_turn(struct partition *node, struct instant now) {
         due_boot_us = leader_turn(node);
     else
         follower_turn(node);
+    if (dataset_tick(node->dataset, now.boot_us / MS_US)) node->wants_turn = true;
     if (dataset_tidy(node->dataset)) node->wants_turn = true;
     outbox_flush(&node->outbox);
 

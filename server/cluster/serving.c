@@ -70,10 +70,8 @@ void serving_seal(struct partition *node) {
 static bool needs_outcome(const struct partition *node, const struct call *call) {
     if (!call->writes || !call->passage.lent_ticket) return call->writes;
     if (node->config.standalone) return false;
-    for (size_t i = 0; i < call->answered; i++) {
-        const struct op *op = call->batch.requests[i].op;
-        if (op && op_writes(op)) return true;
-    }
+    for (size_t i = 0; i < call->answered; i++)
+        if (request_writes(&call->batch.requests[i])) return true;
     return false;
 }
 

@@ -2,31 +2,58 @@
 
 #include "proto/base/bounds.h"
 
-enum { KIND_BITS = 3 };
+enum { KIND_BITS = 8 };
+
+struct effect effect_of_entry(uint64_t cache_id, const struct cache *cache,
+                              const struct entry *entry, enum cache_end end) {
+    return (struct effect){
+        .kind = EFFECT_LOAD,
+        .keyspace = cache_id,
+        .key.text = entry_key(entry),
+        .value = entry_value(entry),
+        .expires_wall_ms = entry_expires_wall_ms(entry),
+        .standing = {cache_generation(cache, entry), cache_touches(cache, entry), end}};
+}
 
 void effect_write(const struct effect *effect, struct columns *columns) {
-    columns_put_number(columns, (uint64_t)effect->keyspace << KIND_BITS | effect->kind);
+    columns_put_number(columns, effect->keyspace << KIND_BITS | effect->kind);
     if (effect_has_key(effect)) columns_put_bytes(columns, effect->key.text);
+    if (effect_has_value(effect)) columns_put_bytes(columns, effect->value);
     switch (effect->kind) {
     case EFFECT_PUT:
-        columns_put_bytes(columns, effect->value);
-        columns_put_number(columns, effect->expires_wall_ms + 1);
-        break;
     case EFFECT_RETIME:
         columns_put_number(columns, effect->expires_wall_ms + 1);
         break;
-    case EFFECT_DELETE:
-    case EFFECT_CLEAR:
+    case EFFECT_LOAD:
+        columns_put_number(columns, effect->expires_wall_ms + 1);
+        columns_put_number(columns, effect->standing.generation);
+        columns_put_number(columns, effect->standing.touches);
+        columns_put_number(columns, effect->standing.end == HOT_END);
+        break;
+    case EFFECT_SET_GENERATION:
+        columns_put_number(columns, effect->standing.generation);
+        break;
+    case EFFECT_SET_TOUCHES:
+        columns_put_number(columns, effect->standing.touches);
+        break;
+    case EFFECT_FOUND:
+        columns_put_number(columns, effect->hash_seed);
+        columns_put_number(columns, effect->version);
+        columns_put_number(columns, effect->last_serial);
         break;
     case EFFECT_DEFINE:
-        columns_put_number(columns, effect->settings.max_entries);
-        columns_put_number(columns, effect->settings.default_ttl_ms);
+        columns_put_number(columns, effect->version);
+        columns_put_bytes(columns, effect->value);
+        break;
+    case EFFECT_DROP:
+        columns_put_number(columns, effect->version);
         break;
     case EFFECT_PRESIZE:
         columns_put_number(columns, effect->expected_count);
         break;
-    case EFFECT_FOUND:
-        columns_put_number(columns, effect->hash_seed);
+    case EFFECT_DELETE:
+    case EFFECT_CLEAR:
+    case EFFECT_RESET_TOUCHES:
         break;
     }
 }
@@ -36,29 +63,53 @@ static bool read_expiry(struct columns_reader *reader, struct effect *effect) {
     return effect->expires_wall_ms == EXPIRES_NEVER || effect->expires_wall_ms <= INT64_MAX;
 }
 
+static bool read_generation(struct columns_reader *reader, struct effect *effect) {
+    uint64_t generation = columns_take_number(reader);
+    effect->standing.generation = (unsigned)generation;
+    return generation < GENERATIONS;
+}
+
+static bool read_touches(struct columns_reader *reader, struct effect *effect) {
+    effect->standing.touches = columns_take_number(reader);
+    return effect->standing.touches <= INT64_MAX;
+}
+
+static bool read_end(struct columns_reader *reader, struct effect *effect) {
+    uint64_t is_hot = columns_take_number(reader);
+    effect->standing.end = is_hot ? HOT_END : COLD_END;
+    return is_hot <= 1;
+}
+
 static bool read_fields(struct columns_reader *reader, struct effect *effect) {
-    if (effect_has_key(effect)) {
-        effect->key.text = columns_take_bytes(reader);
-        if (effect->key.text.length > MAX_KEY_BYTES) return false;
-    }
     switch (effect->kind) {
     case EFFECT_PUT:
-        effect->value = columns_take_bytes(reader);
-        return effect->value.length <= MAX_VALUE_BYTES && read_expiry(reader, effect);
     case EFFECT_RETIME:
         return read_expiry(reader, effect);
-    case EFFECT_DELETE:
-    case EFFECT_CLEAR:
-        return true;
+    case EFFECT_LOAD:
+        return read_expiry(reader, effect) && read_generation(reader, effect) &&
+               read_touches(reader, effect) && read_end(reader, effect);
+    case EFFECT_SET_GENERATION:
+        return read_generation(reader, effect);
+    case EFFECT_SET_TOUCHES:
+        return read_touches(reader, effect);
+    case EFFECT_FOUND:
+        effect->hash_seed = columns_take_number(reader);
+        effect->version = columns_take_number(reader);
+        effect->last_serial = columns_take_number(reader);
+        return effect->last_serial <= UINT64_MAX >> (KIND_BITS + SLOT_BITS);
     case EFFECT_DEFINE:
-        effect->settings.max_entries = columns_take_number(reader);
-        effect->settings.default_ttl_ms = columns_take_number(reader);
+        effect->version = columns_take_number(reader);
+        effect->value = columns_take_bytes(reader);
         return true;
+    case EFFECT_DROP:
+        effect->version = columns_take_number(reader);
+        return effect->keyspace != DEFAULT_KEYSPACE;
     case EFFECT_PRESIZE:
         effect->expected_count = columns_take_number(reader);
         return effect->expected_count <= POOL_MAX_BYTES / entry_cost_of(0, 0, EXPIRES_NEVER);
-    case EFFECT_FOUND:
-        effect->hash_seed = columns_take_number(reader);
+    case EFFECT_DELETE:
+    case EFFECT_CLEAR:
+    case EFFECT_RESET_TOUCHES:
         return true;
     }
     return false;
@@ -66,8 +117,74 @@ static bool read_fields(struct columns_reader *reader, struct effect *effect) {
 
 bool effect_read(struct columns_reader *reader, struct effect *effect) {
     uint64_t head = columns_take_number(reader);
-    if (head >> KIND_BITS >= MAX_KEYSPACES) return false;
     effect->kind = (enum effect_kind)(head % (1 << KIND_BITS));
-    effect->keyspace = (uint32_t)(head >> KIND_BITS);
-    return read_fields(reader, effect) && !reader->broken;
+    effect->keyspace = head >> KIND_BITS;
+    effect->key.text = effect_has_key(effect) ? columns_take_bytes(reader) : SLICE("");
+    effect->value = effect_has_value(effect) ? columns_take_bytes(reader) : SLICE("");
+    return effect->key.text.length <= MAX_KEY_BYTES && effect->value.length <= MAX_VALUE_BYTES &&
+           read_fields(reader, effect) && !reader->broken;
+}
+
+bool effects_visit_invalidations(struct columns_reader effects, invalidation_visitor *visit,
+                                 void *context) {
+    while (effects.number_count > 0) {
+        struct effect effect;
+        if (!effect_read(&effects, &effect)) return false;
+        struct invalidation invalidation = {KEY_CHANGED, effect.keyspace, effect.key.text};
+        switch (effect.kind) {
+        case EFFECT_PUT:
+        case EFFECT_DELETE:
+        case EFFECT_RETIME:
+        case EFFECT_LOAD:
+            break;
+        case EFFECT_CLEAR:
+            invalidation.kind = CACHE_CLEARED;
+            break;
+        case EFFECT_DROP:
+            invalidation.kind = CACHE_DROPPED;
+            break;
+        case EFFECT_SET_GENERATION:
+        case EFFECT_SET_TOUCHES:
+        case EFFECT_FOUND:
+        case EFFECT_DEFINE:
+        case EFFECT_PRESIZE:
+        case EFFECT_RESET_TOUCHES:
+            continue;
+        }
+        visit(context, &invalidation);
+    }
+    return columns_read_exactly(&effects);
+}
+
+void effect_apply_to_caches(const struct effect *effect, struct dataset *dataset) {
+    struct keyspace *keyspace = keyspace_by_id(dataset, effect->keyspace);
+    switch (effect->kind) {
+    case EFFECT_FOUND:
+        dataset->founded = true;
+        dataset->hash_seed = effect->hash_seed;
+        dataset->definitions_version = effect->version;
+        dataset->last_serial = effect->last_serial;
+        break;
+    case EFFECT_DEFINE:
+        keyspace_define(dataset, effect->keyspace, effect->value);
+        dataset->definitions_version = MAX(dataset->definitions_version, effect->version);
+        break;
+    case EFFECT_DROP:
+        keyspace_drop(dataset, keyspace);
+        dataset->definitions_version = MAX(dataset->definitions_version, effect->version);
+        break;
+    case EFFECT_CLEAR:
+        keyspace_clear(dataset, keyspace);
+        break;
+    case EFFECT_PRESIZE:
+        if (cache_count(keyspace->cache) == 0)
+            cache_reserve(keyspace->cache, effect->expected_count);
+        break;
+    case EFFECT_RESET_TOUCHES:
+        cache_reset_touches(keyspace->cache);
+        keyspace->shared.counts.length = 0;
+        break;
+    default: /* effect_apply does those that have a key */
+        break;
+    }
 }

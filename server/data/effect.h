@@ -1,38 +1,61 @@
-/* One change to a dataset, and its form in the log and in snapshots.
+/* One change to a dataset, and its form in the log, in snapshots and in saved files.
  *
- * In columns an effect is a head, `keyspace << 3 | kind`, and then the fields that its kind lists
- * below. An expiry time is written plus one, so that "never" is a short 0. */
+ * In columns an effect is a head, `cache's id << 8 | kind`, and then the fields that its kind lists
+ * below. An expiry time is written plus one, so that "never" is a short 0. Saved files outlive a
+ * release, so a kind's number and fields never change: a new need takes a new kind. */
 #pragma once
 
 #include "server/data/keyspace.h"
 
 enum effect_kind {
-    /* A copy under way may lack the key, so deleting or retiming an absent one does nothing. */
-    EFFECT_PUT,     /* key, value, expires_wall_ms */
-    EFFECT_DELETE,  /* key */
-    EFFECT_RETIME,  /* key, expires_wall_ms */
-    EFFECT_CLEAR,   /* nothing */
-    EFFECT_DEFINE,  /* settings */
-    EFFECT_PRESIZE, /* expected_count: a hint */
-    EFFECT_FOUND,   /* hash_seed: the first effect that a blank dataset takes */
+    /* A copy under way may lack the key, so changing an absent entry does nothing. */
+    EFFECT_PUT = 0,            /* key, value, expires_wall_ms */
+    EFFECT_DELETE = 1,         /* key */
+    EFFECT_RETIME = 2,         /* key, expires_wall_ms */
+    EFFECT_LOAD = 3,           /* key, value, expires_wall_ms, generation, touches, end */
+    EFFECT_SET_GENERATION = 4, /* key, generation */
+    EFFECT_SET_TOUCHES = 5,    /* key, touches */
+
+    /* Kinds from here on have no key. */
+    EFFECT_FOUND = 64,   /* hash_seed, version, last_serial: the first that a blank dataset takes */
+    EFFECT_DEFINE = 65,  /* version, and a packed Definition as the value */
+    EFFECT_DROP = 66,    /* version */
+    EFFECT_CLEAR = 67,   /* nothing */
+    EFFECT_PRESIZE = 68, /* expected_count: a hint */
+    EFFECT_RESET_TOUCHES = 69, /* nothing */
 };
 
 struct effect {
     enum effect_kind kind;
-    uint32_t keyspace;
+    uint64_t keyspace;
     struct cache_key key;
     struct slice value;
     union {
-        uint64_t expires_wall_ms, expected_count, hash_seed;
-        struct cache_settings settings;
+        struct {
+            uint64_t expires_wall_ms;
+            struct standing standing;
+        };
+        struct {
+            uint64_t hash_seed, version, last_serial;
+        };
+        uint64_t expected_count;
     };
-    /* What a delete or a retime acts on. Whoever applies the effect finds it first. */
+    /* What it acts on, if it has a key and no value. Whoever applies the effect finds it first. */
     struct entry *entry;
 };
 
 static inline bool effect_has_key(const struct effect *effect) {
-    return effect->kind <= EFFECT_RETIME;
+    return effect->kind < EFFECT_FOUND;
 }
+
+static inline bool effect_has_value(const struct effect *effect) {
+    return effect->kind == EFFECT_PUT || effect->kind == EFFECT_LOAD;
+}
+
+/* The EFFECT_LOAD that brings an entry back with its generation and its touch count, at that end of
+ * its generation. It borrows the entry's bytes. */
+struct effect effect_of_entry(uint64_t cache_id, const struct cache *cache,
+                              const struct entry *entry, enum cache_end end);
 
 void effect_write(const struct effect *effect, struct columns *columns);
 
@@ -40,35 +63,43 @@ void effect_write(const struct effect *effect, struct columns *columns);
  * `entry` to the caller. */
 bool effect_read(struct columns_reader *reader, struct effect *effect);
 
+/* What makes a saved entry wrong. */
+struct invalidation {
+    enum { KEY_CHANGED, CACHE_CLEARED, CACHE_DROPPED } kind;
+    uint64_t cache_id;
+    struct slice key; /* whose value or expiry time was set, or which was deleted */
+};
+
+typedef void invalidation_visitor(void *context, const struct invalidation *invalidation);
+
+/* Needs no dataset, so it serves before the effects are applied. False if they are malformed. */
+bool effects_visit_invalidations(struct columns_reader effects, invalidation_visitor *visit,
+                                 void *context);
+
+/* For effect_apply. */
+void effect_apply_to_caches(const struct effect *effect, struct dataset *dataset);
+
 /* The only code that changes a dataset's contents, on the leader and on followers. Inline, as the
  * leader knows each kind when it is compiled, and is left with one call into the store. */
 __attribute__((always_inline)) static inline void effect_apply(const struct effect *effect,
                                                                struct dataset *dataset) {
-    struct keyspace *keyspace = &dataset->keyspaces[effect->keyspace];
-    struct cache *cache = keyspace->cache;
-    switch (effect->kind) {
-    case EFFECT_PUT:
-        cache_put(cache, effect->key, effect->value, effect->expires_wall_ms);
-        break;
-    case EFFECT_DELETE:
-        if (effect->entry) cache_remove(cache, effect->entry);
-        break;
-    case EFFECT_RETIME:
-        if (effect->entry) cache_set_expiry(cache, effect->entry, effect->expires_wall_ms);
-        break;
-    case EFFECT_CLEAR:
-        cache_clear(cache);
-        break;
-    case EFFECT_DEFINE:
-        if (!cache) cache = cache_open(dataset->pool, dataset->hash_seed);
-        *keyspace = (struct keyspace){effect->keyspace, effect->settings, cache};
-        break;
-    case EFFECT_PRESIZE:
-        if (cache_count(cache) == 0) cache_reserve(cache, effect->expected_count);
-        break;
-    case EFFECT_FOUND:
-        dataset->founded = true;
-        dataset->hash_seed = effect->hash_seed;
-        break;
+    if (!effect_has_key(effect)) {
+        effect_apply_to_caches(effect, dataset);
+        return;
     }
+    struct cache *cache = dataset->by_slot[slot_of(effect->keyspace)]->cache;
+    if (effect->kind == EFFECT_PUT)
+        cache_put(cache, effect->key, effect->value, effect->expires_wall_ms);
+    else if (effect->kind == EFFECT_LOAD)
+        cache_load(cache, effect->key, effect->value, effect->expires_wall_ms, effect->standing);
+    else if (!effect->entry)
+        return;
+    else if (effect->kind == EFFECT_DELETE)
+        cache_remove(cache, effect->entry);
+    else if (effect->kind == EFFECT_RETIME)
+        cache_set_expiry(cache, effect->entry, effect->expires_wall_ms);
+    else if (effect->kind == EFFECT_SET_GENERATION)
+        cache_set_generation(cache, effect->entry, effect->standing.generation);
+    else if (effect->kind == EFFECT_SET_TOUCHES)
+        cache_set_touches(cache, effect->entry, effect->standing.touches);
 }

@@ -6,21 +6,16 @@
 
 #define SLICE_BYTES (256 * KIB)
 
-enum {
-    STEP_ENTRIES = 256,
-    MAX_STEPS = 64, /* bounds a slice of a table that is mostly empty */
-};
+enum { MAX_STEPS = 64 }; /* bounds a slice of a table that is mostly empty */
 
-/* A cache that is defined after this reaches the copy through the log, with all its entries. */
+/* A cache that is defined after this reaches the copy through the log, with all its entries. So it
+ * does no harm if it takes the slot of a dropped one that the cursor is in. */
 static void write_definitions(const struct dataset *dataset, struct columns *effects) {
-    effect_write(&(struct effect){.kind = EFFECT_FOUND, .hash_seed = dataset->hash_seed}, effects);
+    dataset_write_definitions(dataset, effects);
     KEYSPACES_EACH (keyspace, dataset) {
-        struct effect define = {
-            .kind = EFFECT_DEFINE, .keyspace = keyspace->id, .settings = keyspace->settings};
         struct effect presize = {.kind = EFFECT_PRESIZE,
                                  .keyspace = keyspace->id,
                                  .expected_count = cache_count(keyspace->cache)};
-        effect_write(&define, effects);
         effect_write(&presize, effects);
     }
 }
@@ -70,39 +65,44 @@ static void cut_short(struct step *step, const struct cache *cache, uint64_t *ne
     }
 }
 
-/* Returns the next position, which is 0 at the end. A due entry is copied too: the log will bring
- * its delete. */
-static uint64_t copy_step(const struct keyspace *keyspace, uint64_t position,
-                          struct columns *effects) {
+uint64_t snapshot_step(const struct cache *cache, uint64_t position, cache_visitor *visit,
+                       void *context) {
     struct step step = {0};
-    position = cache_scan(keyspace->cache, position, STEP_ENTRIES, gather, &step);
-    if (step.bytes > SLICE_BYTES) cut_short(&step, keyspace->cache, &position);
+    position = cache_scan(cache, position, SNAPSHOT_STEP_ENTRIES, gather, &step);
+    if (step.bytes > SLICE_BYTES) cut_short(&step, cache, &position);
 
     const struct candidate *candidates = (const struct candidate *)step.candidates.bytes;
-    for (size_t i = 0; i < step.count; i++) {
-        const struct entry *entry = candidates[i].entry;
-        effect_write(&(struct effect){.kind = EFFECT_PUT,
-                                      .keyspace = keyspace->id,
-                                      .key.text = entry_key(entry),
-                                      .value = entry_value(entry),
-                                      .expires_wall_ms = entry_expires_wall_ms(entry)},
-                     effects);
-    }
+    for (size_t i = 0; i < step.count; i++) visit(context, candidates[i].entry);
     buffer_free(&step.candidates);
     return position;
+}
+
+struct copier {
+    const struct keyspace *keyspace;
+    struct columns *effects;
+};
+
+/* A due entry is copied too: the log will bring its delete. */
+static void copy_entry(void *context, const struct entry *entry) {
+    const struct copier *copier = context;
+    struct effect load =
+        effect_of_entry(copier->keyspace->id, copier->keyspace->cache, entry, HOT_END);
+    effect_write(&load, copier->effects);
 }
 
 bool snapshot_next(struct dataset *dataset, struct snapshot_cursor *cursor,
                    struct columns *effects) {
     size_t full_size = columns_size(effects) + SLICE_BYTES;
-    if (!cursor->begun && dataset->founded) write_definitions(dataset, effects);
+    if (!cursor->begun) write_definitions(dataset, effects);
     cursor->begun = true;
 
-    for (size_t step = 0; cursor->cache < MAX_KEYSPACES; step++) {
-        if (step == MAX_STEPS || columns_size(effects) >= full_size) return true;
-        const struct keyspace *keyspace = &dataset->keyspaces[cursor->cache];
-        cursor->position = keyspace->cache ? copy_step(keyspace, cursor->position, effects) : 0;
-        if (cursor->position == 0) cursor->cache++;
+    for (size_t steps = 0; cursor->slot < MAX_CACHES;) {
+        const struct keyspace *keyspace = dataset->by_slot[cursor->slot];
+        if (keyspace && (steps++ == MAX_STEPS || columns_size(effects) >= full_size)) return true;
+        struct copier copier = {keyspace, effects};
+        cursor->position =
+            keyspace ? snapshot_step(keyspace->cache, cursor->position, copy_entry, &copier) : 0;
+        if (cursor->position == 0) cursor->slot++;
     }
     return false;
 }

@@ -5,11 +5,12 @@
 #pragma once
 
 #include "server/data/dataset.h"
+#include "server/store/cache.h"
 
 /* Starts zeroed, and owns nothing. */
 struct snapshot_cursor {
     bool begun;
-    uint32_t cache;
+    uint32_t slot;
     uint64_t position;
 };
 
@@ -17,3 +18,8 @@ struct snapshot_cursor {
  */
 bool snapshot_next(struct dataset *dataset, struct snapshot_cursor *cursor,
                    struct columns *effects);
+
+/* A step of cache_scan that stays near 256 KiB, however large the values are. */
+enum { SNAPSHOT_STEP_ENTRIES = 256 };
+uint64_t snapshot_step(const struct cache *cache, uint64_t position, cache_visitor *visit,
+                       void *context);

@@ -125,7 +125,7 @@ static size_t submit(struct connection *connection, enum call_kind kind, struct 
     call->batch = part;
     bool in_time = connection->protocol == PROTOCOL_RESP ? resp_prepare(connection, call, now)
                                                          : native_prepare(connection, call, now);
-    if (UNLIKELY(connection->output_failed) && !call->writes) {
+    if (UNLIKELY(connection->output_failed) && !call->writes && !is_probing(workspace)) {
         workspace->job.done += part.count;
         return part.count;
     }
@@ -155,6 +155,8 @@ static size_t run_locally(struct connection *connection, struct batch part, stru
             count++;
         } else if (count == 0) {
             part.count = 1;
+            if (kind == CALL_BATCH)
+                part = resp_probe_cache(connection->workspace, request->args[1]);
             return submit(connection, kind, part, now);
         } else {
             break;

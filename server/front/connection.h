@@ -49,6 +49,7 @@ struct workspace {
     enum { CALL_UNUSED, CALL_IN_FLIGHT, CALL_FINISHED } call_state;
     struct call call; /* its reply also serves the commands that are answered here */
     struct buffer output[OUTPUT_PARTS];
+    struct request probe; /* what a call asks in place of SELECT */
 
     /* After a RESP call has timed out, the rest of its pipeline fails at once while this holds. */
     struct outage {
@@ -68,7 +69,7 @@ struct connection {
     bool in_transaction;         /* after a refused MULTI, whose commands must not run */
     bool input_came;             /* since the last round */
     bool input_ended, output_failed, closed;
-    char cache[4]; /* SELECT's number; empty for the default cache */
+    char cache[MAX_NAME_BYTES + 1]; /* as SELECT gave it; empty for the default cache */
 
     size_t unsent_bytes;  /* as the host last said */
     size_t offered_bytes; /* unsent and in the output, after the last run */
@@ -103,6 +104,16 @@ size_t resp_answer(struct connection *connection, size_t count, enum verdict ver
                    struct instant now);
 size_t native_read(struct connection *connection, struct instant now);
 size_t native_answer(struct connection *connection, size_t count, enum verdict verdict);
+
+/* Only the leader knows whether a name is a cache's. In place of a SELECT, it gets this batch. */
+struct batch resp_probe_cache(struct workspace *workspace, struct slice name);
+
+static inline bool is_probing(const struct workspace *workspace) {
+    return workspace->call.batch.requests == &workspace->probe;
+}
+
+/* `name` is one that a cache has. */
+void resp_select(struct connection *connection, struct slice name);
 
 /* Fill in the call's ticket, timeout and `writes`. False if there is no time left to submit it. */
 bool resp_prepare(struct connection *connection, struct call *call, struct instant now);

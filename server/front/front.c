@@ -87,6 +87,7 @@ void workspace_give_back(struct connection *connection) {
     workspace->parser = (struct resp_parser){0};
     workspace->job.batch.count = workspace->job.done = 0;
     workspace->call_state = CALL_UNUSED;
+    workspace->call.batch = (struct batch){0};
     workspace->outage = (struct outage){0};
 
     list_append(&front->spare_workspaces, &workspace->in_spares);

@@ -94,11 +94,15 @@ static void report_zcache(struct report *report) {
 
 /* Tools need avg_ttl to parse the line. As in Redis, 0 means that there is no estimate. */
 static void report_keyspace(struct report *report) {
-    const struct dataset_stats *data = &report->data;
-    for (size_t i = 0; i < COUNT_OF(data->cache_entries); i++)
-        if (data->cache_entries[i])
-            buffer_printf(&report->text, "db%zu:keys=%" PRIu64 ",expires=%" PRIu64 ",avg_ttl=0\r\n",
-                          i, data->cache_entries[i], data->cache_expiring[i]);
+    const struct dataset *dataset = partition_dataset(report->front->partition);
+    for (size_t i = 0; i < dataset_cache_count(dataset); i++) {
+        struct cache_view cache = dataset_cache_at(dataset, i);
+        if (cache.entries == 0) continue;
+        buffer_printf(&report->text, "%s%s:keys=%" PRIu64 ",expires=%" PRIu64 ",avg_ttl=0\r\n",
+                      cache.is_numbered ? "db" : "cache_",
+                      strcmp(cache.name, "default") == 0 ? "0" : cache.name, cache.entries,
+                      cache.expiring_entries);
+    }
 }
 
 static const struct section {

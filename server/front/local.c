@@ -21,8 +21,14 @@ struct context {
     struct instant now;
     const struct slice *args; /* after the name, and a subcommand's */
     size_t arg_count;
-    enum call_kind deferred; /* CALL_BATCH unless the handler leaves the reply to a call */
+    bool deferred; /* the handler leaves the reply to a call of this kind: */
+    enum call_kind kind;
 };
+
+static void defer(struct context *context, enum call_kind kind) {
+    context->deferred = true;
+    context->kind = kind;
+}
 
 static void digest(struct slice text, uint8_t sum[SHA256_DIGEST_SIZE]) {
     struct sha256_ctx hash;
@@ -206,15 +212,16 @@ static void run_watch(struct context *context) {
 }
 
 static void run_select(struct context *context) {
-    char *cache = context->connection->cache;
+    struct slice name = context->args[0];
     int64_t number = 0;
-    if (!slice_equals(context->args[0], SLICE("default")) &&
-        !decimal_parse(context->args[0], &number)) {
-        reply_error(context->reply, "ERR value is not an integer or out of range");
+    if (name.length == 0) {
+        reply_error(context->reply, "ERR SELECT needs a cache's name or number");
+    } else if (!slice_equals(name, SLICE("default")) && !decimal_parse(name, &number)) {
+        defer(context, CALL_BATCH);
     } else if (number < 0 || number >= NUMBERED_CACHES) {
         reply_error(context->reply, "ERR DB index is out of range");
     } else {
-        *(number ? decimal_write(cache, number) : cache) = '\0';
+        resp_select(context->connection, number ? name : SLICE(""));
         reply_ok(context->reply);
     }
 }
@@ -255,14 +262,14 @@ static void run_config_get(struct context *context) {
 }
 
 static void run_cluster_status(struct context *context) {
-    context->deferred = CALL_STATUS;
+    defer(context, CALL_STATUS);
 }
 
 static void run_cluster_reset(struct context *context) {
     if (context->arg_count == 0)
-        context->deferred = CALL_RESET;
+        defer(context, CALL_RESET);
     else if (slice_is_word(context->args[0], "force"))
-        context->deferred = CALL_FORCED_RESET;
+        defer(context, CALL_FORCED_RESET);
     else
         reply_error(context->reply, "ERR syntax error");
 }
@@ -326,8 +333,7 @@ bool local_run(struct connection *connection, const struct request *request, str
                               .reply = reply,
                               .now = now,
                               .args = request->args + name_count,
-                              .arg_count = request->arg_count - name_count,
-                              .deferred = CALL_BATCH};
+                              .arg_count = request->arg_count - name_count};
 
     if (connection->in_transaction && !(local && local->flags & AFTER_MULTI))
         reply_error(reply, "ERR not run, since it follows MULTI: " NO_TRANSACTIONS);
@@ -345,6 +351,6 @@ bool local_run(struct connection *connection, const struct request *request, str
     else
         local->run(&context);
 
-    *kind = context.deferred;
-    return context.deferred == CALL_BATCH;
+    *kind = context.kind;
+    return !context.deferred;
 }

@@ -46,8 +46,8 @@ static bool outage_goes_on(const struct connection *connection, struct instant n
 }
 
 static bool changes_something(const struct call *call, size_t index) {
-    const struct op *op = call->batch.requests[index].op;
-    return op ? op_writes(op) : call->kind != CALL_STATUS;
+    const struct request *request = &call->batch.requests[index];
+    return request->op ? request_writes(request) : call->kind != CALL_STATUS;
 }
 
 bool resp_prepare(struct connection *connection, struct call *call, struct instant now) {
@@ -76,10 +76,32 @@ static void explain_verdict(struct connection *connection, struct call *call, st
                             .route_version = partition_route(front->partition).version};
 }
 
+struct batch resp_probe_cache(struct workspace *workspace, struct slice name) {
+    static const struct slice word = {"dbsize", sizeof "dbsize" - 1};
+    workspace->probe = (struct request){op_find(word), &word, 1};
+    /* A name that is too long stays so, without making the call large. */
+    name.length = MIN(name.length, MAX_NAME_BYTES + 1);
+    return (struct batch){.cache = name, .requests = &workspace->probe, .count = 1};
+}
+
+void resp_select(struct connection *connection, struct slice name) {
+    *(char *)mempcpy(connection->cache, name.bytes, name.length) = '\0';
+}
+
+/* An error is SELECT's answer as it stands. */
+static void finish_probe(struct connection *connection, struct call *call) {
+    call->batch.requests = NULL;
+    if (!slice_starts_with(buffer_slice(&call->reply.columns.bytes), SLICE(":"))) return;
+    resp_select(connection, call->batch.cache);
+    columns_clear(&call->reply.columns);
+    reply_ok(&call->reply);
+}
+
 size_t resp_answer(struct connection *connection, size_t count, enum verdict verdict,
                    struct instant now) {
     struct call *call = &connection->workspace->call;
     if (UNLIKELY(verdict != VERDICT_ANSWERED)) explain_verdict(connection, call, now);
+    if (UNLIKELY(is_probing(connection->workspace))) finish_probe(connection, call);
     output_take(connection->workspace, &call->reply.columns.bytes);
     return count;
 }

@@ -121,7 +121,8 @@ static void open_logic(struct server *server) {
         .standalone = !config->zookeeper,
         .cluster_size = config->cluster_size,
         .max_memory = config->max_memory,
-        .default_cache = {config->max_entries, config->default_ttl_ms},
+        .default_cache = {.max_entries = config->max_entries,
+                          .default_ttl_ms = config->default_ttl_ms},
         .failure_timeout_us = config->failure_timeout_ms * 1000,
         .reset_after_us = config->reset_after_ms * 1000,
         .backlog_bytes = config->backlog_bytes};

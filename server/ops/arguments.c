@@ -1,5 +1,8 @@
 #include "server/ops/arguments.h"
 
+#include <inttypes.h>
+
+#include "proto/base/bounds.h"
 #include "server/ops/decimal.h"
 
 void refuse_syntax(struct execution *run) {
@@ -10,9 +13,33 @@ void refuse_arity(struct execution *run) {
     reply_error(run->reply, "ERR wrong number of arguments for '%s' command", run->op->name.bytes);
 }
 
+void refuse_subcommand_arity(struct execution *run, const char *subcommand) {
+    reply_error(run->reply, "ERR wrong number of arguments for '%s|%s' command",
+                run->op->name.bytes, subcommand);
+}
+
+void refuse_large_reply(struct reply *reply, const char *advice) {
+    reply_error(reply, "ERR reply is over the limit of %zu MiB; %s", MAX_REPLY_BYTES / MIB, advice);
+}
+
 bool parse_integer(struct execution *run, struct slice word, int64_t *number) {
     if (decimal_parse(word, number)) return true;
     reply_error(run->reply, "ERR value is not an integer or out of range");
+    return false;
+}
+
+bool parse_integer_up_to(struct execution *run, struct slice word, const char *what, int64_t most,
+                         int64_t *number) {
+    if (decimal_parse(word, number) && *number >= 0 && *number <= most) return true;
+    reply_error(run->reply, "ERR %s must be from 0 to %" PRId64 ", not '%.*s'", what, most,
+                QUOTED(word));
+    return false;
+}
+
+bool parse_cursor(struct execution *run, struct slice word, uint64_t *cursor) {
+    struct slice digits = slice_after(word, slice_starts_with(word, SLICE("+")));
+    if (decimal_parse_digits(digits, cursor)) return true;
+    reply_error(run->reply, "ERR invalid cursor");
     return false;
 }
 

@@ -20,8 +20,16 @@ static inline bool word_is(struct slice word, struct slice lower_case) {
 
 void refuse_syntax(struct execution *run);
 void refuse_arity(struct execution *run);
+void refuse_subcommand_arity(struct execution *run, const char *subcommand);
+void refuse_large_reply(struct reply *reply, const char *advice);
 
 bool parse_integer(struct execution *run, struct slice word, int64_t *number);
+
+/* From 0 to `most`. The error calls the number `what`. */
+bool parse_integer_up_to(struct execution *run, struct slice word, const char *what, int64_t most,
+                         int64_t *number);
+
+bool parse_cursor(struct execution *run, struct slice word, uint64_t *cursor);
 
 /* How a command gives a time. */
 struct time_unit {

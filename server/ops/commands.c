@@ -21,7 +21,7 @@ const char *commands_decode(struct commands *commands, struct columns_reader rea
 
         struct request *request = buffer_extend(&commands->requests, sizeof *request);
         *request = (struct request){.op = op_find(args[0]), .args = args, .arg_count = arg_count};
-        commands->writes |= request->op && op_writes(request->op);
+        commands->writes |= request_writes(request);
         args += arg_count;
     }
     if (!columns_read_exactly(&reader)) return "the words' lengths do not add up to the payload";

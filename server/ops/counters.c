@@ -3,6 +3,7 @@
 #include "server/ops/decimal.h"
 #include "server/ops/entries.h"
 #include "server/ops/handlers.h"
+#include "server/ops/lifetime.h"
 #include "server/ops/room.h"
 
 static void add_to_counter(struct execution *run, int64_t addend) {
@@ -16,10 +17,14 @@ static void add_to_counter(struct execution *run, int64_t addend) {
 
     char digits[MAX_DECIMAL_BYTES];
     struct slice value = {digits, (size_t)(decimal_write(digits, number) - digits)};
-    uint64_t expires_wall_ms = old ? entry_expires_wall_ms(old) : default_expiry(run);
-    if (!room_admit_one(run, old, value.length, expires_wall_ms)) return;
+    struct lifetime lifetime = old ? (struct lifetime){entry_expires_wall_ms(old), false}
+                                   : lifetime_of(run, run->keys[0].text, value);
+    bool is_cached = lifetime.expires_wall_ms > run->turn.now_wall_ms;
+    if (is_cached && !room_admit_one(run, old, value.length, lifetime.expires_wall_ms)) return;
     reply_integer(run->reply, number);
-    put_entry(run, &run->keys[0], value, expires_wall_ms);
+    if (!is_cached) return;
+    count_rule_error(run, lifetime);
+    put_entry(run, &run->keys[0], value, lifetime.expires_wall_ms);
     room_settle(run);
 }
 

@@ -1,16 +1,19 @@
 #include "server/ops/entries.h"
 
-void delete_entry(struct turn *turn, const struct keyspace *keyspace, struct entry *entry) {
+#include "server/ops/sharing.h"
+
+void delete_entry(struct turn *turn, struct keyspace *keyspace, struct entry *entry) {
+    if (keyspace->shared.counts.length) forget_shared_count(keyspace, entry);
     turn_perform(turn, &(struct effect){.kind = EFFECT_DELETE,
                                         .keyspace = keyspace->id,
                                         .key.text = entry_key(entry),
                                         .entry = entry});
 }
 
-void reclaim_entry(struct turn *turn, const struct keyspace *keyspace, struct entry *entry) {
+void reclaim_entry(struct turn *turn, struct keyspace *keyspace, struct entry *entry) {
     if (is_due(turn, entry))
-        turn->dataset->expiries++;
+        keyspace->counters.expiries++;
     else
-        turn->dataset->evictions++;
+        keyspace->counters.evictions++;
     delete_entry(turn, keyspace, entry);
 }

@@ -7,27 +7,33 @@
 #include "server/data/effect.h"
 #include "server/ops/execution.h"
 
-static inline void turn_perform(struct turn *turn, const struct effect *effect) {
-    /* Logged first, for a delete's key lies in the entry that it frees. */
+/* For a change that the store has made by itself. */
+static inline void turn_log(struct turn *turn, const struct effect *effect) {
     if (turn->effects) effect_write(effect, turn->effects);
-    effect_apply(effect, turn->dataset);
     turn->work += 1 + (effect->key.text.length + effect->value.length) / BYTES_PER_WORK;
+}
+
+__attribute__((always_inline)) static inline void turn_perform(struct turn *turn,
+                                                               const struct effect *effect) {
+    /* Logged first, for a delete's key lies in the entry that it frees. */
+    turn_log(turn, effect);
+    effect_apply(effect, turn->dataset);
 }
 
 static inline bool is_due(const struct turn *turn, const struct entry *entry) {
     return entry_expires_wall_ms(entry) <= turn->now_wall_ms;
 }
 
-void delete_entry(struct turn *turn, const struct keyspace *keyspace, struct entry *entry);
+void delete_entry(struct turn *turn, struct keyspace *keyspace, struct entry *entry);
 
 /* Deletes an entry that no client asked to, and counts it as an expiry or an eviction. */
-void reclaim_entry(struct turn *turn, const struct keyspace *keyspace, struct entry *entry);
+void reclaim_entry(struct turn *turn, struct keyspace *keyspace, struct entry *entry);
 
-static inline void count_lookup(struct turn *turn, const struct entry *found) {
+static inline void count_lookup(struct execution *run, const struct entry *found) {
     if (found)
-        turn->dataset->hits++;
+        run->keyspace->counters.hits++;
     else
-        turn->dataset->misses++;
+        run->keyspace->counters.misses++;
 }
 
 /* These return NULL for a key that is absent or due. Finding leaves no other trace, inspecting
@@ -41,7 +47,7 @@ static inline struct entry *find_entry(struct execution *run, const struct cache
 
 static inline struct entry *inspect_entry(struct execution *run, const struct cache_key *key) {
     struct entry *entry = find_entry(run, key);
-    count_lookup(&run->turn, entry);
+    count_lookup(run, entry);
     return entry;
 }
 
@@ -59,12 +65,6 @@ static inline void put_entry(struct execution *run, const struct cache_key *key,
                                               .key = *key,
                                               .value = value,
                                               .expires_wall_ms = expires_wall_ms});
-}
-
-/* For a write that creates or replaces an entry and names no time. */
-static inline uint64_t default_expiry(const struct execution *run) {
-    uint64_t ttl_ms = run->keyspace->settings.default_ttl_ms, now_wall_ms = run->turn.now_wall_ms;
-    return ttl_ms ? now_wall_ms + MIN(ttl_ms, INT64_MAX - now_wall_ms) : EXPIRES_NEVER;
 }
 
 /* The value, or nil for no entry. */

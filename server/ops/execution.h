@@ -5,10 +5,12 @@
 #pragma once
 
 #include "server/data/keyspace.h"
+#include "server/ops/listing.h"
 #include "server/ops/run.h"
 
 enum {
-    TURN_WORK = 8192,     /* a unit is about 100 ns: one key found, written or evicted */
+    TURN_WORK = 8192, /* a unit is about 100 ns: one key found, written or evicted */
+    WORK_PER_MS = 10000,
     BYTES_PER_WORK = 512, /* copied into the store and the log */
     PREFETCHED_KEYS = 64,
 };
@@ -25,7 +27,7 @@ struct turn {
 
 struct execution {
     struct turn turn;
-    struct keyspace *keyspace;
+    struct keyspace *keyspace; /* may be NULL for a row that `needs_no_cache` */
     struct reply *reply;
     struct task **task;
 
@@ -44,21 +46,22 @@ struct op {
     uint8_t first_key; /* 0 for none */
     uint8_t key_step;  /* keys repeat to the end, this far apart; 0 for a single key */
     bool writes;
-};
-
-/* Keys, or other results, gathered before their number is known. */
-struct listing {
-    struct reply results;
-    size_t count;
+    bool needs_no_cache; /* runs even if the selected one is missing */
+    bool (*only_reads)(const struct request *request); /* the exceptions to `writes`, or NULL */
 };
 
 struct task {
-    uint64_t reserved_bytes; /* a write's share of the dataset's */
+    uint64_t keyspace;       /* the id of the one that it began in */
+    uint64_t reserved_bytes; /* a write's share of that keyspace's */
+    struct buffer lifetimes; /* MSET under a TTL rule */
     uint64_t cursor;         /* KEYS */
     struct listing listing;
 };
 
-/* Marks the command unfinished, and returns where to keep its progress. */
+/* Where to keep the command's progress. It lasts until the command has finished. */
+struct task *execution_task(struct execution *run);
+
+/* The same, and marks the command unfinished. */
 struct task *execution_postpone(struct execution *run);
 
 /* For going through all the keys in order. A long list is prefetched on the way. */

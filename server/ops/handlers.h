@@ -25,4 +25,12 @@ handler run_del, run_exists, run_touch, run_type, run_memory, run_object;
 handler run_keys, run_scan, run_prefix_scan;
 
 /* caches.c */
-handler run_dbsize, run_flushdb, run_flushall;
+handler run_dbsize, run_flushdb, run_flushall, run_cache;
+bool cache_only_reads(const struct request *request);
+
+/* hot_keys.c */
+handler run_hotkeys;
+bool hotkeys_only_reads(const struct request *request);
+
+/* dump.c */
+handler run_dump, run_restore;

@@ -45,8 +45,7 @@ static bool accept_subcommand(struct execution *run, const char *command, const 
         reply_error(run->reply, "ERR unknown subcommand '%.*s'. Try %s HELP.", QUOTED(run->args[1]),
                     command);
     } else if (run->key_count == 0 || run->arg_count > max_arg_count) {
-        reply_error(run->reply, "ERR wrong number of arguments for '%s|%s' command",
-                    run->op->name.bytes, subcommand);
+        refuse_subcommand_arity(run, subcommand);
     } else {
         return true;
     }

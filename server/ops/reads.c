@@ -1,5 +1,6 @@
 /* Commands that read values. */
 #include "proto/base/bounds.h"
+#include "server/ops/arguments.h"
 #include "server/ops/entries.h"
 #include "server/ops/handlers.h"
 
@@ -44,8 +45,7 @@ void run_mget(struct execution *run) {
         if (values_fit_a_reply(run)) continue;
         output->numbers.length = numbers_before;
         output->bytes.length = bytes_before;
-        reply_error(run->reply, "ERR reply is over the limit of %zu MiB; ask for fewer keys",
-                    MAX_REPLY_BYTES / MIB);
+        refuse_large_reply(run->reply, "ask for fewer keys");
         return;
     }
 }

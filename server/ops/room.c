@@ -7,6 +7,7 @@
 
 /* What a write may leave to room_settle: some hundreds of the smallest entries. */
 #define SETTLED_BYTES (16 * KIB)
+enum { SETTLED_ENTRIES = 256 };
 
 static uint64_t used_bytes(const struct turn *turn) {
     return pool_used_bytes(turn->dataset->pool);
@@ -16,91 +17,122 @@ static uint64_t claimed_bytes(const struct turn *turn) {
     return used_bytes(turn) + turn->dataset->reserved_bytes;
 }
 
-static bool has_too_many_entries(const struct keyspace *keyspace) {
-    uint64_t limit = keyspace->settings.max_entries;
-    return limit && cache_count(keyspace->cache) > limit;
+static uint64_t own_claimed_bytes(const struct keyspace *keyspace) {
+    return cache_used_bytes(keyspace->cache) + keyspace->reserved_bytes;
 }
 
-static void evict_from(struct turn *turn, const struct keyspace *keyspace) {
-    reclaim_entry(turn, keyspace, cache_victim(keyspace->cache));
+static inline bool is_over_own_limit(const struct keyspace *keyspace, uint64_t allowed_entries,
+                                     uint64_t coming_bytes, uint64_t allowed_bytes) {
+    const struct cache_settings *limits = &keyspace->settings;
+    return (limits->max_entries &&
+            cache_count(keyspace->cache) > limits->max_entries + allowed_entries) ||
+           (limits->max_memory &&
+            own_claimed_bytes(keyspace) + coming_bytes > limits->max_memory + allowed_bytes);
 }
 
-/* NULL if every cache but `except` is empty. */
-static const struct keyspace *largest_keyspace(const struct dataset *dataset,
-                                               const struct keyspace *except) {
-    const struct keyspace *largest = NULL;
-    uint64_t most_bytes = 0;
-    KEYSPACES_EACH (keyspace, dataset) {
-        if (keyspace == except || cache_used_bytes(keyspace->cache) <= most_bytes) continue;
-        largest = keyspace;
-        most_bytes = cache_used_bytes(keyspace->cache);
+static inline bool own_is_over(const struct keyspace *keyspace) {
+    return is_over_own_limit(keyspace, 0, 0, 0);
+}
+
+static inline bool node_is_over(const struct turn *turn) {
+    return claimed_bytes(turn) > turn->memory_limit;
+}
+
+static inline bool own_lacks_much_room(const struct keyspace *keyspace,
+                                       const struct demand *demand) {
+    return is_over_own_limit(keyspace, SETTLED_ENTRIES, demand->bytes,
+                             demand->replaced_bytes + SETTLED_BYTES);
+}
+
+static inline bool node_lacks_much_room(const struct turn *turn, const struct demand *demand) {
+    return claimed_bytes(turn) + demand->bytes >
+           turn->memory_limit + demand->replaced_bytes + SETTLED_BYTES;
+}
+
+/* Takes as many victims as the policy likes to give at once. False if it gave none. */
+static bool evict_from(struct turn *turn, struct keyspace *keyspace) {
+    size_t wanted = cache_eviction_slice(keyspace->cache), evicted = 0;
+    for (; evicted < wanted; evicted++) {
+        struct entry *victim = cache_victim(keyspace->cache);
+        if (!victim) break;
+        reclaim_entry(turn, keyspace, victim);
     }
-    return largest;
+    return evicted > 0;
 }
 
-/* Spares the `own_count` most recently used entries of the command's cache, and judges that cache
- * as if `coming_bytes` were in it already. False if there is nothing to evict. */
-static inline bool evict_for(struct execution *run, size_t own_count, uint64_t coming_bytes) {
-    const struct keyspace *own = run->keyspace, *chosen = own;
+/* For a keyspace that is not the running command's. It may be NULL. */
+static bool evict_from_other(struct turn *turn, struct keyspace *keyspace) {
+    if (!keyspace || !evict_from(turn, keyspace)) return false;
+    keyspace_note_size(turn->dataset, keyspace);
+    return true;
+}
+
+/* Evicts from the largest cache, and judges the command's own as if `coming_bytes` were in it
+ * already. False if there is nothing to evict. */
+static inline bool evict_for_node(struct execution *run, uint64_t coming_bytes) {
+    struct turn *turn = &run->turn;
+    struct keyspace *own = run->keyspace;
     uint64_t own_bytes = cache_used_bytes(own->cache);
-    bool can_spare = cache_count(own->cache) > own_count;
-    if (!can_spare || own_bytes <= used_bytes(&run->turn) / 2) {
-        const struct keyspace *other = largest_keyspace(run->turn.dataset, own);
-        if (!can_spare || (other && cache_used_bytes(other->cache) > own_bytes + coming_bytes))
-            chosen = other;
-    }
-    if (chosen) evict_from(&run->turn, chosen);
-    return chosen != NULL;
+    if (own_bytes > used_bytes(turn) / 2 && evict_from(turn, own)) return true;
+
+    struct keyspace *other = keyspace_largest(turn->dataset, own);
+    bool other_is_larger = other && cache_used_bytes(other->cache) > own_bytes + coming_bytes;
+    return (!other_is_larger && evict_from(turn, own)) || evict_from_other(turn, other);
 }
 
-/* Makes the command's entries the most recently used, and returns how many there are. Their touch
- * comes with the write. */
-static size_t shelter_own_entries(struct execution *run) {
+static void shelter_own_entries(struct execution *run) {
     struct cache *cache = run->keyspace->cache;
-    size_t count = 0;
     for (size_t i = 0; i < run->key_count; i++) {
         struct entry *entry = cache_find(cache, *execution_key(run, i));
-        if (!entry) continue;
-        uint64_t touches = cache_touches(cache, entry);
-        cache_touch(cache, entry);
-        cache_set_touches(cache, entry, touches);
-        count++;
+        if (entry) cache_shelter(cache, entry);
     }
-    return count;
 }
 
 static uint64_t growth_bytes(const struct demand *demand) {
     return demand->bytes - MIN(demand->replaced_bytes, demand->bytes);
 }
 
-static bool lacks_much_room(const struct turn *turn, const struct demand *demand) {
-    return claimed_bytes(turn) + demand->bytes >
-           turn->memory_limit + demand->replaced_bytes + SETTLED_BYTES;
+static uint64_t bytes_left(uint64_t limit, uint64_t claimed) {
+    return limit - MIN(claimed, limit);
 }
 
 /* Reserves only what is free already, so that other writers need evict no more than they add. */
 static void postpone_with_reservation(struct execution *run, const struct demand *demand) {
     struct turn *turn = &run->turn;
-    uint64_t free_bytes = turn->memory_limit - MIN(claimed_bytes(turn), turn->memory_limit);
-    struct task *task = execution_postpone(run);
-    task->reserved_bytes = MIN(free_bytes, growth_bytes(demand));
-    turn->dataset->reserved_bytes += task->reserved_bytes;
+    struct keyspace *own = run->keyspace;
+    uint64_t bytes = MIN(growth_bytes(demand), bytes_left(turn->memory_limit, claimed_bytes(turn)));
+    if (own->settings.max_memory)
+        bytes = MIN(bytes, bytes_left(own->settings.max_memory, own_claimed_bytes(own)));
+    execution_postpone(run)->reserved_bytes = bytes;
+    own->reserved_bytes += bytes;
+    turn->dataset->reserved_bytes += bytes;
+}
+
+static bool evict_ahead(struct execution *run, const struct demand *demand) {
+    return (own_lacks_much_room(run->keyspace, demand) && evict_from(&run->turn, run->keyspace)) ||
+           (node_lacks_much_room(&run->turn, demand) && evict_for_node(run, growth_bytes(demand)));
 }
 
 static bool make_room(struct execution *run, const struct demand *demand) {
-    size_t own_count = shelter_own_entries(run);
     /* Each turn goes through all the keys again, so it should get at least as much done. */
-    size_t work_limit = TURN_WORK + 4 * run->key_count;
-    while (lacks_much_room(&run->turn, demand) && evict_for(run, own_count, growth_bytes(demand))) {
-        if (run->turn.work < work_limit) continue;
-        postpone_with_reservation(run, demand);
-        return false;
-    }
-    return true;
+    size_t work_limit = MAX(TURN_WORK, run->turn.work) + 4 * run->key_count;
+    shelter_own_entries(run);
+    while (!run->unfinished && evict_ahead(run, demand))
+        if (run->turn.work >= work_limit) postpone_with_reservation(run, demand);
+    cache_end_shelter(run->keyspace->cache);
+    return !run->unfinished;
+}
+
+static void refuse_for_own_limit(struct execution *run, uint64_t needed, const char *unit,
+                                 uint64_t limit, const char *setting) {
+    reply_error(run->reply,
+                "OOM the write has %" PRIu64 " %s, and the whole cache holds %" PRIu64
+                "; raise its %s",
+                needed, unit, limit, setting);
 }
 
 bool room_admit(struct execution *run, const struct demand *demand) {
-    uint64_t max_entries = run->keyspace->settings.max_entries;
+    const struct cache_settings *limits = &run->keyspace->settings;
     if (UNLIKELY(demand->longest_value > MAX_VALUE_BYTES))
         reply_error(run->reply, "ERR value of %zu bytes is over the limit of %zu MiB",
                     demand->longest_value, MAX_VALUE_BYTES / MIB);
@@ -109,39 +141,49 @@ bool room_admit(struct execution *run, const struct demand *demand) {
                     "OOM the write needs %" PRIu64 " bytes, and the whole cache holds %" PRIu64
                     "; raise --max-memory",
                     demand->bytes, run->turn.memory_limit);
-    else if (UNLIKELY(max_entries && run->key_count > max_entries))
-        reply_error(run->reply,
-                    "OOM the write has %zu entries, and the whole cache holds %" PRIu64
-                    "; raise --max-entries",
-                    run->key_count, max_entries);
+    else if (UNLIKELY(limits->max_memory && demand->bytes > limits->max_memory))
+        refuse_for_own_limit(run, demand->bytes, "bytes", limits->max_memory, "--max-memory");
+    else if (UNLIKELY(limits->max_entries && run->key_count > limits->max_entries))
+        refuse_for_own_limit(run, run->key_count, "entries", limits->max_entries, "--max-entries");
     else
-        return LIKELY(!lacks_much_room(&run->turn, demand)) || make_room(run, demand);
+        return LIKELY(!node_lacks_much_room(&run->turn, demand) &&
+                      !own_lacks_much_room(run->keyspace, demand)) ||
+               make_room(run, demand);
     return false;
 }
 
+/* Under LRU, what a command has just written goes last anyway. */
+static bool may_evict_own_entries(const struct execution *run) {
+    return run->keyspace->settings.policy != POLICY_LRU ||
+           cache_count(run->keyspace->cache) <= run->key_count;
+}
+
 void room_settle(struct execution *run) {
-    struct turn *turn = &run->turn;
-    while (has_too_many_entries(run->keyspace)) evict_from(turn, run->keyspace);
-    while (claimed_bytes(turn) > turn->memory_limit) {
-        if (evict_for(run, run->key_count, 0)) continue;
+    struct keyspace *own = run->keyspace;
+    bool sheltered = false;
+    while (own_is_over(own) || node_is_over(&run->turn)) {
+        if (!sheltered && may_evict_own_entries(run)) {
+            shelter_own_entries(run);
+            sheltered = true;
+        }
+        if (own_is_over(own) && evict_from(&run->turn, own)) continue;
         /* With nothing else left, reservations give way, lest two writes wait for each other. */
-        if (used_bytes(turn) <= turn->memory_limit) return;
-        /* A command that repeats a key wrote fewer entries than evict_for spared. */
-        evict_from(turn, run->keyspace);
+        if (!node_is_over(&run->turn) || !evict_for_node(run, 0)) break;
     }
+    if (sheltered) cache_end_shelter(own->cache);
 }
 
-static const struct keyspace *keyspace_over_a_limit(const struct turn *turn) {
-    KEYSPACES_EACH (keyspace, turn->dataset) {
-        if (has_too_many_entries(keyspace)) return keyspace;
-    }
-    return used_bytes(turn) > turn->memory_limit ? largest_keyspace(turn->dataset, NULL) : NULL;
+bool room_shrink_keyspace(struct turn *turn, struct keyspace *keyspace) {
+    size_t work_limit = turn->work + SETTLED_ENTRIES;
+    while (own_is_over(keyspace) && evict_from(turn, keyspace))
+        if (turn->work >= work_limit) return true;
+    return false;
 }
 
-bool room_reclaim(struct turn *turn) {
-    for (const struct keyspace *keyspace; (keyspace = keyspace_over_a_limit(turn));) {
+bool room_shrink_dataset(struct turn *turn) {
+    while (used_bytes(turn) > turn->memory_limit) {
         if (turn->work >= TURN_WORK) return true;
-        evict_from(turn, keyspace);
+        if (!evict_from_other(turn, keyspace_largest(turn->dataset, NULL))) break;
     }
     return false;
 }

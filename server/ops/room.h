@@ -1,7 +1,7 @@
-/* Eviction: keeps the data within the memory limit, and each cache within its entry limit.
+/* Eviction: keeps the data within the memory limit, and each cache within its own limits.
  *
- * The victim is the least recently used entry of the cache that holds the most bytes, so a flood in
- * one cache cannot empty a smaller one. A command never evicts what it writes.
+ * For the memory limit, victims come from the cache that holds the most bytes, so a flood in one
+ * cache cannot empty a smaller one. Its policy picks them. A command never evicts what it writes.
  *
  * A handler adds up what it will write, asks room_admit, writes, and calls room_settle. Most writes
  * evict a few entries as they settle. One that needs much room makes it beforehand, over several
@@ -36,5 +36,7 @@ static inline bool room_admit_one(struct execution *run, const struct entry *rep
 
 void room_settle(struct execution *run);
 
-/* Evicts towards limits that were lowered. True if the turn ended first. */
-bool room_reclaim(struct turn *turn);
+/* These evict towards limits that were lowered: a cache's own, and the memory limit. Each does a
+ * slice, and is true if more is over. */
+bool room_shrink_keyspace(struct turn *turn, struct keyspace *keyspace);
+bool room_shrink_dataset(struct turn *turn);

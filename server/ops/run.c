@@ -5,31 +5,21 @@
 
 #include "proto/base/bounds.h"
 #include "server/ops/arguments.h"
-#include "server/ops/decimal.h"
 #include "server/ops/entries.h"
-#include "server/ops/room.h"
+#include "server/ops/names.h"
+#include "server/ops/sharing.h"
+#include "server/ops/upkeep.h"
 
 /* In place of the key count of a request that cannot run. */
 #define REFUSED SIZE_MAX
+
+enum { REFUSAL_WORK = 32 }; /* for an error that lists the caches */
 
 static struct turn begin_turn(const struct op_context *context) {
     return (struct turn){.dataset = context->dataset,
                          .effects = context->effects,
                          .memory_limit = MIN(context->memory_limit, POOL_MAX_BYTES),
                          .now_wall_ms = context->now_wall_ms};
-}
-
-/* A numbered cache appears on first use. NULL for any other name. */
-static struct keyspace *open_keyspace(struct turn *turn, struct slice name) {
-    int64_t id = DEFAULT_KEYSPACE;
-    if (name.length > 0 && !slice_equals(name, SLICE("default")) &&
-        (!decimal_parse(name, &id) || id < 0 || id >= MAX_KEYSPACES))
-        return NULL;
-    struct keyspace *keyspace = &turn->dataset->keyspaces[id];
-    if (UNLIKELY(!keyspace->cache))
-        turn_perform(turn, &(struct effect){
-                               .kind = EFFECT_DEFINE, .keyspace = (uint32_t)id, .settings = {0}});
-    return keyspace;
 }
 
 static bool has_right_arity(const struct request *request) {
@@ -150,9 +140,46 @@ static size_t run_window(struct execution *run, const struct request *requests, 
     return begun;
 }
 
+/* Dropping a keyspace has released all of its reservations. */
 static void release_reservation(struct dataset *dataset, struct task *task) {
-    dataset->reserved_bytes -= task->reserved_bytes;
+    struct keyspace *keyspace = keyspace_by_id(dataset, task->keyspace);
+    if (keyspace) {
+        keyspace->reserved_bytes -= task->reserved_bytes;
+        dataset->reserved_bytes -= task->reserved_bytes;
+    }
     task->reserved_bytes = 0;
+}
+
+/* A command starts again if its cache was dropped, even if another has taken the name. */
+static void resume_task(struct execution *run) {
+    if (run->keyspace && run->keyspace->id == (*run->task)->keyspace)
+        release_reservation(run->turn.dataset, *run->task);
+    else
+        ops_abandon(run->turn.dataset, run->task);
+}
+
+/* Stops after a command that can run, as that may have created the cache. */
+static size_t run_without_cache(struct execution *run, const struct batch *batch) {
+    size_t answered = 0;
+    while (answered < batch->count && (answered == 0 || !must_stop(run))) {
+        const struct request *request = &batch->requests[answered++];
+        if (request->op && request->op->needs_no_cache) {
+            execute(run, request, NULL, count_keys(request));
+            break;
+        }
+        refuse_cache_name(run->turn.dataset, batch->cache, run->reply);
+        run->turn.work += REFUSAL_WORK;
+    }
+    return answered;
+}
+
+static void leave_keyspace(struct turn *turn, struct keyspace *keyspace) {
+    keyspace_note_size(turn->dataset, keyspace);
+    upkeep_request(turn->dataset, keyspace);
+    /* If the reply must wait for a commit anyway, this is the cheapest time for it. */
+    if (turn->effects && keyspace->settings.policy == POLICY_GENERATIONAL &&
+        columns_size(turn->effects) > 0)
+        share_generations(turn, keyspace);
 }
 
 size_t ops_run(const struct op_context *context, const struct batch *batch, struct reply *reply,
@@ -160,18 +187,14 @@ size_t ops_run(const struct op_context *context, const struct batch *batch, stru
     assert(context->dataset->founded);
     struct execution run = {.turn = begin_turn(context), .reply = reply, .task = task};
     run.keyspace = open_keyspace(&run.turn, batch->cache);
-    if (UNLIKELY(!run.keyspace)) {
-        for (size_t i = 0; i < batch->count; i++)
-            reply_error(reply,
-                        "ERR no cache is named '%.*s'; the caches are default (or 0) and 1 to %d",
-                        QUOTED(batch->cache), MAX_KEYSPACES - 1);
-        return batch->count;
-    }
-    if (*task) release_reservation(context->dataset, *task);
+    if (UNLIKELY(*task)) resume_task(&run);
+    if (UNLIKELY(!run.keyspace)) return run_without_cache(&run, batch);
+    keyspace_lead(run.keyspace, run.turn.memory_limit, context->effects != NULL);
 
     size_t begun = 0;
     while (begun < batch->count && (begun == 0 || !must_stop(&run)))
         begun += run_window(&run, batch->requests + begun, batch->count - begun);
+    if (LIKELY(run.keyspace)) leave_keyspace(&run.turn, run.keyspace);
     if (!run.unfinished) return begun;
 
     /* Only a batch's first command keeps its progress. A later one starts again as the first. */
@@ -179,35 +202,27 @@ size_t ops_run(const struct op_context *context, const struct batch *batch, stru
     return begun - 1;
 }
 
+struct task *execution_task(struct execution *run) {
+    if (!*run->task) *run->task = must_allocate_zeroed(1, sizeof **run->task);
+    (*run->task)->keyspace = run->keyspace->id;
+    return *run->task;
+}
+
 struct task *execution_postpone(struct execution *run) {
     run->unfinished = true;
-    if (!*run->task) *run->task = must_allocate_zeroed(1, sizeof **run->task);
-    return *run->task;
+    return execution_task(run);
 }
 
 void ops_abandon(struct dataset *dataset, struct task **task) {
     if (!*task) return;
     release_reservation(dataset, *task);
     columns_free(&(*task)->listing.results.columns);
+    buffer_free(&(*task)->lifetimes);
     free(*task);
     *task = NULL;
 }
 
-/* Takes a slice from every cache, so that none waits for another. True if more may be due. */
-static bool expire_slices(struct turn *turn) {
-    bool more = false;
-    KEYSPACES_EACH (keyspace, turn->dataset) {
-        struct due_entries due;
-        more |= cache_find_due(keyspace->cache, turn->now_wall_ms, &due);
-        for (size_t i = 0; i < due.count; i++) reclaim_entry(turn, keyspace, due.entries[i]);
-        turn->work += CACHE_DUE_BATCH; /* the search itself */
-    }
-    return more;
-}
-
 bool ops_reclaim(const struct op_context *context) {
     struct turn turn = begin_turn(context);
-    while (expire_slices(&turn))
-        if (turn.work >= TURN_WORK) return true;
-    return room_reclaim(&turn);
+    return upkeep_advance(&turn);
 }

@@ -28,5 +28,7 @@ void ops_abandon(struct dataset *dataset, struct task **task);
 /* The error for a command that nobody knows. */
 void ops_refuse_unknown(const struct request *request, struct reply *reply);
 
-/* Frees a slice of the entries that are due or over a limit. True if more is waiting. */
+/* Frees a slice of the entries that are due, too old or over a limit, and logs what reads have
+ * changed: generations and the highest touch counts. Call it each 10 ms. True if more is waiting.
+ */
 bool ops_reclaim(const struct op_context *context);

@@ -2,7 +2,6 @@
  * throughout. KEYS takes many turns, so it may or may not show what was written meanwhile. */
 #include "proto/base/bounds.h"
 #include "server/ops/arguments.h"
-#include "server/ops/decimal.h"
 #include "server/ops/entries.h"
 #include "server/ops/glob.h"
 #include "server/ops/handlers.h"
@@ -59,16 +58,10 @@ static bool advance(struct execution *run, struct scan *scan) {
     if (!affordable)
         reply_error(run->reply, "ERR the pattern takes too long to match; use a shorter one");
     else if (columns_size(&scan->listing.results.columns) > MAX_REPLY_BYTES)
-        reply_error(run->reply, "ERR reply is over the limit of %zu MiB; use SCAN",
-                    MAX_REPLY_BYTES / MIB);
+        refuse_large_reply(run->reply, "use SCAN");
     else
         return true;
     return false;
-}
-
-static void reply_listing(struct reply *reply, const struct listing *listing) {
-    reply_array(reply, listing->count);
-    columns_append(&reply->columns, columns_read(&listing->results.columns));
 }
 
 void run_keys(struct execution *run) {
@@ -92,23 +85,9 @@ void run_keys(struct execution *run) {
 }
 
 /* A count beyond one turn's work gives a shorter page, which SCAN's callers must expect anyway. */
-static void reply_page(struct execution *run, struct scan *scan) {
-    if (advance(run, scan)) {
-        char digits[MAX_DECIMAL_BYTES];
-        char *end = decimal_write_unsigned(digits, scan->cursor);
-        reply_array(run->reply, 2);
-        reply_bytes(run->reply, (struct slice){digits, (size_t)(end - digits)});
-        reply_listing(run->reply, &scan->listing);
-    }
+static void scan_page(struct execution *run, struct scan *scan) {
+    if (advance(run, scan)) reply_page(run->reply, scan->cursor, &scan->listing);
     columns_free(&scan->listing.results.columns);
-}
-
-static bool parse_cursor(struct execution *run, struct scan *scan) {
-    struct slice word = run->args[1];
-    struct slice digits = slice_after(word, slice_starts_with(word, SLICE("+")));
-    if (decimal_parse_digits(digits, &scan->cursor)) return true;
-    reply_error(run->reply, "ERR invalid cursor");
-    return false;
 }
 
 static bool parse_count(struct execution *run, struct slice word, struct scan *scan) {
@@ -144,13 +123,14 @@ static bool parse_scan_option(struct execution *run, size_t index, struct scan *
 
 void run_scan(struct execution *run) {
     struct scan scan = {.count = DEFAULT_COUNT, .pattern = SLICE("*")};
-    if (!parse_cursor(run, &scan)) return;
+    if (!parse_cursor(run, run->args[1], &scan.cursor)) return;
     for (size_t i = 2; i < run->arg_count; i += 2)
         if (!parse_scan_option(run, i, &scan)) return;
-    reply_page(run, &scan);
+    scan_page(run, &scan);
 }
 
 void run_prefix_scan(struct execution *run) {
     struct scan scan = {.prefix = run->args[2], .pattern = SLICE("*")};
-    if (parse_cursor(run, &scan) && parse_count(run, run->args[3], &scan)) reply_page(run, &scan);
+    if (parse_cursor(run, run->args[1], &scan.cursor) && parse_count(run, run->args[3], &scan))
+        scan_page(run, &scan);
 }

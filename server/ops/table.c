@@ -44,6 +44,7 @@ static const struct op ops[] = {
     {NAME("persist"), run_persist, 2, ONE_KEY, WRITES},
     {NAME("expiretime"), run_expiretime, 2, ONE_KEY},
     {NAME("pexpiretime"), run_pexpiretime, 2, ONE_KEY},
+    {NAME("zc.restore"), run_restore, 5, ONE_KEY, WRITES},
     {NAME("memory"), run_memory, -2, KEY_AFTER_SUBCOMMAND},
     {NAME("object"), run_object, -2, KEY_AFTER_SUBCOMMAND},
     {NAME("scan"), run_scan, -2, NO_KEY},
@@ -52,6 +53,10 @@ static const struct op ops[] = {
     {NAME("dbsize"), run_dbsize, 1, NO_KEY},
     {NAME("flushdb"), run_flushdb, -1, NO_KEY, WRITES},
     {NAME("flushall"), run_flushall, -1, NO_KEY, WRITES},
+    {NAME("zc.dump"), run_dump, -2, NO_KEY},
+    {NAME("zc.hotkeys"), run_hotkeys, -2, NO_KEY, WRITES, .only_reads = hotkeys_only_reads},
+    {NAME("zc.cache"), run_cache, -2, NO_KEY, WRITES, .only_reads = cache_only_reads,
+     .needs_no_cache = true},
 };
 
 const struct op *op_find(struct slice name) {
@@ -60,6 +65,7 @@ const struct op *op_find(struct slice name) {
     return NULL;
 }
 
-bool op_writes(const struct op *op) {
-    return op->writes;
+bool request_writes(const struct request *request) {
+    const struct op *op = request->op;
+    return op && op->writes && !(UNLIKELY(op->only_reads) && op->only_reads(request));
 }

@@ -6,5 +6,5 @@
 /* Ignores letter case. Returns NULL for a name that has no row. */
 const struct op *op_find(struct slice name);
 
-/* Whether the operation can change the data, and so must not run twice. */
-bool op_writes(const struct op *op);
+/* Whether the command can change the data, and so must not run twice. */
+bool request_writes(const struct request *request);

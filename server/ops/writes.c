@@ -2,6 +2,7 @@
 #include "server/ops/arguments.h"
 #include "server/ops/entries.h"
 #include "server/ops/handlers.h"
+#include "server/ops/lifetime.h"
 #include "server/ops/room.h"
 
 enum condition { ALWAYS, IF_ABSENT, IF_PRESENT, IF_EQUAL };
@@ -9,8 +10,8 @@ enum condition { ALWAYS, IF_ABSENT, IF_PRESENT, IF_EQUAL };
 struct assignment {
     struct slice value;
     enum condition condition;
-    struct slice expected; /* for IF_EQUAL */
-    uint64_t expires_wall_ms;
+    struct slice expected;    /* for IF_EQUAL */
+    uint64_t expires_wall_ms; /* 0 if the command names no time */
     bool keeps_expiry;
     enum { ANSWER_OK, ANSWER_COUNT, ANSWER_OLD_VALUE } answer;
 };
@@ -32,7 +33,7 @@ static inline bool condition_holds(const struct assignment *assignment, const st
 static inline void answer(struct execution *run, const struct assignment *assignment,
                           const struct entry *old, bool assigned) {
     if (assignment->answer == ANSWER_OLD_VALUE) {
-        count_lookup(&run->turn, old);
+        count_lookup(run, old);
         reply_value(run->reply, old);
     } else if (assignment->answer == ANSWER_COUNT) {
         reply_integer(run->reply, assigned);
@@ -41,6 +42,15 @@ static inline void answer(struct execution *run, const struct assignment *assign
     } else {
         reply_nil(run->reply);
     }
+}
+
+static inline struct lifetime assigned_lifetime(struct execution *run,
+                                                const struct assignment *assignment,
+                                                const struct entry *old) {
+    if (assignment->expires_wall_ms) return (struct lifetime){assignment->expires_wall_ms, false};
+    if (old && assignment->keeps_expiry)
+        return (struct lifetime){entry_expires_wall_ms(old), false};
+    return lifetime_of(run, run->keys[0].text, assignment->value);
 }
 
 static inline void assign(struct execution *run, const struct assignment *assignment) {
@@ -52,8 +62,8 @@ static inline void assign(struct execution *run, const struct assignment *assign
         return;
     }
 
-    uint64_t expires_wall_ms =
-        old && assignment->keeps_expiry ? entry_expires_wall_ms(old) : assignment->expires_wall_ms;
+    struct lifetime lifetime = assigned_lifetime(run, assignment, old);
+    uint64_t expires_wall_ms = lifetime.expires_wall_ms;
     if (UNLIKELY(expires_wall_ms <= run->turn.now_wall_ms)) {
         answer(run, assignment, old, true);
         if (old) delete_entry(&run->turn, run->keyspace, old);
@@ -62,6 +72,7 @@ static inline void assign(struct execution *run, const struct assignment *assign
 
     if (!room_admit_one(run, old, assignment->value.length, expires_wall_ms)) return;
     answer(run, assignment, old, true);
+    count_rule_error(run, lifetime);
     put_entry(run, key, assignment->value, expires_wall_ms);
     room_settle(run);
 }
@@ -104,7 +115,7 @@ static bool parse_set_options(struct execution *run, struct assignment *assignme
 }
 
 void run_set(struct execution *run) {
-    struct assignment assignment = {.value = run->args[2], .expires_wall_ms = default_expiry(run)};
+    struct assignment assignment = {.value = run->args[2]};
     if (run->arg_count == 3 || parse_set_options(run, &assignment)) assign(run, &assignment);
 }
 
@@ -123,20 +134,69 @@ void run_psetex(struct execution *run) {
 }
 
 void run_setnx(struct execution *run) {
-    assign(run, &(struct assignment){.value = run->args[2],
-                                     .condition = IF_ABSENT,
-                                     .expires_wall_ms = default_expiry(run),
-                                     .answer = ANSWER_COUNT});
+    assign(run, &(struct assignment){
+                    .value = run->args[2], .condition = IF_ABSENT, .answer = ANSWER_COUNT});
 }
 
 void run_getset(struct execution *run) {
-    assign(run, &(struct assignment){.value = run->args[2],
-                                     .expires_wall_ms = default_expiry(run),
-                                     .answer = ANSWER_OLD_VALUE});
+    assign(run, &(struct assignment){.value = run->args[2], .answer = ANSWER_OLD_VALUE});
 }
 
 static struct slice paired_value(const struct execution *run, size_t pair) {
     return run->args[2 + 2 * pair];
+}
+
+/* Evaluates the rule for every pair, over several turns if need be. NULL until it has. */
+static const struct lifetime *rule_pairs(struct execution *run) {
+    struct buffer *lifetimes = &execution_task(run)->lifetimes;
+    size_t first = lifetimes->length / sizeof(struct lifetime);
+    for (size_t i = first; i < run->key_count; i++) {
+        /* Each turn has counted all the keys again, so it should get at least as much done. */
+        if (i > first && run->turn.work >= TURN_WORK + 4 * run->key_count) {
+            execution_postpone(run);
+            return NULL;
+        }
+        struct lifetime lifetime = lifetime_by_rule(run, run->keys[i].text, paired_value(run, i));
+        *(struct lifetime *)buffer_extend(lifetimes, sizeof lifetime) = lifetime;
+    }
+    return (const struct lifetime *)lifetimes->bytes;
+}
+
+/* One for each pair, or with a step of 0 one for all. */
+struct pair_lifetimes {
+    const struct lifetime *each;
+    size_t step;
+};
+
+/* False if it has answered or postponed the command instead. */
+static bool admit_pairs(struct execution *run, const struct assignment *assignment,
+                        struct pair_lifetimes lifetimes) {
+    struct demand demand = {0};
+    for (size_t i = 0; i < run->key_count; i++) {
+        const struct cache_key *key = execution_key(run, i);
+        struct entry *old = find_entry(run, key);
+        if (!condition_holds(assignment, old)) {
+            cache_touch(run->keyspace->cache, old);
+            answer(run, assignment, NULL, false);
+            return false;
+        }
+        uint64_t expires_wall_ms = lifetimes.each[i * lifetimes.step].expires_wall_ms;
+        if (LIKELY(expires_wall_ms > run->turn.now_wall_ms))
+            demand_add(&demand, old, key->text.length, paired_value(run, i).length,
+                       expires_wall_ms);
+    }
+    return room_admit(run, &demand);
+}
+
+static void write_pair(struct execution *run, size_t pair, struct lifetime lifetime) {
+    const struct cache_key *key = execution_key(run, pair);
+    count_rule_error(run, lifetime);
+    if (LIKELY(lifetime.expires_wall_ms > run->turn.now_wall_ms)) {
+        put_entry(run, key, paired_value(run, pair), lifetime.expires_wall_ms);
+        return;
+    }
+    struct entry *old = find_entry(run, key);
+    if (old) delete_entry(&run->turn, run->keyspace, old);
 }
 
 /* Writes every pair or none. */
@@ -145,23 +205,14 @@ static void assign_pairs(struct execution *run, const struct assignment *assignm
         refuse_arity(run);
         return;
     }
-    uint64_t expires_wall_ms = default_expiry(run);
-    struct demand demand = {0};
-    for (size_t i = 0; i < run->key_count; i++) {
-        const struct cache_key *key = execution_key(run, i);
-        struct entry *old = find_entry(run, key);
-        if (!condition_holds(assignment, old)) {
-            cache_touch(run->keyspace->cache, old);
-            answer(run, assignment, NULL, false);
-            return;
-        }
-        demand_add(&demand, old, key->text.length, paired_value(run, i).length, expires_wall_ms);
-    }
+    struct lifetime usual = default_lifetime(run);
+    struct pair_lifetimes lifetimes = {&usual, 0};
+    if (UNLIKELY(run->keyspace->has_rule)) lifetimes = (struct pair_lifetimes){rule_pairs(run), 1};
+    if (!lifetimes.each || !admit_pairs(run, assignment, lifetimes)) return;
 
-    if (!room_admit(run, &demand)) return;
     answer(run, assignment, NULL, true);
     for (size_t i = 0; i < run->key_count; i++)
-        put_entry(run, execution_key(run, i), paired_value(run, i), expires_wall_ms);
+        write_pair(run, i, lifetimes.each[i * lifetimes.step]);
     room_settle(run);
 }
 

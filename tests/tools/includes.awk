@@ -9,7 +9,7 @@ BEGIN {
     may["election"] = "proto/election.pb-c.h|zookeeper/.*"
     may["server/store"] = ""
     may["server/script"] = json
-    may["server/data"] = json "|server/store/.*|server/script/rule.h"
+    may["server/data"] = json "|proto/definition.pb-c.h|server/store/.*|server/script/rule.h"
     may["server/ops"] = wire "|" json "|server/(store|data)/.*|server/script/rule.h"
     may["server/cluster"] = wire "|" json "|server/(store|data|ops)/.*|election/election.h"
     may["server/front"] = wire "|" json "|server/ops/.*|server/cluster/(partition|call).h"

@@ -9,9 +9,14 @@ static const char zeros[MAX_KEY_BYTES + 1];
 START_TEST(a_record_with_one_bad_effect_changes_nothing) {
     struct slice huge = {must_allocate_zeroed(MAX_VALUE_BYTES + 1, 1), MAX_VALUE_BYTES + 1};
     const struct effect bad[] = {
-        {.kind = EFFECT_FOUND + 1},
+        {.kind = EFFECT_SET_TOUCHES + 1},
+        {.kind = EFFECT_RESET_TOUCHES + 1},
+        {.kind = EFFECT_DROP},
+        {.kind = EFFECT_DEFINE, .keyspace = 1, .value = SLICE("not a definition")},
+        {.kind = EFFECT_CLEAR, .keyspace = MAX_CACHES},
+        {.kind = EFFECT_SET_GENERATION, .standing.generation = GENERATIONS},
         {.kind = EFFECT_FOUND},
-        {.kind = EFFECT_DEFINE, .keyspace = MAX_KEYSPACES},
+        {.kind = EFFECT_DEFINE, .keyspace = MAX_CACHES, .value = SLICE("\n\1a")},
         {.kind = EFFECT_CLEAR, .keyspace = 1},
         {.kind = EFFECT_DELETE, .key.text = {zeros, sizeof zeros}},
         {.kind = EFFECT_PUT, .value = huge},

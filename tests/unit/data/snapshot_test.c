@@ -22,7 +22,8 @@ static void write_at_random(struct leader *leader, uint64_t *random) {
 
 /* Caches 2 and 9 are first used during the copy, which may be before or after the cursor passes. */
 START_TEST(a_copy_taken_under_writes_equals_its_source) {
-    struct leader *leader = leader_open(2 * MIB, (struct cache_settings){28000, 60000});
+    struct leader *leader = leader_open(
+        2 * MIB, (struct cache_settings){.max_entries = 28000, .default_ttl_ms = 60000});
     fill(leader, "k", 25000, "");
     leader->cache = SLICE("5");
     fill(leader, "k", 25000, "");

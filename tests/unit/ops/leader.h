@@ -124,14 +124,23 @@ static inline void require_entry_in(void *cache, const struct entry *entry) {
             "the copy differs at %.*s", (int)entry_key(entry).length, entry_key(entry).bytes);
 }
 
+static inline void assert_same_definitions(const struct dataset *source,
+                                           const struct dataset *copy) {
+    struct columns ours = {0}, theirs = {0};
+    dataset_write_definitions(source, &ours);
+    dataset_write_definitions(copy, &theirs);
+    ck_assert(slice_equals(buffer_slice(&ours.numbers), buffer_slice(&theirs.numbers)) &&
+              slice_equals(buffer_slice(&ours.bytes), buffer_slice(&theirs.bytes)));
+    columns_free(&ours);
+    columns_free(&theirs);
+}
+
 static inline void assert_same_data(const struct dataset *source, const struct dataset *copy) {
-    ck_assert_uint_eq(source->hash_seed, copy->hash_seed);
+    assert_same_definitions(source, copy);
     ck_assert_uint_eq(dataset_stats(source).entries, dataset_stats(copy).entries);
     ck_assert_uint_eq(dataset_stats(source).used_bytes, dataset_stats(copy).used_bytes);
     KEYSPACES_EACH (keyspace, source) {
-        const struct keyspace *twin = &copy->keyspaces[keyspace->id];
-        ck_assert_ptr_nonnull(twin->cache);
-        ck_assert_mem_eq(&keyspace->settings, &twin->settings, sizeof twin->settings);
+        const struct keyspace *twin = keyspace_by_id(copy, keyspace->id);
         uint64_t cursor = 0;
         do cursor = cache_scan(keyspace->cache, cursor, 1000, require_entry_in, twin->cache);
         while (cursor);

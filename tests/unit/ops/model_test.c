@@ -185,7 +185,8 @@ START_TEST(replies_match_the_model_and_a_follower_matches_the_leader) {
         step_get, step_mget,    step_set,     step_set,  step_mset,      step_incrby,
         step_del, step_pexpire, step_persist, step_pttl, step_frequency, step_time,
     };
-    struct model model = {leader_open(MIB, (struct cache_settings){MAX_ENTRIES, 0}), .random = _i};
+    struct model model = {leader_open(MIB, (struct cache_settings){.max_entries = MAX_ENTRIES}),
+                          .random = _i};
     struct dataset *follower = follower_of(model.leader);
 
     for (int step = 0; step < STEPS; step++) {

@@ -175,7 +175,8 @@ START_TEST(a_write_with_no_ttl_gets_the_default) {
 END_TEST
 
 START_TEST(caches_are_separate_and_a_wrong_name_lists_them) {
-    struct leader *leader = leader_open(MIB, (struct cache_settings){1, 500});
+    struct leader *leader =
+        leader_open(MIB, (struct cache_settings){.max_entries = 1, .default_ttl_ms = 500});
     EXPECT(leader, "SET k zero", OK);
     leader->cache = SLICE("15");
     EXPECT(leader, "MSET k other j other", OK);

@@ -1,0 +1,23 @@
+#include "server/ops/lifetime.h"
+
+enum { RULE_WORK_PER_WORK = RULE_WORK_PER_MS / WORK_PER_MS, COMPILING_WORK = WORK_PER_MS / 10 };
+
+struct lifetime lifetime_by_rule(struct execution *run, struct slice key, struct slice value) {
+    struct keyspace *keyspace = run->keyspace;
+    struct rule_message *error = &keyspace->last_rule_error;
+    if (!keyspace->rule) {
+        keyspace->rule =
+            definition_compile_rule(keyspace->definition, run->turn.dataset->rule_engine, error);
+        run->turn.work += COMPILING_WORK;
+    }
+
+    /* A rule that another release accepted may not compile here. */
+    uint64_t default_ttl_ms = keyspace->settings.default_ttl_ms;
+    struct rule_result result = {.verdict = RULE_FAILED, .ttl_ms = default_ttl_ms};
+    if (keyspace->rule) result = rule_evaluate(keyspace->rule, key, value, default_ttl_ms, error);
+    run->turn.work += 1 + result.work / RULE_WORK_PER_WORK;
+
+    if (result.verdict == RULE_DO_NOT_CACHE) return (struct lifetime){.expires_wall_ms = 0};
+    return (struct lifetime){expiry_after(&run->turn, result.ttl_ms),
+                             result.verdict == RULE_FAILED};
+}
