@@ -6,10 +6,11 @@
 enum { PREFETCH_BATCH = 64 };
 
 static void start_empty(struct cache *cache, struct pool *pool, uint64_t hash_seed) {
-    *cache = (struct cache){.pool = pool};
+    *cache = (struct cache){.pool = pool, .order.slabs = &pool->slabs};
     list_init(&cache->in_oversized);
     table_init(&cache->table, &pool->slabs, hash_seed, 0);
     pool_enrol(pool, cache);
+    cache_set_policy(cache, &(struct cache_policy){0});
 }
 
 struct cache *cache_open(struct pool *pool, uint64_t hash_seed) {
@@ -26,7 +27,30 @@ void cache_clear(struct cache *cache) {
     list_init(&heir->in_oversized);
     cache->pool->caches[cache->id] = heir;
     cache_close(heir);
+
+    struct cache_policy policy = cache->policy;
+    struct touches touches = {.version = cache->touches.version + 1,
+                              .most_asked = cache->touches.most_asked};
     start_empty(cache, cache->pool, cache->table.seed);
+    cache_set_policy(cache, &policy);
+    cache->touches = touches;
+}
+
+void cache_set_policy(struct cache *cache, const struct cache_policy *policy) {
+    struct cache_policy former = cache->policy, *adopted = &cache->policy;
+    *adopted = policy->is_generational ? *policy : (struct cache_policy){0};
+    if (adopted->promote_after == 0) adopted->promote_after = DEFAULT_PROMOTE_AFTER;
+    adopted->promote_after = MIN(adopted->promote_after, MAX_PROMOTE_AFTER);
+    if (former.reports_changes && !adopted->reports_changes) changes_close(&cache->changes);
+    if (former.is_generational != adopted->is_generational ||
+        former.max_entries != adopted->max_entries || former.max_bytes != adopted->max_bytes)
+        generations_adopt_policy(cache);
+}
+
+bool cache_tick(struct cache *cache, uint64_t now_ms) {
+    ghost_trim(&cache->generations.ghost, cache->table.count);
+    bool has_more = ages_tick(cache, now_ms);
+    return touches_survey(cache) || has_more;
 }
 
 uint64_t cache_count(const struct cache *cache) {
@@ -54,15 +78,16 @@ struct cache_key cache_key(const struct cache *cache, struct slice text) {
 /* A key whose entry is still to be found, and the bucket of its chain that is being fetched. */
 struct probe {
     const struct bucket *bucket;
-    uint8_t tag;
+    uint64_t hash;
 };
 
 /* No step waits for one key's miss: each pass asks for what the next pass will read. */
-static void prefetch_batch(const struct table *table, const struct cache_key *keys, size_t count) {
+static void prefetch_batch(const struct cache *cache, const struct cache_key *keys, size_t count) {
+    const struct table *table = &cache->table;
     const struct slabs *slabs = table->slabs;
     struct probe probes[PREFETCH_BATCH];
     for (size_t i = 0; i < count; i++) {
-        probes[i] = (struct probe){table_bucket(table, keys[i].hash), tag_of(keys[i].hash)};
+        probes[i] = (struct probe){table_bucket(table, keys[i].hash), keys[i].hash};
         prefetch(probes[i].bucket);
     }
     const struct entry *entries[PREFETCH_BATCH];
@@ -70,24 +95,27 @@ static void prefetch_batch(const struct table *table, const struct cache_key *ke
     for (size_t left = 0; count > 0; count = left, left = 0) {
         for (size_t i = 0; i < count; i++) {
             struct probe probe = probes[i];
-            unsigned lanes = bucket_match(probe.bucket, probe.tag);
+            unsigned lanes = bucket_match(probe.bucket, tag_of(probe.hash));
             if (LIKELY(lanes)) {
                 entries[found] = entry_at(slabs, probe.bucket->handles[__builtin_ctz(lanes)]);
                 entry_prefetch(entries[found++]);
                 if (UNLIKELY(lanes &= lanes - 1)) /* the first may be another key's */
                     entry_prefetch(entry_at(slabs, probe.bucket->handles[__builtin_ctz(lanes)]));
             } else if (probe.bucket->overflow != NO_HANDLE) {
-                probes[left] = (struct probe){slabs_at(slabs, probe.bucket->overflow), probe.tag};
+                probes[left] = (struct probe){slabs_at(slabs, probe.bucket->overflow), probe.hash};
                 prefetch(probes[left++].bucket);
+            } else {
+                ghost_prefetch(&cache->generations.ghost, probe.hash);
             }
         }
     }
+    if (cache->policy.is_generational) return;
     for (size_t i = 0; i < found; i++) lru_prefetch_neighbours(slabs, entries[i]);
 }
 
 void cache_prefetch(const struct cache *cache, const struct cache_key *keys, size_t count) {
     for (size_t i = 0; i < count; i += PREFETCH_BATCH)
-        prefetch_batch(&cache->table, &keys[i], MIN(count - i, PREFETCH_BATCH));
+        prefetch_batch(cache, &keys[i], MIN(count - i, PREFETCH_BATCH));
 }
 
 struct entry *cache_find(const struct cache *cache, struct cache_key key) {
@@ -95,39 +123,66 @@ struct entry *cache_find(const struct cache *cache, struct cache_key key) {
     return handle ? entry_at(cache->table.slabs, *handle) : NULL;
 }
 
+static inline void add_touch(struct cache *cache, struct entry *entry) {
+    struct touches *touches = &cache->touches;
+    touches->version++;
+    if (entry->is_listed)
+        touches->list[entry->touches].count++;
+    else if (LIKELY(touches_above_base(touches, entry) + 1 < touches->admission))
+        entry->touches++;
+    else
+        touches_set(cache, entry, touches_get(touches, entry) + 1);
+}
+
 void cache_touch(struct cache *cache, struct entry *entry) {
-    struct pool *pool = cache->pool;
-    touches_add_one(&pool->spilled_touches, entry);
-    if (entry->newer == NO_HANDLE) return;
-    lru_push(&cache->lru, &pool->slabs, entry, lru_remove(&cache->lru, &pool->slabs, entry));
-}
-
-uint64_t cache_touches(const struct cache *cache, const struct entry *entry) {
-    return touches_get(&cache->pool->spilled_touches, entry);
-}
-
-void cache_set_touches(struct cache *cache, struct entry *entry, uint64_t touches) {
-    touches_set(&cache->pool->spilled_touches, entry, touches);
+    add_touch(cache, entry);
+    if (cache->policy.is_generational)
+        generations_count_hit(cache, entry);
+    else
+        order_refresh(&cache->order, entry);
 }
 
 /* `sign` is +1 for an entry that comes, and -1 for one that goes. */
 static void account(struct cache *cache, const struct entry *entry, int sign) {
-    uint64_t change = (uint64_t)sign * entry_cost(entry);
-    cache->used_bytes += change;
-    cache->pool->entry_bytes += change;
+    uint64_t cost = entry_cost(entry);
+    cache->used_bytes += (uint64_t)sign * cost;
+    cache->pool->entry_bytes += (uint64_t)sign * cost;
     cache->expiring_count += (uint64_t)sign * entry->has_expiry;
+    order_count(&cache->order, entry->rank, cost, sign);
 }
 
-static void insert(struct cache *cache, struct cache_key key, struct slice value,
-                   uint64_t expires_wall_ms) {
-    struct pool *pool = cache->pool;
-    uint32_t handle = entry_create(&pool->slabs, &pool->blobs, key, value, expires_wall_ms);
-    struct entry *entry = entry_at(&pool->slabs, handle);
+/* What a put or a load writes. */
+struct content {
+    struct cache_key key;
+    struct slice value;
+    uint64_t expires_wall_ms;
+};
+
+static uint32_t create(struct pool *pool, const struct content *content) {
+    return entry_create(&pool->slabs, &pool->blobs, content->key, content->value,
+                        content->expires_wall_ms);
+}
+
+/* The new entry has no touches. */
+static inline struct entry *insert(struct cache *cache, const struct content *content,
+                                   enum rank rank, enum cache_end end) {
+    uint32_t handle = create(cache->pool, content);
+    struct entry *entry = entry_at(&cache->pool->slabs, handle);
     entry->cache_id = cache->id % CACHE_IDS;
-    entry->touches = 1;
-    lru_push(&cache->lru, &pool->slabs, entry, handle);
+    entry->touches = cache->touches.base & STAMP_MASK;
+    entry->rank = rank % RANKS;
+    order_link(&cache->order, entry, handle, end);
     account(cache, entry, +1);
-    table_insert(&cache->table, key.hash, handle);
+    table_insert(&cache->table, content->key.hash, handle);
+    if (content->expires_wall_ms != EXPIRES_NEVER)
+        table_note_expiry(&cache->table, content->key.hash, content->expires_wall_ms);
+    return entry;
+}
+
+void cache_relocate(struct cache *cache, uint32_t former_handle, uint32_t handle) {
+    const struct entry *entry = entry_at(&cache->pool->slabs, handle);
+    if (entry->is_listed) cache->touches.list[entry->touches].handle = handle;
+    order_relocate(&cache->order, former_handle, handle);
 }
 
 /* Puts a new entry in the place of the one whose handle the table keeps at `place`, with its order
@@ -136,38 +191,58 @@ static uint32_t replace(struct cache *cache, uint32_t *place, uint32_t handle) {
     const struct slabs *slabs = &cache->pool->slabs;
     uint32_t old_handle = *place;
     const struct entry *old = entry_at(slabs, old_handle);
-    struct entry *entry = entry_at(slabs, handle);
-    entry->newer = old->newer;
-    entry->older = old->older;
-    entry->touches = old->touches;
-    entry->touches_spilled = old->touches_spilled;
-    entry->cache_id = old->cache_id;
-    lru_link(&cache->lru, slabs, entry, handle);
+    struct entry *entry = entry_at(slabs, handle), header = *old;
+    header.short_key_length = entry->short_key_length;
+    header.short_value_length = entry->short_value_length;
+    header.has_expiry = entry->has_expiry;
+    *entry = header;
+    cache_relocate(cache, old_handle, handle);
     *place = handle;
     account(cache, old, -1);
     account(cache, entry, +1);
     return old_handle;
 }
 
+static inline void overwrite(struct cache *cache, uint32_t *place, const struct content *content) {
+    struct pool *pool = cache->pool;
+    struct entry *entry = entry_at(&pool->slabs, *place);
+    if (content->expires_wall_ms < entry_expires_wall_ms(entry))
+        table_note_expiry(&cache->table, content->key.hash, content->expires_wall_ms);
+    if (!entry_overwrite(entry, content->value, content->expires_wall_ms))
+        entry_destroy(&pool->slabs, &pool->blobs, replace(cache, place, create(pool, content)));
+}
+
 void cache_put(struct cache *cache, struct cache_key key, struct slice value,
                uint64_t expires_wall_ms) {
-    struct pool *pool = cache->pool;
-    uint64_t former_wall_ms = EXPIRES_NEVER;
+    struct content content = {key, value, expires_wall_ms};
     uint32_t *place = table_find(&cache->table, key);
     if (place) {
-        struct entry *entry = entry_at(&pool->slabs, *place);
-        former_wall_ms = entry_expires_wall_ms(entry);
-        cache_touch(cache, entry);
-        if (!entry_overwrite(entry, value, expires_wall_ms)) {
-            uint32_t handle = entry_create(&pool->slabs, &pool->blobs, key, value, expires_wall_ms);
-            entry_destroy(&pool->slabs, &pool->blobs, replace(cache, place, handle));
-        }
+        cache_touch(cache, entry_at(&cache->pool->slabs, *place));
+        overwrite(cache, place, &content);
     } else {
-        insert(cache, key, value, expires_wall_ms);
+        bool has_nursery = cache->policy.is_generational || cache->order.oldest_in_nursery;
+        struct entry *entry = insert(cache, &content, has_nursery ? NURSERY : TRIAL, HOT_END);
+        add_touch(cache, entry);
+        if (cache->policy.is_generational) generations_welcome(cache, entry, key.hash);
     }
-    if (expires_wall_ms < former_wall_ms)
-        table_note_expiry(&cache->table, key.hash, expires_wall_ms);
-    if (pool_has_grown(pool)) pool_offset_growth(pool);
+    if (pool_has_grown(cache->pool)) pool_offset_growth(cache->pool);
+}
+
+void cache_load(struct cache *cache, struct cache_key key, struct slice value,
+                uint64_t expires_wall_ms, struct standing standing) {
+    struct content content = {key, value, expires_wall_ms};
+    enum rank rank = generations_rank(cache->policy.is_generational ? standing.generation : 0);
+    uint32_t *place = table_find(&cache->table, key);
+    if (place) {
+        struct entry *entry = entry_at(&cache->pool->slabs, *place);
+        entry->hits = 0;
+        order_move(&cache->order, entry, rank, standing.end);
+        cache_set_touches(cache, entry, standing.touches);
+        overwrite(cache, place, &content);
+    } else {
+        cache_set_touches(cache, insert(cache, &content, rank, standing.end), standing.touches);
+    }
+    if (pool_has_grown(cache->pool)) pool_offset_growth(cache->pool);
 }
 
 void cache_set_expiry(struct cache *cache, struct entry *entry, uint64_t expires_wall_ms) {
@@ -187,19 +262,39 @@ void cache_remove(struct cache *cache, struct entry *entry) {
     if (UNLIKELY(table_is_oversized(&cache->table)) && list_is_empty(&cache->in_oversized))
         list_append(&pool->oversized, &cache->in_oversized);
     account(cache, entry, -1);
-    if (UNLIKELY(entry->touches_spilled)) cache_set_touches(cache, entry, 0);
-    entry_destroy(&pool->slabs, &pool->blobs, lru_remove(&cache->lru, &pool->slabs, entry));
+    if (UNLIKELY(entry->is_listed)) touches_unlist(cache, entry);
+    /* A valued entry that expires is likely to be put back, and should not start from nothing. */
+    if (entry->has_expiry && cache_generation(cache, entry) > 0)
+        ghost_add_faintly(&cache->generations.ghost, entry_hash(entry, cache->table.seed));
+    entry_destroy(&pool->slabs, &pool->blobs, order_unlink(&cache->order, entry));
+}
+
+/* What is still in MIDDLE or OLD has not been used since the cache ceased to be generational. */
+static struct entry *least_recently_used(const struct order *order) {
+    const struct lru *queues = order->queues;
+    enum queue queue = queues[MIDDLE].oldest ? MIDDLE : queues[OLD].oldest ? OLD : YOUNG;
+    return order_entry(order, queues[queue].oldest);
 }
 
 /* Over a run of evictions, each victim's bytes are fetched two calls ahead, and its bucket one. */
 struct entry *cache_victim(struct cache *cache) {
     const struct table *table = &cache->table;
-    if (cache->lru.oldest == NO_HANDLE) return NULL;
-    struct entry *victim = entry_at(table->slabs, cache->lru.oldest);
-    if (victim->newer != NO_HANDLE) {
+    struct entry *victim = cache->policy.is_generational ? generations_victim(cache)
+                                                         : least_recently_used(&cache->order);
+    if (victim && victim->newer != NO_HANDLE) {
         const struct entry *next = entry_at(table->slabs, victim->newer);
+        uint64_t hash = entry_hash(next, table->seed);
         entry_prefetch(entry_at(table->slabs, next->newer));
-        prefetch(table_bucket(table, entry_hash(next, table->seed)));
+        prefetch(table_bucket(table, hash));
+        ghost_prefetch(&cache->generations.ghost, hash);
     }
     return victim;
+}
+
+void cache_shelter(struct cache *cache, struct entry *entry) {
+    order_shelter(&cache->order, entry);
+}
+
+void cache_end_shelter(struct cache *cache) {
+    order_end_shelter(&cache->order);
 }

@@ -175,7 +175,7 @@ unsigned cache_generation(const struct cache *cache, const struct entry *entry);
 void cache_set_generation(struct cache *cache, struct entry *entry, unsigned generation);
 
 /* Visits up to about `count` entries whose generation the policy has changed, perhaps some twice.
- * True if more are waiting. One comparison when idle. Call it often: it is cheapest while they are
+ * True if more are waiting. Cheap when idle. Call it often: it is cheapest while they are
  * in the CPU's cache, and after 65,536 untaken changes it goes through all entries instead. */
 bool cache_take_changes(struct cache *cache, size_t count, cache_visitor *visit, void *context);
 

@@ -28,7 +28,7 @@ static void move_entries(struct pool *pool, const uint32_t *handles, size_t coun
         struct cache *cache = pool->caches[entry->cache_id];
         uint32_t copy = slabs_copy(slabs, handles[i]);
         *table_locate(&cache->table, hashes[i], entry) = copy;
-        lru_link(&cache->lru, slabs, entry, copy);
+        cache_relocate(cache, handles[i], copy);
         slabs_free(slabs, handles[i]);
     }
 }

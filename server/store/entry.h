@@ -14,7 +14,9 @@
 
 enum {
     CACHE_ID_BITS = 11,
-    TOUCH_BITS = 28,
+    TOUCH_BITS = 24,
+    RANK_BITS = 3,
+    HIT_BITS = 4,
     LONG_KEY = 127, /* as short_key_length, it says that both lengths follow the header */
     MAX_SHORT_VALUE = 511,
 };
@@ -23,16 +25,20 @@ struct entry {
     uint32_t newer, older; /* handles: see lru.h */
 
     uint32_t touches : TOUCH_BITS; /* see touches.h */
-    uint32_t touches_spilled : 1;
-    uint32_t : 3;
+    uint32_t is_listed : 1;
+    uint32_t rank : RANK_BITS; /* see order.h */
+    uint32_t hits : HIT_BITS;  /* towards the next rank */
 
     uint32_t short_key_length : 7;
     uint32_t has_expiry : 1;
     uint32_t short_value_length : 9;
-    uint32_t : 4;
+    uint32_t is_bookmarked : 1; /* may stay set after the bookmark has gone */
+    uint32_t is_straggler : 1;  /* see walk.c */
+    uint32_t : 2;
     uint32_t cache_id : CACHE_ID_BITS; /* caches share pages, and a move must find the owner */
 };
 _Static_assert(sizeof(struct entry) == 16, "every entry pays for the header");
+_Static_assert(MAX_PROMOTE_AFTER < 1 << HIT_BITS, "the header counts the hits");
 
 static inline struct entry *entry_at(const struct slabs *slabs, uint32_t handle) {
     return slabs_at(slabs, handle);

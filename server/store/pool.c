@@ -42,10 +42,12 @@ static void drain(struct cache *cache, uint64_t bytes) {
     list_remove(&cache->in_closed);
     list_remove(&cache->in_oversized);
     table_destroy(&cache->table);
+    free(cache->touches.list);
     free(cache);
 }
 
 void cache_close(struct cache *cache) {
+    cache_set_policy(cache, &(struct cache_policy){0});
     cache->pool->closed_bytes += cache->used_bytes;
     list_append(&cache->pool->closed, &cache->in_closed);
     drain(cache, 0);
@@ -55,7 +57,6 @@ void pool_close(struct pool *pool) {
     LIST_EACH (cache, &pool->closed, struct cache, in_closed) drain(cache, UINT64_MAX);
     blobs_destroy(&pool->blobs);
     pages_destroy(&pool->slabs.pages);
-    free(pool->spilled_touches.counts);
     free(pool->caches);
     free(pool);
 }

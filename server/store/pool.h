@@ -1,25 +1,36 @@
 /* The insides of a pool and its caches, for the store's own files. */
 #pragma once
 
-#include "server/store/lru.h"
+#include "server/store/generations.h"
 #include "server/store/table.h"
 #include "server/store/touches.h"
 
 enum { CACHE_IDS = 1 << CACHE_ID_BITS };
 
+struct walk {
+    unsigned from_generation;
+    size_t pass;
+    uint64_t scan_cursor;
+};
+
 struct cache {
     struct pool *pool;
     struct table table;
-    struct lru lru;
     uint64_t used_bytes, expiring_count;
     uint32_t id;
+    struct cache_policy policy;
+    struct touches touches;
+    struct order order;
+    struct generations generations;
+    struct ages ages;
+    struct changes changes;
+    struct walk walk;
     struct list in_closed, in_oversized;
 };
 
 struct pool {
     struct slabs slabs;
     struct blobs blobs;
-    struct spilled_touches spilled_touches;
     uint64_t entry_bytes;  /* the cost of all entries */
     uint64_t closed_bytes; /* of which this much waits to be freed */
     struct list closed;    /* caches that still have entries, and so keep their ids */
@@ -27,6 +38,9 @@ struct pool {
     struct cache **caches; /* by id */
     uint32_t id_count;
 };
+
+/* Mends all but the table after an entry's header was copied to another slot. */
+void cache_relocate(struct cache *cache, uint32_t former_handle, uint32_t handle);
 
 /* Gives the cache an id. */
 void pool_enrol(struct pool *pool, struct cache *cache);
