@@ -30,6 +30,7 @@ struct view {
     size_t member_count;
     struct identity members[MAX_NODES];
     char last_node_id[MAX_NAME_BYTES + 1]; /* that last member */
+    uint64_t last_incarnation;             /* and its incarnation, if it keeps files */
 };
 
 struct candidate {

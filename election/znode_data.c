@@ -32,6 +32,7 @@ void view_to_znode(const struct view *view, struct znode_data *data) {
     message.n_members = view->member_count;
     message.members = member_pointers;
     message.last_node_id = (char *)view->last_node_id;
+    message.last_incarnation = view->last_incarnation;
     data->length = stored__view__pack(&message, data->bytes);
 }
 
@@ -51,6 +52,7 @@ static bool read_view(const Stored__View *message, struct view *view) {
     view->cluster_id = message->cluster_id;
     view->epoch = message->epoch;
     view->leader = message->leader;
+    view->last_incarnation = message->last_incarnation;
     view->member_count = message->n_members;
     for (size_t i = 0; i < view->member_count; i++)
         if (!read_identity(message->members[i], &view->members[i])) return false;

@@ -36,9 +36,13 @@ void changes_free(struct changes *changes) {
     buffer_free(&changes->packed);
 }
 
+static const Wire__Changes *unpack(struct partition *node, ProtobufCBinaryData packed) {
+    return decoder_unpack(&node->changes_decoder, &wire__changes__descriptor,
+                          slice_of_field(packed));
+}
+
 bool changes_apply(struct partition *node, ProtobufCBinaryData packed, struct slice payload) {
-    const Wire__Changes *changes =
-        decoder_unpack(&node->changes_decoder, &wire__changes__descriptor, slice_of_field(packed));
+    const Wire__Changes *changes = unpack(node, packed);
     if (!changes) return false;
     for (size_t i = 0; i < changes->n_outcomes; i++)
         sessions_remember(&node->sessions, changes->outcomes[i], node->now.boot_us);
@@ -46,12 +50,30 @@ bool changes_apply(struct partition *node, ProtobufCBinaryData packed, struct sl
     return dataset_apply(node->dataset, SHAPE_READER(changes, payload));
 }
 
+bool changes_journal(struct partition *node, ProtobufCBinaryData packed, struct slice payload) {
+    if (!node->restart.disk || node->copy != COPY_WHOLE) return true;
+    const Wire__Changes *changes = unpack(node, packed);
+    return changes && disk_note(node->restart.disk, SHAPE_READER(changes, payload));
+}
+
+static const Wire__Record *unpack_record(struct partition *node, uint64_t index,
+                                         struct frame *frame) {
+    frame_parse(buffer_slice(&log_record(&node->log, index)->frame), MAX_FRAME_BYTES, frame);
+    return UNPACK(node, frame, record);
+}
+
+void changes_journal_tail(struct partition *node) {
+    for (uint64_t index = node->applied_index + 1; index <= node->log.last_index; index++) {
+        struct frame frame;
+        const Wire__Record *record = unpack_record(node, index, &frame);
+        if (record) changes_journal(node, record->changes, frame.payload);
+    }
+}
+
 bool changes_apply_log(struct partition *node, uint64_t index) {
     while (node->applied_index < index) {
         struct frame frame;
-        const struct record *held = log_record(&node->log, ++node->applied_index);
-        frame_parse(buffer_slice(&held->frame), MAX_FRAME_BYTES, &frame);
-        const Wire__Record *record = UNPACK(node, &frame, record);
+        const Wire__Record *record = unpack_record(node, ++node->applied_index, &frame);
         if (!record || !changes_apply(node, record->changes, frame.payload)) return false;
     }
     return true;

@@ -28,5 +28,11 @@ void changes_free(struct changes *changes);
 /* Applies a leader's changes to this node's copy. False if they are malformed. */
 bool changes_apply(struct partition *node, ProtobufCBinaryData packed, struct slice payload);
 
+/* Journals a leader's changes, if this node keeps files. False if they are malformed. */
+bool changes_journal(struct partition *node, ProtobufCBinaryData packed, struct slice payload);
+
+/* Journals the records that are held but not applied, which a save that begins now will miss. */
+void changes_journal_tail(struct partition *node);
+
 /* Applies the records after the last applied one, through `index`. */
 bool changes_apply_log(struct partition *node, uint64_t index);

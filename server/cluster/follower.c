@@ -90,6 +90,7 @@ static bool start_stream(struct partition *node, const Wire__Lead *lead) {
     struct follower *follower = &node->follower;
     const char *leader_id = leader_of(node)->id;
     if (lead->mode == WIRE__LEAD__MODE__COPY && node->copy == COPY_BLANK) {
+        restart_forget(node);
         log_restart(&node->log, lead->index_epoch, lead->index);
         node->applied_index = lead->index;
         node->copy = COPY_PARTIAL;
@@ -149,6 +150,7 @@ static bool take_record(struct partition *node, size_t offset, struct slice byte
     if (status == FRAME_PARTIAL) return buffer_try_reserve(arriving, frame.size - arriving->length);
     const Wire__Record *record = status == FRAME_WHOLE ? UNPACK(node, &frame, record) : NULL;
     if (!record || record->index != node->log.last_index + 1) return false;
+    if (!changes_journal(node, record->changes, frame.payload)) return false; /* X6 */
 
     log_append(&node->log, record->epoch, *arriving, node->now.boot_us);
     *arriving = (struct buffer){0};
@@ -165,15 +167,8 @@ static bool take_piece(struct partition *node, const struct frame *frame) {
 static void finish_copy(struct partition *node) {
     node->copy = COPY_WHOLE;
     NODE_LOG(node, "copied %" PRIu64 " entries", dataset_stats(node->dataset).entries);
-    struct cache_settings ours = node->config.default_cache;
-    struct cache_settings theirs = dataset_default_settings(node->dataset);
-    if (ours.max_entries != theirs.max_entries || ours.default_ttl_ms != theirs.default_ttl_ms ||
-        ours.policy != theirs.policy)
-        NODE_LOG(node,
-                 "this node's --max-entries, --default-ttl and --policy are ignored: the cache "
-                 "default has %" PRIu64 ", %" PRIu64
-                 "ms (0 is none) and %s; change it with `zcache cache set default`",
-                 theirs.max_entries, theirs.default_ttl_ms, policy_name(theirs.policy));
+    node_compare_flags(node);
+    restart_keep(node);
 }
 
 static bool take_slice(struct partition *node, const struct frame *frame) {

@@ -109,8 +109,57 @@ static const char *grounds_without_view(struct partition *node) {
 
 static bool is_reset_overdue(struct partition *node) {
     uint64_t after_us = node->config.reset_after_us;
-    return after_us && view_member_named(&node->view, &node->self) &&
+    bool may_reset = node->view.member_count == 0 || view_member_named(&node->view, &node->self);
+    return after_us && may_reset &&
            node_is_due(node, node->founding.leaderless_since_boot_us + after_us);
+}
+
+/* Every node that is about to join must have room for what is loaded. */
+static uint64_t least_memory(const struct partition *node) {
+    const struct survey *survey = &node->founding.survey;
+    uint64_t least = node->self.max_memory;
+    for (size_t i = 0; i < survey_count(survey); i++) {
+        const struct inquiry *inquiry = survey_inquiry(survey, i);
+        if (inquiry->answered) least = MIN(least, inquiry->report.identity.max_memory);
+    }
+    return least;
+}
+
+/* A survey after the load gives the grounds, as the files may turn out to be damaged. */
+static const char *once_loaded(struct partition *node, const char *grounds) {
+    return restart_load(node, least_memory(node)) ? grounds : NULL;
+}
+
+static const char *grounds_when_overdue(struct partition *node) {
+    const struct report *own = survey_report(&node->founding.survey, &node->self);
+    if (!restart_is_trusted(own, &node->view))
+        return "--reset-after has passed, so the cluster starts empty";
+    return once_loaded(node,
+                       "--reset-after has passed, so the cluster starts from this node's files");
+}
+
+/* S3 */
+static bool waits_for_last_node(struct partition *node) {
+    struct identity last = {0};
+    memcpy(last.id, node->view.last_node_id, sizeof last.id);
+    if (!node->view.last_incarnation || survey_report(&node->founding.survey, &last)) return false;
+    node_wait_for(node, "%s to start, as it was the last to stop and has the latest entries%s",
+                  last.id, has_waited_long(node) ? ". " RESET_ADVICE : "");
+    return true;
+}
+
+/* X5 */
+static const char *grounds_with_all_restarted(struct partition *node) {
+    const struct report *best = restart_best_placed(&node->founding.survey, &node->view);
+    if (!best)
+        return is_first_to_answer(node)
+                   ? "every node that held the data has restarted, so the cluster starts empty"
+                   : NULL;
+    if (same_id(&best->identity, &node->self))
+        return once_loaded(node, "every node that held the data has restarted, and this one has "
+                                 "the latest saved entries");
+    node_wait_for(node, "%s to load its saved entries", best->identity.id);
+    return NULL;
 }
 
 /* X1, X3 */
@@ -126,12 +175,9 @@ static const char *grounds_with_view(struct partition *node) {
             return NULL;
         }
     }
-    if (!unheard)
-        return is_first_to_answer(node)
-                   ? "every node that held the data has restarted, so the cluster starts empty"
-                   : NULL;
-    if (is_reset_overdue(node)) return "--reset-after has passed, so the cluster starts empty";
-    wait_for_answer(node, unheard, "as it may still hold the data");
+    if (!unheard && !waits_for_last_node(node)) return grounds_with_all_restarted(node);
+    if (is_reset_overdue(node)) return grounds_when_overdue(node);
+    if (unheard) wait_for_answer(node, unheard, "as it may still hold the data");
     return NULL;
 }
 
@@ -166,6 +212,7 @@ static void begin_survey(struct partition *node, const struct call *order) {
     founding->view_version = node->registrar.ballot.view_version;
     founding->cluster_id = node->view.cluster_id;
     survey_begin(node, &founding->survey, order && founding->obeying);
+    founding->survey.founds = true;
     survey_ask_all(node, &founding->survey);
     enter(node, FOUNDING_ASKING);
 }
@@ -192,6 +239,7 @@ static void write_first_view(struct partition *node) {
                          .members = {node->self}};
     for (size_t i = 0; i < survey_count(survey); i++)
         first.epoch = MAX(first.epoch, survey_inquiry(survey, i)->report.epoch + 1);
+    restart_claim(node, &first);
     node->role = ROLE_CANDIDATE;
     registrar_write_view(node, &first);
     enter(node, FOUNDING_WRITING);

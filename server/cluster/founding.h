@@ -1,5 +1,6 @@
-/* Starts a cluster with no data: when there has never been one (Z5), when every copy is proven
- * gone (X1), or when the operator says so (X3, X4). Otherwise it says what it waits for. */
+/* Starts a new cluster: when there has never been one (Z5), when every copy is proven gone (X1), or
+ * when the operator says so (X3, X4). Otherwise it says what it waits for. The data comes from a
+ * member's files if X5 allows, and is otherwise empty. */
 #pragma once
 
 #include "server/cluster/survey.h"

@@ -5,7 +5,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-#include "proto/base/random.h"
+#include "proto/base/units.h"
 
 void node_wait_for(struct partition *node, const char *format, ...) {
     char text[sizeof node->waiting_for];
@@ -20,6 +20,20 @@ void node_wait_for(struct partition *node, const char *format, ...) {
 
 void node_stop_waiting(struct partition *node) {
     node->waiting_for[0] = 0;
+}
+
+void node_compare_flags(struct partition *node) {
+    struct cache_settings asked = node->config.default_cache;
+    struct cache_settings found = dataset_default_settings(node->dataset);
+    if (asked.max_entries == found.max_entries && asked.default_ttl_ms == found.default_ttl_ms &&
+        asked.policy == found.policy)
+        return;
+    NODE_LOG(node,
+             "this node's --max-entries, --default-ttl and --policy are ignored: the cache "
+             "`default` is already defined, with %" PRIu64 ", %s and %s (0 is none); change it "
+             "with `zcache cache set default`",
+             found.max_entries, units_format_time(found.default_ttl_ms).text,
+             policy_name(found.policy));
 }
 
 void node_step_down(struct partition *node, const char *cause) {
@@ -37,6 +51,7 @@ void node_discard(struct partition *node, const char *cause) {
     node_step_down(node, cause);
     if (node->copy == COPY_BLANK) return;
     NODE_LOG(node, "dropping this node's copy of the data: %s", cause);
+    restart_forget(node);
     node->self.incarnation++;
     node->copy = COPY_BLANK;
     node->applied_index = 0;
@@ -48,7 +63,7 @@ void node_discard(struct partition *node, const char *cause) {
 static void take_the_lead(struct partition *node) {
     follower_restart(node);
     if (node->copy == COPY_BLANK) {
-        dataset_found(node->dataset, random_next(&node->random_state), node->config.default_cache);
+        restart_found(node);
         node->copy = COPY_WHOLE;
     }
     /* E6: the tail is applied, but stays uncommitted until every member holds it. */

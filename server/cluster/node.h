@@ -14,6 +14,7 @@
 #include "server/cluster/log.h"
 #include "server/cluster/outbox.h"
 #include "server/cluster/registrar.h"
+#include "server/cluster/restart.h"
 #include "server/cluster/serving.h"
 #include "server/cluster/sessions.h"
 #include "server/cluster/status.h"
@@ -62,6 +63,7 @@ struct partition {
     struct candidacy candidacy;
     struct succession succession;
     struct founding founding;
+    struct restart restart;
     struct status status;
     struct stopping stopping;
 };
@@ -112,6 +114,9 @@ void node_step_down(struct partition *node, const char *cause);
 
 /* Stops serving, drops the data, and takes a new incarnation (M1). */
 void node_discard(struct partition *node, const char *cause);
+
+/* Says so if the cache `default`, which came from elsewhere, is not as this node's flags ask. */
+void node_compare_flags(struct partition *node);
 
 /* Says, in the log and the status, why this node does not serve or is not in sync. */
 void node_wait_for(struct partition *node, const char *format, ...) PRINTF_LIKE(2, 3);

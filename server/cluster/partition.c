@@ -22,6 +22,9 @@ static void set_time(struct partition *node, struct instant now) {
 }
 
 static void lead_alone(struct partition *node) {
+    if (node->outbox.exit != EXIT_NONE || !restart_load(node, node->self.max_memory)) return;
+    if (!node->restart.has_begun_load) restart_forget(node);
+    if (node->outbox.exit != EXIT_NONE) return;
     struct view view = {.cluster_id = random_next(&node->random_state) | 1,
                         .epoch = 1,
                         .leader = node->self.incarnation,
@@ -53,6 +56,7 @@ struct partition *partition_open(const struct partition_config *config, struct i
     registrar_init(&node->registrar);
     founding_init(&node->founding);
     status_init(&node->status);
+    restart_open(node);
     if (config->standalone) lead_alone(node);
     node_unsettle(node);
     return node;
@@ -73,6 +77,7 @@ void partition_close(struct partition *node) {
     decoder_free(&node->changes_decoder);
     log_restart(&node->log, 0, 0);
     sessions_clear(&node->sessions);
+    restart_close(node);
     dataset_close(node->dataset);
     free(node);
 }
@@ -103,7 +108,7 @@ void partition_link_opened(struct partition *node, struct link *link, struct ins
     if (channel->use == CHANNEL_TO_LEADER)
         follower_link_opened(node);
     else
-        survey_link_opened(channel);
+        survey_link_opened(node, channel);
 }
 
 static void disown(struct partition *node, const struct channel *channel, const char *cause) {
@@ -176,6 +181,8 @@ static void advance_control(struct partition *node) {
         founding_advance(node);
         if (node->role != ROLE_LEADER) succession_advance(node);
         if (node->role == ROLE_FOLLOWER) follower_advance(node);
+    } else if (node->role != ROLE_LEADER) {
+        lead_alone(node);
     }
     status_advance(node);
     registrar_advance(node);
@@ -193,12 +200,23 @@ uint64_t partition_turn(struct partition *node, struct instant now) {
         due_boot_us = leader_turn(node);
     else
         follower_turn(node);
+    restart_turn(node);
     if (dataset_tick(node->dataset, now.boot_us / MS_US)) node->wants_turn = true;
     if (dataset_tidy(node->dataset)) node->wants_turn = true;
     outbox_flush(&node->outbox);
 
     if (node->wants_turn) return now.boot_us;
     return MIN(due_boot_us, MIN(node->control_due_boot_us, node->calls.next_deadline_boot_us));
+}
+
+enum disk_progress partition_wind_down(struct partition *node, struct instant now) {
+    set_time(node, now);
+    if (!node->restart.disk) return DISK_CLOSED;
+    /* A follower's tail may hold writes that the leader has acknowledged. */
+    if (node->copy == COPY_WHOLE && !changes_apply_log(node, node->log.last_index))
+        restart_forget(node);
+    disk_stop(node->restart.disk);
+    return restart_turn(node);
 }
 
 bool partition_wants_turn(const struct partition *node) {

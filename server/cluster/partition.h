@@ -10,6 +10,7 @@
 #include "proto/frame.h"
 #include "server/cluster/call.h"
 #include "server/data/dataset.h"
+#include "server/disk/disk.h"
 
 struct partition;
 
@@ -30,6 +31,10 @@ struct partition_config {
     uint64_t reset_after_us; /* 0 for never */
     size_t backlog_bytes;    /* log kept for followers that are briefly away */
     uint64_t random_seed;    /* all the randomness that the partition gets */
+
+    struct files *files; /* NULL to save nothing */
+    const char *cluster; /* its name, for the files */
+    uint64_t save_interval_us;
 };
 
 /* A connection to another node, after its handshake. The partition allocates and frees it. */
@@ -95,6 +100,11 @@ void partition_election_event(struct partition *partition, const struct election
 
 /* Begins a clean stop, which ends in ACTION_EXIT within a few seconds. */
 void partition_stop(struct partition *partition, struct instant now);
+
+/* After ACTION_EXIT, in place of all events and turns: one slice of the last save. Take the
+ * actions, which only log, and call it again until DISK_CLOSED; after DISK_WAITING, once a chore
+ * ends. */
+enum disk_progress partition_wind_down(struct partition *partition, struct instant now);
 
 /* Ships this turn's writes as one record, runs timers, and does one slice of long work. Returns
  * the boot time by which it wants the next turn; one that is not in the future means at once. */

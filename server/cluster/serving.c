@@ -22,12 +22,21 @@ void serving_init(struct serving *serving) {
 }
 
 static struct op_context context_of(struct partition *node) {
+    bool needs_effects = !node->config.standalone || node->restart.disk;
     return (struct op_context){
         .dataset = node->dataset,
-        .effects = node->config.standalone ? NULL : &node->serving.open_record.effects,
+        .effects = needs_effects ? &node->serving.open_record.effects : NULL,
         .memory_limit = node->leader.memory_limit,
         .now_wall_ms = node->now.wall_ms,
     };
+}
+
+/* A node that runs alone makes no records, so its changes go straight to the journal (X6). */
+static void journal_if_alone(struct partition *node) {
+    struct columns *effects = &node->serving.open_record.effects;
+    if (!node->config.standalone || columns_size(effects) == 0) return;
+    restart_note_changes(node, effects);
+    columns_clear(effects);
 }
 
 /* Touching fresh memory costs far more than moving bytes, so a large payload becomes the frame. */
@@ -51,6 +60,7 @@ static struct buffer frame_record(const Wire__Record *record, struct buffer *pay
 void serving_seal(struct partition *node) {
     struct changes *changes = &node->serving.open_record;
     if (changes_size(changes) == 0) return;
+    restart_note_changes(node, &changes->effects); /* X6 */
     Wire__Record record = WIRE__RECORD__INIT;
     record.epoch = node->leader.epoch;
     record.index = node->log.last_index + 1;
@@ -131,6 +141,7 @@ static void run(struct partition *node, struct call *call) {
 
     struct op_context context = context_of(node);
     call->answered = ops_run(&context, &call->batch, &call->reply, &call->passage.task);
+    journal_if_alone(node);
     if (call->answered == 0) {
         call->passage.sendings--;
         serving_postpone(node, call);
@@ -186,6 +197,7 @@ static void reclaim(struct partition *node) {
         node->wants_turn = true; /* L4 */
     else
         node->serving.reclaim_due_boot_us = node->now.boot_us + RECLAIM_INTERVAL_US;
+    journal_if_alone(node);
 }
 
 /* Calls that had to wait get a budget of their own, lest newcomers always use it up. */

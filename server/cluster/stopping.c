@@ -33,6 +33,7 @@ static bool is_last_member(const struct partition *node) {
 static void close_view(struct partition *node) {
     struct view last = {.cluster_id = node->view.cluster_id, .epoch = node->view.epoch};
     memcpy(last.last_node_id, node->self.id, sizeof last.last_node_id);
+    if (node->restart.disk) last.last_incarnation = node->self.incarnation;
     registrar_write_view(node, &last);
 }
 

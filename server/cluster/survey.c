@@ -5,7 +5,10 @@
 #include "server/cluster/node.h"
 
 static struct report report_self(struct partition *node, bool halts) {
-    if (halts) node_discard(node, "an operator is resetting the cluster");
+    if (halts) {
+        node_discard(node, "an operator is resetting the cluster");
+        restart_forget(node);
+    }
     struct report report = {
         .identity = node->self,
         .epoch = node->epoch,
@@ -16,7 +19,37 @@ static struct report report_self(struct partition *node, bool halts) {
         .stats = dataset_stats(node->dataset),
     };
     memcpy(report.note, node->waiting_for, sizeof report.note);
+    restart_describe(node, &report);
     return report;
+}
+
+static Wire__Holding holding_to_wire(const struct holding *holding) {
+    Wire__Holding wire = WIRE__HOLDING__INIT;
+    wire.cluster_id = holding->claim.cluster_id;
+    wire.incarnation = holding->claim.incarnation;
+    wire.earlier_cluster_id = holding->earlier_claim.cluster_id;
+    wire.earlier_incarnation = holding->earlier_claim.incarnation;
+    wire.epoch = holding->saved_at.epoch;
+    wire.index = holding->saved_at.index;
+    wire.led = holding->saved_at.led;
+    return wire;
+}
+
+static struct holding holding_from_wire(const Wire__Holding *wire) {
+    if (!wire) return (struct holding){0};
+    return (struct holding){{wire->cluster_id, wire->incarnation},
+                            {wire->earlier_cluster_id, wire->earlier_incarnation},
+                            {wire->epoch, wire->index, wire->led}};
+}
+
+static void send_report(struct channel *channel, Wire__Report *wire,
+                        const struct definitions *definitions) {
+    if (definitions) {
+        wire->merit = definitions->merit;
+        SHAPE_SET(wire, &definitions->effects);
+    }
+    frame_write(&channel->link.output, FRAME_REPORT, &wire->base,
+                definitions ? buffer_slice(&definitions->effects.bytes) : SLICE(""));
 }
 
 bool survey_answer_probe(struct partition *node, struct channel *channel,
@@ -25,8 +58,10 @@ bool survey_answer_probe(struct partition *node, struct channel *channel,
     if (!probe || channel->replica || node->config.standalone) return false;
     struct report report = report_self(node, probe->halt);
     Wire__Peer peer = identity_to_wire(&report.identity);
+    Wire__Holding holding = holding_to_wire(&report.holding);
     Wire__Report wire = WIRE__REPORT__INIT;
     wire.peer = &peer;
+    wire.holding = &holding;
     wire.epoch = report.epoch;
     wire.serving = report.serving;
     wire.blank = report.blank;
@@ -39,7 +74,8 @@ bool survey_answer_probe(struct partition *node, struct channel *channel,
     wire.misses = report.stats.misses;
     wire.evictions = report.stats.evictions;
     wire.expiries = report.stats.expiries;
-    channel_send(channel, FRAME_REPORT, &wire.base);
+    send_report(channel, &wire,
+                probe->founds ? restart_definitions_above(node, probe->known_merit) : NULL);
     return true;
 }
 
@@ -56,6 +92,7 @@ static bool read_report(const Wire__Report *wire, struct report *report) {
                   .misses = wire->misses,
                   .evictions = wire->evictions,
                   .expiries = wire->expiries},
+        .holding = holding_from_wire(wire->holding),
     };
     snprintf(report->note, sizeof report->note, "%s", wire->note);
     return identity_from_wire(wire->peer, &report->identity);
@@ -139,9 +176,11 @@ const char *survey_failure_at(const struct survey *survey, const char *address) 
     return inquiry->answered ? "another node answers there" : inquiry->failure;
 }
 
-void survey_link_opened(struct channel *channel) {
+void survey_link_opened(const struct partition *node, struct channel *channel) {
     Wire__Probe probe = WIRE__PROBE__INIT;
     probe.halt = channel->survey->halts;
+    probe.founds = channel->survey->founds;
+    probe.known_merit = restart_known_merit(node);
     channel_send(channel, FRAME_PROBE, &probe.base);
 }
 
@@ -158,4 +197,6 @@ void survey_take_frame(struct partition *node, const struct channel *channel,
     struct inquiry *inquiry = inquiry_at(channel->survey, channel->address);
     const Wire__Report *wire = frame->type == FRAME_REPORT ? UNPACK(node, frame, report) : NULL;
     inquiry->answered = wire && read_report(wire, &inquiry->report);
+    if (inquiry->answered)
+        restart_offer_definitions(node, wire->merit, SHAPE_READER(wire, frame->payload));
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "server/cluster/outbox.h"
+#include "server/disk/disk.h"
 
 enum { NOTE_BYTES = 512 };
 
@@ -14,6 +15,7 @@ struct report {
     uint64_t uptime_us, log_index;
     char note[NOTE_BYTES];
     struct dataset_stats stats;
+    struct holding holding; /* zero if it has none */
 };
 
 struct inquiry {
@@ -27,6 +29,7 @@ struct inquiry {
 /* A zeroed survey has not begun. */
 struct survey {
     bool begun, halts;
+    bool founds; /* so it also gathers the newest saved definitions */
     uint64_t begun_boot_us;
     struct buffer inquiries; /* struct inquiry */
 };
@@ -64,7 +67,7 @@ static inline struct inquiry *survey_inquiry(const struct survey *survey, size_t
     return (struct inquiry *)survey->inquiries.bytes + index;
 }
 
-void survey_link_opened(struct channel *channel);
+void survey_link_opened(const struct partition *node, struct channel *channel);
 void survey_link_lost(struct partition *node, const struct channel *channel, const char *cause);
 
 /* Takes the Report, if that is what the frame holds. The channel has then done its job. */

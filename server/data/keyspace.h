@@ -1,4 +1,4 @@
-/* The inside of a dataset, for server/data and server/ops alone. A keyspace is one cache as users
+/* The inside of a dataset, for server/data, ops and disk alone. A keyspace is one cache as users
  * know it: its definition, and the store's cache that holds its entries.
  *
  * An id is a serial number above a slot. Slots are reused and serial numbers are not, so an id
@@ -9,7 +9,7 @@
 #include "server/data/definition.h"
 #include "server/store/cache.h"
 
-enum { DEFAULT_KEYSPACE = 0, SLOT_BITS = 10 };
+enum { SLOT_BITS = 10 };
 _Static_assert(MAX_CACHES == 1 << SLOT_BITS, "every cache has a slot");
 
 struct keyspace {

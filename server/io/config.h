@@ -12,10 +12,10 @@ struct config {
     /* The flags. A text that was not given, and has no default, is NULL. */
     const char *bind, *advertise, *node_id;
     const char *zookeeper, *cluster;
-    const char *password_file;
+    const char *password_file, *data_dir, *policy;
     uint64_t port, cluster_size;
     uint64_t max_memory, max_entries, backlog_bytes;
-    uint64_t default_ttl_ms, request_timeout_ms;
+    uint64_t default_ttl_ms, request_timeout_ms, save_interval_ms;
     uint64_t session_timeout_ms, failure_timeout_ms, reset_after_ms;
     bool allow_anonymous;
 

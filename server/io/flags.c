@@ -9,6 +9,7 @@
 #include "election/zookeeper.h"
 #include "proto/base/text.h"
 #include "proto/base/units.h"
+#include "server/data/dataset.h"
 #include "server/store/cache.h"
 
 #define SECOND_MS ((uint64_t)1000)
@@ -33,6 +34,12 @@ static const char *check_node_id(const char *id) {
     return NULL;
 }
 
+static const char *check_policy(const char *name) {
+    bool is_known = strcmp(name, policy_name(POLICY_LRU)) == 0 ||
+                    strcmp(name, policy_name(POLICY_GENERATIONAL)) == 0;
+    return is_known ? NULL : "is not a policy; write lru or generational";
+}
+
 #define AT(field) offsetof(struct config, field)
 
 static const struct flag flags[] = {
@@ -45,6 +52,12 @@ static const struct flag flags[] = {
      .can_be_off = true},
     {"default-ttl", "TIME", FLAG_TIME, AT(default_ttl_ms), "none",
      "for the default cache's entries that name no TTL", .most = 100 * YEAR_MS, .can_be_off = true},
+    {"policy", "NAME", FLAG_TEXT, AT(policy), "lru", "the default cache's: lru or generational",
+     .check = check_policy},
+    {"data-dir", "FOLDER", FLAG_TEXT, AT(data_dir), NULL,
+     .help = "where to save, for warm restarts; without it nothing is saved"},
+    {"save-interval", "TIME", FLAG_TIME, AT(save_interval_ms), "30s",
+     "the pause between saves in the background", .least = 10, .most = YEAR_MS},
     {"password-file", "FILE", FLAG_TEXT, AT(password_file), NULL,
      .help = "holds the password; or set ZCACHE_PASSWORD"},
     {"allow-anonymous", NULL, FLAG_SWITCH, AT(allow_anonymous), NULL,

@@ -12,12 +12,21 @@
 /* For links, ZooKeeper, name lookups and the clients that are being refused. */
 enum { RESERVED_FILES = 128 };
 
-static uint64_t read_limit(const char *path) {
+static bool read_line(const char *path, char *line, size_t capacity) {
     FILE *file = fopen(path, "re");
-    if (!file) return UINT64_MAX;
+    if (!file || !fgets(line, (int)capacity, file)) *line = '\0';
+    if (file) fclose(file);
+    line[strcspn(line, "\n")] = '\0';
+    return *line;
+}
+
+bool machine_boot_id(char *id, size_t capacity) {
+    return read_line("/proc/sys/kernel/random/boot_id", id, capacity);
+}
+
+static uint64_t read_limit(const char *path) {
     char text[32];
-    uint64_t limit = fgets(text, sizeof text, file) ? strtoull(text, NULL, 10) : 0;
-    fclose(file);
+    uint64_t limit = read_line(path, text, sizeof text) ? strtoull(text, NULL, 10) : 0;
     return limit ? limit : UINT64_MAX; /* "max" reads as 0 */
 }
 

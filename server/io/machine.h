@@ -9,6 +9,9 @@
 /* The tightest limit of this process's cgroups, v1 or v2, or UINT64_MAX. */
 uint64_t machine_memory_limit(void);
 
+/* A text that changes whenever the kernel starts. Leaves "" if it is unknown. */
+bool machine_boot_id(char *id, size_t capacity);
+
 /* Raises the limit of open files, and returns how many clients that leaves room for. */
 size_t machine_allow_clients(void);
 

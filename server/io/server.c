@@ -117,15 +117,20 @@ static void on_signal(uv_signal_t *handle, int number) {
 
 static void open_logic(struct server *server) {
     const struct config *config = server->config;
+    bool is_generational = strcmp(config->policy, policy_name(POLICY_GENERATIONAL)) == 0;
     struct partition_config partition = {
         .standalone = !config->zookeeper,
         .cluster_size = config->cluster_size,
         .max_memory = config->max_memory,
         .default_cache = {.max_entries = config->max_entries,
-                          .default_ttl_ms = config->default_ttl_ms},
+                          .default_ttl_ms = config->default_ttl_ms,
+                          .policy = is_generational ? POLICY_GENERATIONAL : POLICY_LRU},
         .failure_timeout_us = config->failure_timeout_ms * 1000,
         .reset_after_us = config->reset_after_ms * 1000,
-        .backlog_bytes = config->backlog_bytes};
+        .backlog_bytes = config->backlog_bytes,
+        .files = config->data_dir ? &server->folder.files : NULL,
+        .cluster = config->cluster,
+        .save_interval_us = config->save_interval_ms * 1000};
     memcpy(partition.node_id, config->identity.id, sizeof partition.node_id);
     memcpy(partition.address, config->identity.address, sizeof partition.address);
     random_fill(&partition.random_seed, sizeof partition.random_seed);
@@ -205,6 +210,16 @@ static void wind_down(struct server *server) {
     uv_run(&server->loop, UV_RUN_DEFAULT);
 }
 
+/* The node has left by now, so however long this takes, nobody waits. */
+static void save_last(struct server *server) {
+    uv_timer_stop(&server->alarm);
+    for (enum disk_progress progress = DISK_BUSY; progress != DISK_CLOSED;) {
+        uv_run(&server->loop, progress == DISK_WAITING ? UV_RUN_ONCE : UV_RUN_NOWAIT);
+        progress = partition_wind_down(server->partition, clock_now());
+        server_take_actions(server);
+    }
+}
+
 int server_run(struct server *server, const struct config *config) {
     *server = (struct server){.config = config, .alarm_boot_us = UINT64_MAX};
     list_init(&server->peers);
@@ -214,6 +229,8 @@ int server_run(struct server *server, const struct config *config) {
         return EXIT_FAILURE;
     }
     start_handles(server);
+    if (config->data_dir && !folder_open(&server->folder, &server->loop, config->data_dir))
+        return EXIT_FAILURE;
     if (!clients_listen(server)) return EXIT_FAILURE;
     announce(config);
     if (config->zookeeper && !open_zookeeper(server)) return EXIT_FAILURE;
@@ -222,6 +239,7 @@ int server_run(struct server *server, const struct config *config) {
 
     uv_run(&server->loop, UV_RUN_DEFAULT);
     wind_down(server);
+    save_last(server);
     log_line("stopped");
     return server->exit_status;
 }

@@ -6,6 +6,7 @@
 
 #include "election/zookeeper.h"
 #include "server/io/config.h"
+#include "server/io/folder.h"
 #include "server/io/log.h"
 #include "server/io/stream.h"
 
@@ -15,6 +16,7 @@ struct server {
     struct partition *partition;
     struct front *front;
     struct zookeeper_link *zookeeper; /* NULL for a standalone node */
+    struct folder folder;             /* unused without --data-dir */
 
     struct clients {
         uv_tcp_t listener;

@@ -51,6 +51,16 @@ static void cut_power(struct world *world, struct fault *fault) {
     obstruct(world, fault, OBSTACLE_SILENCE, ALL_MACHINES, true);
 }
 
+static void cut_all_power(struct world *world, struct fault *fault) {
+    for (unsigned node = 0; node < world->settings.node_count; node++)
+        host_end(world, keep_down(world, fault, node), ENDING_POWER_CUT);
+}
+
+static void fill_disk(struct world *world, struct fault *fault) {
+    fault->fills_disk = world->hosts[fault->node].folder.is_full = true;
+    judge_excuse_loss(world);
+}
+
 static void terminate(struct world *world, struct fault *fault) {
     host_signal_stop(world, keep_down(world, fault, fault->node));
 }
@@ -98,6 +108,14 @@ static void slow_down(struct world *world, struct fault *fault) {
     obstruct(world, fault, OBSTACLE_SLOW, others, one_in(world, 2));
 }
 
+/* Each way takes at least half of the delay, so every round trip outlasts a lease. */
+static void move_follower_away(struct world *world, struct fault *fault) {
+    if (insight_heads_view(&world->hosts[fault->node], &world->judge.view))
+        fault->node = (fault->node + 1) % world->settings.node_count;
+    obstruct(world, fault, OBSTACLE_SLOW, ALL_NODES, true);
+    fault->obstacle.delay_us = LEASE_US + BEAT_US;
+}
+
 static void make_flaky(struct world *world, struct fault *fault) {
     bool is_one_link = world->settings.gentle || one_in(world, 2);
     obstruct(world, fault, OBSTACLE_FLAKY,
@@ -139,6 +157,8 @@ const struct fault_kind fault_kinds[FAULT_COUNT] = {
     [FAULT_CRASH] = {"kill -9", crash, .tolerated = true, .hides_no_node = true},
     [FAULT_CRASH_ALL] = {"kill -9 for all", crash_all, .hides_no_node = true},
     [FAULT_POWER_CUT] = {"power cut", cut_power, .tolerated = true, .hides_no_node = true},
+    [FAULT_POWER_CUT_ALL] = {"power cut for all", cut_all_power, .hides_no_node = true},
+    [FAULT_FULL_DISK] = {"full disk", fill_disk, .tolerated = true, .hides_no_node = true},
     [FAULT_TERMINATE] = {"SIGTERM", terminate, .tolerated = true, .hides_no_node = true},
     [FAULT_TERMINATE_ALL] = {"SIGTERM for all", terminate_all, .hides_no_node = true},
     [FAULT_FREEZE] = {"SIGSTOP", freeze, .tolerated = true},
@@ -148,6 +168,8 @@ const struct fault_kind fault_kinds[FAULT_COUNT] = {
     [FAULT_CUT_FROM_CLIENTS] = {"cut from the clients", cut_from_clients, .tolerated = true},
     [FAULT_CUT_FROM_ZOOKEEPER] = {"cut from ZooKeeper", cut_from_zookeeper, .tolerated = true},
     [FAULT_SLOW] = {"slow links", slow_down, .tolerated = true},
+    [FAULT_DISTANCE] = {"a follower's round trip above the lease", move_follower_away,
+                        .tolerated = true},
     [FAULT_FLAKY] = {"flaky links", make_flaky, .tolerated = true},
     [FAULT_BREAK_ZOOKEEPER_LINK] = {"broken ZooKeeper connection", break_zookeeper_link,
                                     .tolerated = true, .hides_no_node = true},
@@ -163,6 +185,7 @@ const struct fault_kind fault_kinds[FAULT_COUNT] = {
 void fault_undo(struct world *world, struct fault *fault) {
     if (fault->obstacle.from) network_clear(world, &fault->obstacle);
     if (fault->stops_zookeeper) zk_server_resume(world);
+    if (fault->fills_disk) world->hosts[fault->node].folder.is_full = false;
     EACH_HOST (host, world) {
         unsigned own = MACHINE(host->process.machine);
         if (fault->downed & own) host->shutdowns--;

@@ -10,7 +10,7 @@ struct fault {
     const struct fault_kind *kind;
     unsigned node;
     unsigned downed, paused; /* sets of nodes */
-    bool stops_zookeeper;
+    bool stops_zookeeper, fills_disk;
     struct obstacle obstacle; /* if it has a `from` */
 };
 
@@ -25,6 +25,8 @@ enum fault_name {
     FAULT_CRASH,
     FAULT_CRASH_ALL,
     FAULT_POWER_CUT,
+    FAULT_POWER_CUT_ALL,
+    FAULT_FULL_DISK,
     FAULT_TERMINATE,
     FAULT_TERMINATE_ALL,
     FAULT_FREEZE,
@@ -34,6 +36,7 @@ enum fault_name {
     FAULT_CUT_FROM_CLIENTS,
     FAULT_CUT_FROM_ZOOKEEPER,
     FAULT_SLOW,
+    FAULT_DISTANCE,
     FAULT_FLAKY,
     FAULT_BREAK_ZOOKEEPER_LINK,
     FAULT_EXPIRE_SESSION,

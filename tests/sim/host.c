@@ -29,7 +29,10 @@ static void start(struct world *world, struct host *host) {
                                       .failure_timeout_us = settings->failure_timeout_us,
                                       .reset_after_us = settings->reset_after_us,
                                       .backlog_bytes = settings->backlog_bytes,
-                                      .random_seed = draw(world)};
+                                      .random_seed = draw(world),
+                                      .cluster = CLUSTER_NAME,
+                                      .save_interval_us = settings->save_interval_us};
+    if (settings->save_interval_us) config.files = &host->folder.files;
     snprintf(config.node_id, sizeof config.node_id, "%s", name);
     snprintf(config.address, sizeof config.address, "%s", name);
     struct front_config front_config = {.password = settings->password,
@@ -44,8 +47,10 @@ static void start(struct world *world, struct host *host) {
     nemesis_notice(world, MOMENT_START, host->process.machine);
 }
 
-void host_end(struct world *world, struct host *host, enum ending ending) {
-    if (!host->partition) return;
+static void end_process(struct world *world, struct host *host, enum ending ending) {
+    if (ending != ENDING_CLEAN) judge_excuse_loss(world);
+    if (one_in(world, 2)) memory_folder_run_chores(&host->folder);
+    host->folder.chore_count = host->chores_due_us = 0;
     TRACE(world, machine_name(host->process.machine), ending == ENDING_CLEAN ? "exits" : "dies");
     world->network.listeners[host->process.machine] = NULL;
     zk_link_close(world, &host->zookeeper, ending == ENDING_CLEAN);
@@ -56,6 +61,11 @@ void host_end(struct world *world, struct host *host, enum ending ending) {
     front_close(host->front);
     host->partition = NULL;
     host_wake(world, host);
+}
+
+void host_end(struct world *world, struct host *host, enum ending ending) {
+    if (host->partition) end_process(world, host, ending);
+    if (ending == ENDING_POWER_CUT) memory_folder_reboot(&host->folder, draw(world));
 }
 
 void host_wake(struct world *world, struct host *host) {
@@ -115,7 +125,9 @@ static void take_actions(struct world *world, struct host *host) {
 
 static void take_election_events(struct world *world, struct host *host, struct instant now) {
     for (const struct election_event *event; (event = zk_link_take(&host->zookeeper));) {
+        unsigned loaded_keys = insight_loaded_keys(host);
         partition_election_event(host->partition, event, now);
+        judge_founding(world, host, loaded_keys);
         take_actions(world, host);
     }
 }
@@ -125,6 +137,31 @@ static void serve_sockets(struct world *world, struct host *host, struct instant
         port_serve(world, host, socket, now);
         take_actions(world, host);
     }
+}
+
+static void do_chores(struct world *world, struct host *host) {
+    if (!host->chores_due_us || world->now_us < host->chores_due_us) return;
+    memory_folder_run_chores(&host->folder);
+    host->chores_due_us = 0;
+}
+
+static void plan_chores(struct world *world, struct host *host) {
+    if (host->folder.chore_count == 0) return;
+    if (!host->chores_due_us)
+        host->chores_due_us = world->now_us + draw_scale(world, 100, 50 * MS_US);
+    within(world, host->chores_due_us - world->now_us, &host->process.wake);
+}
+
+/* Returns how the process ends: now and then somebody loses patience with the last save. */
+static enum ending wind_down(struct world *world, struct host *host) {
+    bool is_impatient = !world->settings.gentle && one_in(world, 8);
+    while (partition_wind_down(host->partition, read_clocks(world, host)) != DISK_CLOSED) {
+        take_actions(world, host);
+        if (is_impatient && one_in(world, 6)) return ENDING_KILLED;
+        memory_folder_run_chores(&host->folder);
+    }
+    take_actions(world, host);
+    return ENDING_CLEAN;
 }
 
 static void run_loop_once(struct world *world, struct host *host) {
@@ -150,14 +187,17 @@ static void on_wake(struct world *world, struct timer *timer) {
     struct host *host = CONTAINER_OF(timer, struct host, process.wake);
     if (host->pauses || (!host->partition && host->shutdowns)) return;
     if (!host->partition) start(world, host);
+    do_chores(world, host);
     run_loop_once(world, host);
+    plan_chores(world, host);
     judge_turn(world, host);
-    if (host->exiting) host_end(world, host, ENDING_CLEAN);
+    if (host->exiting) host_end(world, host, wind_down(world, host));
 }
 
 void host_init(struct world *world, struct host *host, unsigned machine) {
     process_init(&host->process, machine, on_wake);
     list_init(&host->ports);
+    memory_folder_init(&host->folder);
     host->clock_start_us = draw_scale(world, SECOND_US, MILLION * SECOND_US);
     /* The extremes are what tests a lease. */
     host->clock_rate_ppm = MILLION + MOST_DRIFT_PPM * draw_below(world, 3) / 2;

@@ -1,6 +1,7 @@
 /* One node's machine: it stands in for server/io around the real partition and front. */
 #pragma once
 
+#include "tests/sim/memory_folder.h"
 #include "tests/sim/network.h"
 #include "tests/sim/zk_link.h"
 
@@ -11,6 +12,8 @@ struct host {
     uint64_t clock_start_us, clock_rate_ppm;
     unsigned pauses;    /* it runs while there are none */
     unsigned shutdowns; /* it is started again when there are none */
+    struct memory_folder folder;
+    uint64_t chores_due_us; /* 0 while there are none */
 
     /* NULL while the node is down. */
     struct partition *partition;

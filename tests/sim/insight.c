@@ -3,6 +3,7 @@
 #include "proto/base/random.h"
 #include "server/cluster/node.h"
 #include "server/data/keyspace.h"
+#include "tests/sim/workload.h"
 
 struct glimpse insight_glimpse(const struct world *world, const struct host *host) {
     const struct partition *node = host->partition;
@@ -57,6 +58,23 @@ struct view insight_view(const struct host *host) {
         if (replica->waited && !view_member(&view, replica->identity.incarnation))
             view.members[view.member_count++] = replica->identity;
     return view;
+}
+
+unsigned insight_loaded_keys(const struct host *host) {
+    const struct partition *node = host->partition;
+    if (!node->restart.has_begun_load) return 0;
+    const struct cache *cache = dataset_cache_by_id(node->dataset, DEFAULT_KEYSPACE).cache;
+    unsigned keys = 0;
+    for (unsigned key = 0; key < KEY_COUNT; key++) {
+        const char name[] = {'k', (char)('0' + key)};
+        if (cache_find(cache, cache_key(cache, (struct slice){name, sizeof name})))
+            keys |= 1u << key;
+    }
+    return keys;
+}
+
+uint64_t insight_led_cluster(const struct host *host) {
+    return host->partition->role == ROLE_LEADER ? host->partition->view.cluster_id : 0;
 }
 
 static uint64_t fold(uint64_t state, struct slice bytes) {

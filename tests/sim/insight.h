@@ -25,6 +25,12 @@ bool insight_is_at_rest(const struct host *host, const struct view *view);
 /* The last view that it has seen, with the joiners that it waits for as members. */
 struct view insight_view(const struct host *host);
 
+/* The workload's keys that it has loaded from its files and does not serve yet, a bit for each. */
+unsigned insight_loaded_keys(const struct host *host);
+
+/* The cluster that it leads, or 0. */
+uint64_t insight_led_cluster(const struct host *host);
+
 struct copy_summary {
     uint64_t applied_index, digest;
 };

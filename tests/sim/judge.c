@@ -88,15 +88,37 @@ void judge_view(struct world *world, unsigned writer, const struct view *view) {
             if (insight_holds_data(host, &judge->view) &&
                 view->cluster_id != judge->nodes[writer].licensed_cluster_id)
                 world_fail(world, "a needless reset: %s still holds the data", name_of(host));
-        workload_note_reset(world);
     }
+    EACH_HOST (host, world)
+        if (record_of(world, host)->distant_since_us && insight_is_member(host, view) &&
+            !insight_is_member(host, &judge->view))
+            world_fail(world, "a node that is too far away was added: %s", name_of(host));
     if (view->member_count > MAX(judge->view.member_count, 1))
         nemesis_notice(world, MOMENT_JOINER_ADDED, writer);
     judge->view = *view;
     judge->was_wiped = false;
 }
 
+/* A key that is kept must go on as if nothing had happened, so the history shows a stale value,
+ * and also a key that clean stops have lost. */
+void judge_founding(struct world *world, const struct host *host, unsigned loaded_keys) {
+    struct judge *judge = &world->judge;
+    uint64_t cluster_id = insight_led_cluster(host);
+    if (!cluster_id || cluster_id == judge->led_cluster_id || cluster_id != judge->view.cluster_id)
+        return;
+    judge->led_cluster_id = cluster_id;
+    judge->warm_restart_count += loaded_keys != 0;
+    if (judge->may_lose_entries || !world->settings.save_interval_us ||
+        world->settings.reset_after_us)
+        workload_note_reset(world, loaded_keys);
+}
+
+void judge_excuse_loss(struct world *world) {
+    world->judge.may_lose_entries = true;
+}
+
 void judge_wipe(struct world *world) {
+    judge_excuse_loss(world);
     world->judge.was_wiped = true;
 }
 
@@ -104,6 +126,7 @@ void judge_wipe(struct world *world) {
 static unsigned stranded_nodes(const struct world *world, const struct fault *fault) {
     const struct obstacle *obstacle = &fault->obstacle;
     unsigned ends = obstacle->from | obstacle->to;
+    if (fault->kind == &fault_kinds[FAULT_DISTANCE]) return MACHINE(fault->node);
     if (obstacle->kind == OBSTACLE_SLOW || !ends) return 0;
     if (fault->kind == &fault_kinds[FAULT_CUT_FROM_ZOOKEEPER]) return 0;
     if ((ends & ALL_NODES) != ALL_NODES) return ends;
@@ -118,10 +141,22 @@ void judge_fault(struct world *world, const struct fault *fault) {
     EACH_HOST (host, world)
         if (touched & MACHINE(host->process.machine))
             record_of(world, host)->excused_until_us = NEVER_US;
+    if (world->settings.gentle && fault->kind == &fault_kinds[FAULT_DISTANCE])
+        world->judge.nodes[fault->node].distant_since_us = world->now_us;
+}
+
+void judge_fault_end(struct world *world, const struct fault *fault) {
+    struct record_of_node *record = &world->judge.nodes[fault->node];
+    if (record->distant_since_us &&
+        world->now_us > record->distant_since_us + 2 * world->settings.failure_timeout_us &&
+        insight_is_member(&world->hosts[fault->node], &world->judge.view))
+        world_fail(world, "a node that is too far away was kept: %s", machine_name(fault->node));
+    record->distant_since_us = 0;
 }
 
 void judge_recovery(struct world *world) {
     struct judge *judge = &world->judge;
+    judge->may_lose_entries = is_reset_ordered(world);
     EACH_HOST (host, world) {
         struct record_of_node *record = record_of(world, host);
         if (record->excused_until_us == NEVER_US) record->excused_until_us = world->now_us;

@@ -11,6 +11,10 @@ struct judge {
     struct view view; /* the last one written; it outlives a wipe */
     bool was_wiped;   /* and no view was written since */
 
+    uint64_t led_cluster_id; /* the latest to have had a leader */
+    bool may_lose_entries;   /* more than clean stops has happened since the cluster was whole */
+    unsigned warm_restart_count;
+
     /* In a gentle run, from the first time that the cluster is whole. */
     bool expects_no_errors;
 
@@ -18,6 +22,7 @@ struct judge {
         struct glimpse glimpse;
         uint64_t licensed_cluster_id; /* the operator, or --reset-after, let it found this one */
         uint64_t excused_until_us;    /* its own Redis client may see errors */
+        uint64_t distant_since_us;    /* 0 unless its round trip is above the lease */
         uint64_t second;
         unsigned efforts[EFFORT_COUNT]; /* in that second */
     } nodes[MOST_NODES];
@@ -32,7 +37,12 @@ void judge_request(struct world *world, const struct host *host,
 void judge_view(struct world *world, unsigned writer, const struct view *view);
 void judge_wipe(struct world *world);
 void judge_fault(struct world *world, const struct fault *fault);
+void judge_fault_end(struct world *world, const struct fault *fault);
+void judge_founding(struct world *world, const struct host *host, unsigned loaded_keys);
 void judge_error(struct world *world, unsigned client, uint64_t since_us, const char *text);
+
+/* Something has happened after which a restart need not bring every entry back. */
+void judge_excuse_loss(struct world *world);
 
 /* The cluster is whole again, so no error has an excuse from now on. */
 void judge_recovery(struct world *world);

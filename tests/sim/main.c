@@ -100,9 +100,9 @@ static void supervise(const struct options *options, struct progress *progress) 
 static void print_tally(const struct tally *tally) {
     printf("%" PRIu64 " seeds, %" PRIu64 " failed: %" PRIu64 " simulated seconds, %" PRIu64
            " events, %" PRIu64 " storms, %" PRIu64 " epochs, %" PRIu64 " operations; %" PRIu64
-           " needed the operator, %" PRIu64 " histories undecided\n",
+           " restarted warm, %" PRIu64 " needed the operator, %" PRIu64 " histories undecided\n",
            tally->runs, tally->failures, tally->simulated_us / SECOND_US, tally->events,
-           tally->storms, tally->epochs, tally->operations, tally->rescues,
+           tally->storms, tally->epochs, tally->operations, tally->warm_restarts, tally->rescues,
            tally->undecided_histories);
     if (tally->failures) puts("To see a run: make sim SEEDS=N SIM_FLAGS=--trace");
 }

@@ -3,6 +3,7 @@
 usage: mutate.py SCRATCH_FOLDER SEEDS [NAME_PREFIX...]
 """
 
+import os
 import shutil
 import subprocess
 import sys
@@ -24,7 +25,7 @@ def read_sources():
 def mutate(sources, mutant):
     mutated = dict(sources)
     for file, old, new in mutant.edits:
-        name = f"server/cluster/{file}"
+        name = os.path.normpath(f"server/cluster/{file}")
         if mutated[name].count(old) != 1:
             sys.exit(
                 f"{mutant.name}: {name} must hold this exactly once; update mutants.py:\n{old}"

@@ -10,6 +10,7 @@
 static void end_fault(struct world *world, struct fault *fault) {
     if (fault->downed || fault->paused || fault->obstacle.from || fault->stops_zookeeper)
         TRACE(world, "nemesis", "ends %s: %s", machine_name(fault->node), fault->kind->name);
+    judge_fault_end(world, fault);
     fault_undo(world, fault);
     timers_cancel(&world->timers, &fault->end);
     list_remove(&fault->in_nemesis);

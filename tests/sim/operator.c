@@ -35,6 +35,7 @@ static bool is_registered(const struct world *world, const struct host *host) {
 void operator_reset(struct world *world, unsigned node, bool forced) {
     struct operator_console *console = &world->console;
     if (console->task != CONSOLE_IDLE) return;
+    judge_excuse_loss(world);
     /* X4: whatever might not answer is mended, or stopped. */
     nemesis_mend(world, MEND_BUT_LEAVE_DOWN);
     EACH_HOST (host, world) {

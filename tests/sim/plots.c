@@ -45,6 +45,21 @@ const struct plot plots[] = {
       {MOMENT_ANY, FAULT_CRASH, FOLLOWER, BRIEF},
       {MOMENT_JOINER_ADDED, FAULT_TERMINATE, LEADER, BRIEF},
       {MOMENT_JOINER_ADDED, FAULT_TERMINATE, LEADER, BRIEF}}},
+    /* All stop at once, and again at each step of the restart. */
+    {{{MOMENT_COMMIT, FAULT_CRASH_ALL, ANYONE, BRIEF},
+      {MOMENT_VIEW_SENT, FAULT_CRASH_ALL, ANYONE, BRIEF},
+      {MOMENT_JOINER_ADDED, FAULT_CRASH_ALL, ANYONE, BRIEF}}},
+    {{{MOMENT_COMMIT, FAULT_TERMINATE_ALL, ANYONE, BRIEF},
+      {MOMENT_COPY, FAULT_TERMINATE_ALL, ANYONE, BRIEF},
+      {MOMENT_COMMIT, FAULT_POWER_CUT_ALL, ANYONE, BRIEF}}},
+    /* A dropped node's files are the only ones that outlast a power cut. */
+    {{{MOMENT_ANY, FAULT_TERMINATE, FOLLOWER, LASTING},
+      {MOMENT_VIEW_WRITTEN, FAULT_STATUS, LEADER, BRIEF},
+      {MOMENT_COMMIT, FAULT_POWER_CUT_ALL, ANYONE, BRIEF}}},
+    /* A rolling stop, after which the nodes return in any order. */
+    {{{MOMENT_ANY, FAULT_TERMINATE, ANYONE, LASTING},
+      {MOMENT_ANY, FAULT_TERMINATE, LEADER, LASTING},
+      {MOMENT_ANY, FAULT_TERMINATE, LEADER, LASTING}}},
     /* The node that obeys a reset dies halfway. */
     {{{MOMENT_ANY, FAULT_RESET, ANYONE, BRIEF},
       {MOMENT_RESET_WAIT, FAULT_CRASH, ACTOR, ANY_DURATION}}},

@@ -25,17 +25,19 @@ static void draw_settings(struct world *world) {
     settings->password = one_in(world, 16) ? "a password" : NULL;
     settings->write_percent = (unsigned)draw_between(world, 10, 80);
     settings->ballast_bytes = one_in(world, 16) ? 60 * KIB : 40;
+    if (one_in(world, 2))
+        settings->save_interval_us = draw_scale(world, 100 * MS_US, 3 * SECOND_US);
 }
 
 static void trace_settings(const struct world *world) {
     const struct settings *settings = &world->settings;
     TRACE(world, "scenario",
           "%u nodes%s; timeouts in ms: failure %" PRIu64 ", session %" PRIu64 ", request %" PRIu64
-          ", reset %" PRIu64 "; backlog %zu bytes",
+          ", reset %" PRIu64 ", save %" PRIu64 "; backlog %zu bytes",
           settings->node_count, settings->gentle ? ", one fault at a time" : "",
           settings->failure_timeout_us / MS_US, settings->session_timeout_us / MS_US,
           settings->request_timeout_us / MS_US, settings->reset_after_us / MS_US,
-          settings->backlog_bytes);
+          settings->save_interval_us / MS_US, settings->backlog_bytes);
 }
 
 static void populate(struct world *world) {
@@ -58,7 +60,8 @@ static void depopulate(struct world *world) {
     nemesis_mend(world, MEND_ALL);
     for (unsigned node = 0; node < world->settings.node_count; node++) {
         errand_abandon(world, &world->redis_clients[node].errand);
-        host_end(world, &world->hosts[node], ENDING_POWER_CUT);
+        host_end(world, &world->hosts[node], ENDING_KILLED);
+        memory_folder_free(&world->hosts[node].folder);
     }
     for (unsigned i = 0; i < LIBRARY_CLIENTS; i++)
         library_client_free(world, &world->library_clients[i]);
@@ -95,6 +98,7 @@ struct run_result run_seed(uint64_t seed, enum trace_level trace_level, struct t
     tally->simulated_us += world->now_us;
     tally->storms += world->scenario.storm_count;
     tally->rescues += world->scenario.rescue_count;
+    tally->warm_restarts += world->judge.warm_restart_count;
     tally->epochs += world->judge.view.epoch;
     tally->operations += world->workload.history.length / sizeof(struct history_operation);
     struct run_result result = {.fingerprint = world->fingerprint};

@@ -4,7 +4,7 @@
 #include "tests/sim/world.h"
 
 struct tally {
-    uint64_t runs, failures, undecided_histories, rescues;
+    uint64_t runs, failures, undecided_histories, rescues, warm_restarts;
     uint64_t simulated_us, events, storms, operations, epochs;
 };
 

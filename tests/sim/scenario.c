@@ -61,12 +61,17 @@ static bool is_whole(struct world *world) {
     return running_count && server->view.member_count == running_count;
 }
 
-/* Any member will do, or any node at all after the last member has stopped cleanly (S3). */
+/* After the last member has stopped cleanly, any node will do, unless that one has files (S3). */
+static bool can_reopen(const struct host *host, const struct view *view) {
+    return view->member_count == 0 &&
+           (!view->last_incarnation || node_named(view->last_node_id) == host->process.machine);
+}
+
 static bool has_survivor(struct world *world) {
     const struct view *view = &world->zookeeper.view;
     EACH_HOST (host, world)
         if (is_meant_to_run(host) && !host->stop_signalled &&
-            (insight_is_member(host, view) || view->member_count == 0))
+            (insight_is_member(host, view) || can_reopen(host, view)))
             return world->zookeeper.view_version != NO_VIEW;
     return false;
 }

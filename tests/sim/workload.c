@@ -115,8 +115,9 @@ void errand_abandon(struct world *world, struct errand *errand) {
 }
 
 /* A delete must say whether it found the key, so a write goes ahead of it. */
-void workload_note_reset(struct world *world) {
+void workload_note_reset(struct world *world, unsigned kept_keys) {
     for (uint32_t key = 0; key < KEY_COUNT; key++) {
+        if (kept_keys >> key & 1) continue;
         struct history_operation operation = {.start_us = world->now_us,
                                               .end_us = world->now_us,
                                               .client = ZOOKEEPER_MACHINE,

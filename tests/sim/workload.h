@@ -45,5 +45,5 @@ static inline bool errand_is_open(const struct errand *errand) {
     return errand->settled < errand->count;
 }
 
-/* A new cluster starts now, with no data. */
-void workload_note_reset(struct world *world);
+/* A new cluster starts now, and has lost all keys but those with a bit in `kept_keys`. */
+void workload_note_reset(struct world *world, unsigned kept_keys);

@@ -22,6 +22,7 @@ struct settings {
     bool gentle; /* one tolerated fault at a time, which no client may notice */
     uint64_t network_latency_us, zookeeper_latency_us;
     uint64_t failure_timeout_us, session_timeout_us, request_timeout_us, reset_after_us;
+    uint64_t save_interval_us; /* 0 if the nodes keep no files */
     size_t backlog_bytes;
     bool splits_frames;
     const char *password;

@@ -11,7 +11,8 @@ BEGIN {
     may["server/script"] = json
     may["server/data"] = json "|proto/definition.pb-c.h|server/store/.*|server/script/rule.h"
     may["server/ops"] = wire "|" json "|server/(store|data)/.*|server/script/rule.h"
-    may["server/cluster"] = wire "|" json "|server/(store|data|ops)/.*|election/election.h"
+    may["server/disk"] = wire "|server/(store|data)/.*"
+    may["server/cluster"] = wire "|" json "|server/(store|data|ops|disk)/.*|election/election.h"
     may["server/front"] = wire "|" json "|server/ops/.*|server/cluster/(partition|call).h"
     may["server/io"] = "(proto|server|election)/.*|uv.h"
     may["client/include"] = ""

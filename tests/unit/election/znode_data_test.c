@@ -9,6 +9,7 @@ static struct slice slice_of_data(const struct znode_data *data) {
 static void fill_largest_view(struct view *view) {
     *view = (struct view){UINT64_MAX, UINT64_MAX, UINT64_MAX, .member_count = MAX_NODES};
     memset(view->last_node_id, 'l', MAX_NAME_BYTES);
+    view->last_incarnation = UINT64_MAX;
     for (size_t i = 0; i < MAX_NODES; i++) {
         memset(view->members[i].id, 'a' + (int)i, MAX_NAME_BYTES);
         memset(view->members[i].address, 'A' + (int)i, MAX_ADDRESS_BYTES);
