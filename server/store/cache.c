@@ -278,15 +278,13 @@ static struct entry *least_recently_used(const struct order *order) {
 
 /* Over a run of evictions, each victim's bytes are fetched two calls ahead, and its bucket one. */
 struct entry *cache_victim(struct cache *cache) {
-    const struct table *table = &cache->table;
+    const struct slabs *slabs = &cache->pool->slabs;
     struct entry *victim = cache->policy.is_generational ? generations_victim(cache)
                                                          : least_recently_used(&cache->order);
-    if (victim && victim->newer != NO_HANDLE) {
-        const struct entry *next = entry_at(table->slabs, victim->newer);
-        uint64_t hash = entry_hash(next, table->seed);
-        entry_prefetch(entry_at(table->slabs, next->newer));
-        prefetch(table_bucket(table, hash));
-        ghost_prefetch(&cache->generations.ghost, hash);
+    if (victim && victim->newer && !cache->order.scouts[queue_of(victim->rank)].lead) {
+        const struct entry *next = entry_at(slabs, victim->newer);
+        entry_prefetch(entry_at(slabs, next->newer));
+        cache_prefetch_eviction(cache, next);
     }
     return victim;
 }

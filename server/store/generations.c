@@ -10,6 +10,7 @@ enum {
     OLD_PER_MIDDLE = 3,
     ENTRIES_PER_SLICED = 256,
     MAX_SLICE = 32,
+    SCOUT_LEAD = 4 * MAX_SLICE,
     MAX_GRADUATIONS = 8, /* for one insertion */
     MAX_MOVES = 512,     /* for one victim */
 };
@@ -37,6 +38,7 @@ void generations_adopt_policy(struct cache *cache) {
     if (!cache->policy.is_generational) {
         ghost_close(&state->ghost);
         *state = (struct generations){0};
+        memset(cache->order.scouts, 0, sizeof cache->order.scouts);
         return;
     }
     if (state->young_share == 0) state->young_share = FIRST_YOUNG_SHARE;
@@ -107,6 +109,20 @@ static bool nursery_is_too_large(const struct cache *cache) {
     return nursery->entries > limit->entries || nursery->bytes > limit->bytes;
 }
 
+/* One step for each insertion: a step cannot start until the one before has come from memory. */
+static void advance_scout(struct cache *cache, enum queue queue) {
+    struct order *order = &cache->order;
+    struct scout *scout = &order->scouts[queue];
+    if (scout->lead >= SCOUT_LEAD) return;
+    const struct entry *entry =
+        order_entry(order, scout->handle ? scout->handle : order->queues[queue].oldest);
+    if (!entry || !entry->newer) return;
+    *scout = (struct scout){entry->newer, scout->lead + 1};
+    entry_prefetch(entry_at(order->slabs, entry->newer));
+    if (entry->rank == TRIAL || (queue == MIDDLE && !entry->hits))
+        cache_prefetch_eviction(cache, entry);
+}
+
 /* A return is the only hit that an entry can have in the nursery. */
 void generations_welcome(struct cache *cache, struct entry *entry, uint64_t hash) {
     struct generations *state = &cache->generations;
@@ -119,6 +135,8 @@ void generations_welcome(struct cache *cache, struct entry *entry, uint64_t hash
     }
     for (int i = 0; i < MAX_GRADUATIONS && nursery_is_too_large(cache); i++)
         generations_graduate(cache);
+    if (!state->ghost.buckets) return; /* it has never been full */
+    for (enum queue queue = 0; queue < QUEUES; queue++) advance_scout(cache, queue);
 }
 
 void generations_count_hit(struct cache *cache, struct entry *entry) {

@@ -25,6 +25,9 @@ void order_link(struct order *order, struct entry *entry, uint32_t handle, enum 
 uint32_t order_unlink(struct order *order, struct entry *entry) {
     uint32_t handle = lru_remove(order_queue(order, entry), order->slabs, entry);
     if (handle == order->oldest_in_nursery) order->oldest_in_nursery = entry->newer;
+    struct scout *scout = &order->scouts[queue_of(entry->rank)];
+    if (handle == scout->handle) *scout = (struct scout){0};
+    if (scout->lead && entry->older == NO_HANDLE) scout->lead--;
     if (UNLIKELY(entry->is_bookmarked)) {
         entry->is_bookmarked = false;
         pass_bookmarks(order, handle, entry->older);
@@ -36,6 +39,8 @@ void order_relocate(struct order *order, uint32_t former_handle, uint32_t handle
     const struct entry *entry = entry_at(order->slabs, handle);
     lru_link(order_queue(order, entry), order->slabs, entry, handle);
     if (former_handle == order->oldest_in_nursery) order->oldest_in_nursery = handle;
+    struct scout *scout = &order->scouts[queue_of(entry->rank)];
+    if (former_handle == scout->handle) scout->handle = handle;
     if (UNLIKELY(entry->is_bookmarked)) pass_bookmarks(order, former_handle, handle);
 }
 

@@ -38,12 +38,19 @@ static inline unsigned generation_of(enum rank rank) {
 enum { MAX_AGE_MARKS = 36 };
 enum { WALK_CURSOR, WALK_END, BURST_MARK, AGE_MARKS, BOOKMARKS = AGE_MARKS + MAX_AGE_MARKS };
 
+/* Runs ahead of a queue's oldest entry, so that a slice of evictions finds its entries fetched. */
+struct scout {
+    uint32_t handle; /* the entry that is being fetched, or NO_HANDLE */
+    uint32_t lead;   /* about how many are older */
+};
+
 struct order {
     struct slabs *slabs;
     struct lru queues[QUEUES];
     uint32_t oldest_in_nursery;
     bool marks_stragglers, has_stragglers; /* for walk.c */
     struct tally ranks[RANKS];
+    struct scout scouts[QUEUES]; /* all zeros under LRU */
     uint32_t first_sheltered, last_sheltered;
     uint32_t bookmarks[BOOKMARKS];
 };

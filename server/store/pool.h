@@ -42,6 +42,12 @@ struct pool {
 /* Mends all but the table after an entry's header was copied to another slot. */
 void cache_relocate(struct cache *cache, uint32_t former_handle, uint32_t handle);
 
+static inline void cache_prefetch_eviction(const struct cache *cache, const struct entry *entry) {
+    uint64_t hash = entry_hash(entry, cache->table.seed);
+    prefetch(table_bucket(&cache->table, hash));
+    ghost_prefetch(&cache->generations.ghost, hash);
+}
+
 /* Gives the cache an id. */
 void pool_enrol(struct pool *pool, struct cache *cache);
 
