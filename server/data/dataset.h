@@ -5,6 +5,7 @@
 #include "proto/base/columns.h"
 
 enum { MAX_CACHES = 1024, NUMBERED_CACHES = 16 };
+enum { DEFAULT_KEYSPACE = 0 }; /* the id of `default` */
 
 struct dataset;
 struct cache;

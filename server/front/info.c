@@ -93,15 +93,19 @@ static void report_zcache(struct report *report) {
 }
 
 /* Tools need avg_ttl to parse the line. As in Redis, 0 means that there is no estimate. */
+static void report_cache(struct report *report, const char *label, struct cache_view cache) {
+    if (cache.entries == 0) return;
+    buffer_printf(&report->text, "%s%s:keys=%" PRIu64 ",expires=%" PRIu64 ",avg_ttl=0\r\n",
+                  cache.is_numbered ? "db" : "cache_", label, cache.entries,
+                  cache.expiring_entries);
+}
+
 static void report_keyspace(struct report *report) {
     const struct dataset *dataset = partition_dataset(report->front->partition);
+    report_cache(report, "0", dataset_cache_by_id(dataset, DEFAULT_KEYSPACE));
     for (size_t i = 0; i < dataset_cache_count(dataset); i++) {
         struct cache_view cache = dataset_cache_at(dataset, i);
-        if (cache.entries == 0) continue;
-        buffer_printf(&report->text, "%s%s:keys=%" PRIu64 ",expires=%" PRIu64 ",avg_ttl=0\r\n",
-                      cache.is_numbered ? "db" : "cache_",
-                      strcmp(cache.name, "default") == 0 ? "0" : cache.name, cache.entries,
-                      cache.expiring_entries);
+        if (cache.id != DEFAULT_KEYSPACE) report_cache(report, cache.name, cache);
     }
 }
 

@@ -68,7 +68,9 @@ static void damage(struct columns *effects, uint64_t *random) {
 START_TEST(a_damaged_record_is_applied_or_leaves_the_dataset_blank) {
     struct leader *leader = leader_open_unbounded();
     snapshot_next(leader->context.dataset, &(struct snapshot_cursor){0}, &leader->effects);
-    const char *commands[] = {"MSET a 1 b 2", "EXPIRE a 5", "DEL b", "FLUSHDB", "SET c 3 PX 9"};
+    const char *commands[] = {
+        "MSET a 1 b 2",      "EXPIRE a 5",         "DEL b",          "FLUSHDB", "SET c 3 PX 9",
+        "ZC.CACHE CREATE x", "ZC.RESTORE d 4 0 1", "ZC.CACHE DROP x"};
     for (size_t i = 0; i < COUNT_OF(commands); i++) run(leader, "%s", commands[i]);
 
     struct dataset *follower = dataset_open();
@@ -92,7 +94,47 @@ START_TEST(a_damaged_record_is_applied_or_leaves_the_dataset_blank) {
 }
 END_TEST
 
+static void note_invalidation(void *notes, const struct invalidation *invalidation) {
+    const struct slice texts[] = {[KEY_CHANGED] = invalidation->key,
+                                  [CACHE_CLEARED] = SLICE("clear"),
+                                  [CACHE_DROPPED] = SLICE("drop")};
+    ck_assert_uint_eq(invalidation->cache_id, 1025);
+    buffer_append(notes, texts[invalidation->kind]);
+    buffer_printf(notes, " ");
+}
+
+/* Saved files hold these numbers. */
+START_TEST(the_form_of_effects_never_changes) {
+    const uint64_t id = 1025 << 8;
+    const uint64_t numbers[] = {
+        64,      42, 5,  0,           /* found */
+        id + 65, 6,  3,               /* define */
+        id + 68, 9,                   /* presize */
+        id + 0,  1,  1,  0,           /* put */
+        id + 2,  1,  8,               /* retime */
+        id + 3,  1,  1,  0, 2, 30, 1, /* load */
+        id + 4,  1,  1,               /* set the generation */
+        id + 5,  1,  40,              /* set the touches */
+        id + 1,  1,                   /* delete */
+        id + 69,                      /* reset the touches */
+        id + 67,                      /* clear */
+        id + 66, 7,                   /* drop */
+    };
+    struct columns_reader record = {numbers, COUNT_OF(numbers), SLICE("\n\1xa1ab2bba"), false};
+    struct dataset *dataset = dataset_open();
+    ck_assert(dataset_apply(dataset, record));
+    ck_assert_uint_eq(dataset_definitions_version(dataset), 7);
+    dataset_close(dataset);
+
+    struct buffer notes = {0};
+    ck_assert(effects_visit_invalidations(record, note_invalidation, &notes));
+    ck_assert_str_eq(notes.bytes, "a a b a clear drop ");
+    buffer_free(&notes);
+}
+END_TEST
+
 void add_tests(TCase *tests) {
+    tcase_add_test(tests, the_form_of_effects_never_changes);
     tcase_add_test(tests, a_record_with_one_bad_effect_changes_nothing);
     tcase_add_test(tests, a_blank_dataset_takes_nothing_before_its_seed);
     tcase_add_test(tests, a_damaged_record_is_applied_or_leaves_the_dataset_blank);

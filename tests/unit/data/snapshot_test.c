@@ -65,6 +65,32 @@ START_TEST(a_cache_cleared_and_refilled_during_its_copy_ends_equal) {
 }
 END_TEST
 
+START_TEST(a_cache_that_takes_the_slot_of_one_being_copied_ends_equal) {
+    struct leader *leader = leader_open_unbounded();
+    EXPECT(leader, "ZC.CACHE CREATE old TTL-RULE params.n PARAM n=5", ":1");
+    leader->cache = SLICE("old");
+    fill(leader, "old", 30000, "");
+    uint64_t old_id = keyspace_by_name(leader->context.dataset, SLICE("old"))->id;
+    columns_clear(&leader->effects);
+    struct dataset *copy = dataset_open();
+    struct snapshot_cursor cursor = {0};
+    ck_assert(copy_slice(leader, &cursor, copy));
+    assert_same_definitions(leader->context.dataset, copy);
+
+    EXPECT(leader, "ZC.CACHE DROP old", "+OK");
+    EXPECT(leader, "ZC.CACHE CREATE new", ":1");
+    leader->cache = SLICE("new");
+    fill(leader, "new", 1000, "");
+    ship_effects(leader, copy);
+    while (copy_slice(leader, &cursor, copy)) continue;
+    assert_same_data(leader->context.dataset, copy);
+    ck_assert_uint_eq(slot_of(keyspace_by_name(copy, SLICE("new"))->id), slot_of(old_id));
+    ck_assert_ptr_null(dataset_cache_by_id(copy, old_id).cache);
+    dataset_close(copy);
+    leader_close(leader);
+}
+END_TEST
+
 START_TEST(large_values_are_copied_a_few_at_a_time_into_a_discarded_dataset) {
     struct leader *leader = leader_open_unbounded();
     struct dataset *copy = follower_of(leader);
@@ -90,5 +116,6 @@ END_TEST
 void add_tests(TCase *tests) {
     tcase_add_loop_test(tests, a_copy_taken_under_writes_equals_its_source, 0, 6);
     tcase_add_loop_test(tests, a_cache_cleared_and_refilled_during_its_copy_ends_equal, 0, 2);
+    tcase_add_test(tests, a_cache_that_takes_the_slot_of_one_being_copied_ends_equal);
     tcase_add_test(tests, large_values_are_copied_a_few_at_a_time_into_a_discarded_dataset);
 }

@@ -71,8 +71,8 @@ END_TEST
 static const char *const dialogues[][2] = {
     {"PING hi\r\nECHO ''\r\nREADONLY\r\n", "$2\r\nhi\r\n$0\r\n\r\n+OK\r\n"},
     {"PING a b\r\n", "-ERR wrong number of arguments for 'ping' command\r\n"},
-    {"SELECT 16\r\nSELECT x\r\nSELECT 15\r\n",
-     "-ERR DB index is out of range\r\n-ERR value is not an integer or out of range\r\n+OK\r\n"},
+    {"SELECT 16\r\nSELECT ''\r\nSELECT 15\r\n",
+     "-ERR DB index is out of range\r\n-ERR SELECT needs a cache's name or number\r\n+OK\r\n"},
     {"HELLO 4\r\n", "-NOPROTO unsupported protocol version\r\n"},
     {"HELLO 3 AUTH default\r\n", "-ERR Syntax error in HELLO option 'AUTH'\r\n"},
     {"CLIENT SETNAME me\r\nCLIENT GETNAME\r\nRESET\r\nCLIENT GETNAME\r\nCLIENT ID\r\n",
@@ -114,6 +114,22 @@ START_TEST(info_counts_each_cache) {
     ck_assert_ptr_nonnull(strstr(info, "db0:keys=2,expires=0,avg_ttl=0\r\ndb7:keys=1,expires=1,"));
     ck_assert_ptr_nonnull(strstr(info, "connected_clients:2\r\n"));
     ck_assert_ptr_nonnull(strstr(ask(&client, "ZC.STATUS\r\n"), "\"leader\":\"one\""));
+}
+END_TEST
+
+START_TEST(select_of_a_name_moves_the_connection_only_if_the_cache_exists) {
+    start((struct rig_options){0});
+    ck_assert_str_eq(
+        ask(&client, "ZC.CACHE CREATE a\r\nSELECT a\r\nSET k 1\r\nSELECT b\r\nPING\r\nINCR k\r\n"
+                     "RESET\r\nGET k\r\n"),
+        ":1\r\n+OK\r\n+OK\r\n"
+        "-ERR no cache is named 'b'; the caches are default (or 0), a and 1 to 15\r\n"
+        "+PONG\r\n:2\r\n+RESET\r\n$-1\r\n");
+
+    /* Writes still run for a client that has gone, so they must reach the cache that it meant. */
+    connection_output_failed(other.connection);
+    ask(&other, "SELECT a\r\nSET j 1\r\n");
+    ck_assert_ptr_nonnull(strstr(ask(&client, "INFO\r\n"), "Keyspace\r\ncache_a:keys=2,"));
 }
 END_TEST
 
@@ -377,6 +393,7 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, replies_keep_their_order_at_every_split);
     tcase_add_test(tests, hello_changes_the_form_of_later_replies_only);
     tcase_add_test(tests, info_counts_each_cache);
+    tcase_add_test(tests, select_of_a_name_moves_the_connection_only_if_the_cache_exists);
     tcase_add_test(tests, nothing_runs_without_the_password);
     tcase_add_test(tests, a_large_command_may_follow_auth_at_once_but_not_precede_it);
     tcase_add_test(tests, a_protocol_error_comes_after_the_earlier_replies_and_ends_the_connection);

@@ -89,6 +89,20 @@ PRINTF_LIKE(2, 3) static inline const char *run(struct leader *leader, const cha
 
 #define EXPECT(leader, command, reply) ck_assert_str_eq(run(leader, "%s", command), reply "\r\n")
 
+#define EXPECT_PART(leader, command, part)               \
+    do {                                                 \
+        const char *whole = run(leader, "%s", command);  \
+        ck_assert_msg(strstr(whole, part), "%s", whole); \
+    } while (0)
+
+/* Moves the clock, and does all the upkeep that is then due. */
+static inline void leader_wait(struct leader *leader, uint64_t duration_ms) {
+    leader->context.now_wall_ms += duration_ms;
+    while (dataset_tick(leader->context.dataset, leader->context.now_wall_ms - START_WALL_MS))
+        continue;
+    while (ops_reclaim(&leader->context)) continue;
+}
+
 static inline long long integer_in(const char *reply) {
     REQUIRE(reply[0] == ':', "not an integer: %s", reply);
     return strtoll(reply + 1, NULL, 10);

@@ -12,6 +12,7 @@ struct item {
 struct model {
     struct leader *leader;
     uint64_t random, clock;
+    int max_entries;
     struct item items[KEYS];
     struct buffer expected;
 };
@@ -49,7 +50,7 @@ static int evict_to_limit(struct model *model) {
             count += item->present;
             if (item->present && (!oldest || item->used_at < oldest->used_at)) oldest = item;
         }
-        if (count <= MAX_ENTRIES) return count;
+        if (count <= model->max_entries) return count;
         oldest->present = false;
     }
 }
@@ -180,13 +181,48 @@ static const char *step_time(struct model *model, int key) {
     return run(model->leader, "DBSIZE");
 }
 
+static const char *step_restore(struct model *model, int key) {
+    put(model, look_up(model, key), 7, now(model) + 30);
+    expect_integer(model, 1);
+    return run(model->leader, "ZC.RESTORE k%d 7 %llu 0", key, (unsigned long long)now(model) + 30);
+}
+
+/* Ties fall either way, so only the count is compared. */
+static const char *step_hottest(struct model *model, int key) {
+    leader_wait(model->leader, 0);
+    bool resets = key < 10;
+    uint64_t most = 0;
+    for (int i = 0; i < KEYS; i++) {
+        struct item *item = look_up(model, i);
+        if (item->present) most = MAX(most, item->touches);
+        if (resets) item->touches = 0;
+    }
+    const char *reply = run(model->leader, resets ? "ZC.HOTKEYS 1 RESET" : "ZC.HOTKEYS 1");
+    if (most == 0) {
+        buffer_printf(&model->expected, "*0\r\n");
+        return reply;
+    }
+    expect_integer(model, (long long)most);
+    return strchr(reply, ':');
+}
+
+static const char *step_limit(struct model *model, int key) {
+    model->max_entries = MAX_ENTRIES - key % 10;
+    run(model->leader, "ZC.CACHE SET default MAX-ENTRIES %d", model->max_entries);
+    leader_wait(model->leader, 0);
+    for (int i = 0; i < KEYS; i++) look_up(model, i);
+    expect_integer(model, evict_to_limit(model));
+    return run(model->leader, "DBSIZE");
+}
+
 START_TEST(replies_match_the_model_and_a_follower_matches_the_leader) {
     static const char *(*const steps[])(struct model *, int) = {
-        step_get, step_mget,    step_set,     step_set,  step_mset,      step_incrby,
-        step_del, step_pexpire, step_persist, step_pttl, step_frequency, step_time,
+        step_get,       step_mget, step_set,     step_set,     step_mset,
+        step_incrby,    step_del,  step_pexpire, step_persist, step_pttl,
+        step_frequency, step_time, step_restore, step_hottest, step_limit,
     };
     struct model model = {leader_open(MIB, (struct cache_settings){.max_entries = MAX_ENTRIES}),
-                          .random = _i};
+                          .random = _i, .max_entries = MAX_ENTRIES};
     struct dataset *follower = follower_of(model.leader);
 
     for (int step = 0; step < STEPS; step++) {
