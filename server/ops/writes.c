@@ -152,7 +152,7 @@ static const struct lifetime *rule_pairs(struct execution *run) {
     size_t first = lifetimes->length / sizeof(struct lifetime);
     for (size_t i = first; i < run->key_count; i++) {
         /* Each turn has counted all the keys again, so it should get at least as much done. */
-        if (i > first && run->turn.work >= TURN_WORK + 4 * run->key_count) {
+        if (i > first && run->turn.work >= TURN_WORK + 2 * run->key_count) {
             execution_postpone(run);
             return NULL;
         }
