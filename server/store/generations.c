@@ -11,6 +11,8 @@ enum {
     ENTRIES_PER_SLICED = 256,
     MAX_SLICE = 32,
     SCOUT_LEAD = 4 * MAX_SLICE,
+    /* So that insertions end the bursts of a busy cache: a tick waits for memory at each entry. */
+    MAX_NURSERY_ENTRIES = 65536,
     MAX_GRADUATIONS = 8, /* for one insertion */
     MAX_MOVES = 512,     /* for one victim */
 };
@@ -25,8 +27,9 @@ static void derive_targets(struct cache *cache) {
     uint64_t max_entries = cache->policy.max_entries ? cache->policy.max_entries : UINT32_MAX;
     target->entries = MAX((uint64_t)(state->young_share * (double)max_entries), 1);
     target->bytes = (uint64_t)(state->young_share * (double)state->full_bytes);
-    state->nursery_limit = (struct tally){nursery_part(target->entries, max_entries),
-                                          nursery_part(target->bytes, state->full_bytes)};
+    struct tally *nursery = &state->nursery_limit;
+    nursery->entries = MIN(nursery_part(target->entries, max_entries), MAX_NURSERY_ENTRIES);
+    nursery->bytes = nursery_part(target->bytes, state->full_bytes);
 }
 
 static uint64_t max_bytes_of(const struct cache *cache) {

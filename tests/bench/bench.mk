@@ -7,11 +7,14 @@ $(BENCH_DRIVERS): $(OUT)/tests/bench/%: $(OUT)/obj/tests/bench/%.o $(OUT)/obj/te
 	@mkdir -p $(@D)
 	$(LINK) $^ $(LIBS) -o $@
 
+BENCH_PYTHON = ZCACHE_BUILD=$(OUT) PYTHONPATH=tests/system:tests/faults /usr/bin/python3 -B
+
 .PHONY: bench bench-drivers
 bench-drivers: $(BENCH_DRIVERS) $(OUT)/tests/history/judge $(OUT)/tests/history/workload
 
-bench: ## measure every target beside Valkey; ONLY=name,... ROUNDS=3 VALKEY=path
+bench: ## measure every target beside Valkey; ONLY=name,... ROUNDS=3 VALKEY=path TRACES=folder
 	@$(INSTALL_PACKAGES) build run test faults
 	+@$(PARALLEL_MAKE) $(OUT)/zcached bench-drivers
-	@ZCACHE_BUILD=$(OUT) PYTHONPATH=tests/system:tests/faults /usr/bin/python3 -B tests/bench/main.py \
+	@[ -z '$(TRACES)' ] && [ '$(ONLY)' != traces ] || $(BENCH_PYTHON) tests/bench/traces.py '$(TRACES)'
+	@[ '$(ONLY)' = traces ] || $(BENCH_PYTHON) tests/bench/main.py \
 		--only '$(ONLY)' --valkey '$(VALKEY)' $(if $(ROUNDS),--rounds '$(ROUNDS)')
