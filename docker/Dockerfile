@@ -33,7 +33,8 @@ RUN make -s -j"$(nproc)" build/zcached build/zcache && strip build/zcached build
 FROM base AS node
 RUN /usr/local/lib/packages/packages.sh node-image \
     && rm -rf /var/lib/apt/lists/* /var/cache/apt/* \
-    && useradd --uid 10001 --no-create-home --shell /usr/sbin/nologin zcache
+    && useradd --uid 10001 --no-create-home --shell /usr/sbin/nologin zcache \
+    && install -d -o zcache -m 700 /var/lib/zcache
 COPY --from=build /source/build/zcached /source/build/zcache /usr/local/bin/
 USER 10001
 ENV ZCACHE_BIND=0.0.0.0

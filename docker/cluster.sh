@@ -57,6 +57,10 @@ start() {
     local output
     output=$("${compose[@]}" build --force-rm 2>&1) || fail "$(tail -n 40 <<<"$output")"
     "${compose[@]}" up --detach --no-build
+    await_cluster
+}
+
+await_cluster() {
     zcache_inside=(docker exec "$(container_of node1)" zcache)
     "$tools/await-sync.sh" 3 "${zcache_inside[@]}" || fail "$("${compose[@]}" logs --tail 20)"
 }
@@ -73,6 +77,7 @@ up() {
 down() {
     use_project zcache
     "${compose[@]}" down --remove-orphans
+    echo "The saved data stays in volumes. \`docker compose down --volumes\` in docker/ removes it."
 }
 
 expect() {
@@ -99,7 +104,7 @@ leader() {
 
 # The images' layers stay, for the next build.
 remove_test_cluster() {
-    "${compose[@]}" down --timeout 2 >/dev/null 2>&1 || true
+    "${compose[@]}" down --volumes --timeout 2 >/dev/null 2>&1 || true
     docker rmi --no-prune "$COMPOSE_PROJECT_NAME"-{node,zookeeper} >/dev/null 2>&1 || true
 }
 
@@ -133,6 +138,12 @@ run_test() {
     docker start "$container" >/dev/null
     "$tools/await-sync.sh" 3 docker exec "$container" zcache
     expect "the value at $killed" "$(docker exec "$container" zcache get after)" written-after-the-kill
+
+    echo "Removing every container, and starting new ones on the same volumes"
+    "${compose[@]}" down
+    "${compose[@]}" up --detach --no-build
+    await_cluster
+    expect "the value after a full stop" "$("${zcache_inside[@]}" get after)" written-after-the-kill
     echo "The Docker test passed."
 }
 

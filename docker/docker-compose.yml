@@ -17,7 +17,9 @@ x-node: &node
   pull_policy: never
   depends_on: [zookeeper]
   read_only: true
+  stop_grace_period: 2m # a node saves before it exits
   environment:
+    ZCACHE_DATA_DIR: /var/lib/zcache
     ZCACHE_ZOOKEEPER: zookeeper:2181
     ZCACHE_PASSWORD:
     # Without a password. Only this machine can reach the ports.
@@ -30,6 +32,8 @@ services:
     image: ${COMPOSE_PROJECT_NAME:-zcache}-zookeeper
     build: {<<: *build, target: zookeeper}
     pull_policy: build
+    # It knows whose files are current. Without that, a restart brings back no entries.
+    volumes: ["zookeeper:/var/lib/zookeeper"]
 
   node1:
     <<: *node
@@ -38,15 +42,20 @@ services:
     command: zcached --node-id node1 --advertise node1.zcache.internal:7420
     networks: {default: {aliases: [node1.zcache.internal]}}
     ports: ["127.0.0.1:${NODE1_PORT:-7420}:7420"]
+    volumes: ["node1:/var/lib/zcache"]
 
   node2:
     <<: *node
     command: zcached --node-id node2 --advertise node2.zcache.internal:7420
     networks: {default: {aliases: [node2.zcache.internal]}}
     ports: ["127.0.0.1:${NODE2_PORT:-7421}:7420"]
+    volumes: ["node2:/var/lib/zcache"]
 
   node3:
     <<: *node
     command: zcached --node-id node3 --advertise node3.zcache.internal:7420
     networks: {default: {aliases: [node3.zcache.internal]}}
     ports: ["127.0.0.1:${NODE3_PORT:-7422}:7420"]
+    volumes: ["node3:/var/lib/zcache"]
+
+volumes: {zookeeper: {}, node1: {}, node2: {}, node3: {}}

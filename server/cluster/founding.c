@@ -142,7 +142,9 @@ static const char *grounds_when_overdue(struct partition *node) {
 static bool waits_for_last_node(struct partition *node) {
     struct identity last = {0};
     memcpy(last.id, node->view.last_node_id, sizeof last.id);
-    if (!node->view.last_incarnation || survey_report(&node->founding.survey, &last)) return false;
+    const struct report *report = survey_report(&node->founding.survey, &last);
+    bool has_restarted = report && report->identity.incarnation != node->view.last_incarnation;
+    if (!node->view.last_incarnation || has_restarted) return false;
     node_wait_for(node, "%s to start, as it was the last to stop and has the latest entries%s",
                   last.id, has_waited_long(node) ? ". " RESET_ADVICE : "");
     return true;

@@ -1,6 +1,6 @@
 """Ways to break one failover rule each. docs/failover.md has the rules.
 
-An edit is (file in server/cluster, old text, new text); the old text must occur exactly once.
+An edit is (file from server/cluster, old text, new text); the old text must occur exactly once.
 
 Some checks have no mutant of their own, because others imply them here:
 - E4's comparisons. A node dials only the leader of the latest view that it has read, and a deposed
@@ -104,7 +104,8 @@ MUTANTS = [
     mutant("X5-member", "any node's files are loaded",
            "restart.c", "return member && same_id(member, node);", "return member || true;"),
     mutant("X5-cluster", "a new cluster keeps the files of the old one",
-           "restart.c", "if (claim.cluster_id != view->cluster_id || !claim.incarnation) return false;",
+           "restart.c",
+           "if (claim.cluster_id != view->cluster_id || !claim.incarnation) return false;",
            "if (claim.cluster_id != view->cluster_id) return claim.incarnation;"),
     mutant("X5-last", "the cluster does not wait for the last node to stop",
            "founding.c", "!unheard && !waits_for_last_node(node)", "!unheard"),
@@ -117,7 +118,8 @@ MUTANTS = [
     mutant("X6-follower", "a follower journals a record when it applies it, not before its ack",
            "follower.c", "!changes_journal(node, record->changes, frame.payload)", "false",
            "changes.c", "if (!record || !changes_apply(",
-           "if (!record || !changes_journal(node, record->changes, frame.payload) || !changes_apply("),
+           "if (!record || !changes_journal(node, record->changes, frame.payload) ||"
+           " !changes_apply("),
     mutant("X6-tail", "a new journal lacks the records that are held but not applied",
            "restart.c", "if (progress == DISK_SAVE_BEGUN) changes_journal_tail(node);", ""),
     mutant("X7", "a restart's files do not name the new cluster before its view is written",

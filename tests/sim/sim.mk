@@ -11,6 +11,9 @@ $(SIM): $(call objects_in,tests/sim) $(HISTORY_OBJECTS) $(OUT)/core.a
 	@mkdir -p $(@D)
 	$(LINK) $^ $(LIBS) -o $@
 
+$(OUT)/tests/unit/disk/crash_test $(OUT)/tests/unit/disk/warmth_test: \
+	$(OUT)/obj/tests/sim/memory_folder.o
+
 sim: $(SIM) ## simulate SEEDS=FIRST-LAST; SEEDS=N SIM_FLAGS=--trace shows one run
 	@$(FIXED_ADDRESSES) $(SIM) $(SIM_FLAGS) $(SEEDS)
 
