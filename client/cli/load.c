@@ -146,7 +146,7 @@ static enum exit_status report(struct cli *cli, const struct load *load, const c
     describe_counts(load, &counts);
     enum exit_status status = EXIT_DONE;
     if (line)
-        status = fail(cli, refused ? EXIT_FAILED : EXIT_WRONG_USE, "%s, line %" PRIu64 ": %s\n%.*s",
+        status = fail(cli, refused ? EXIT_FAILED : EXIT_WRONG_USE, "%s, line %" PRIu64 ": %s. %.*s",
                       name, line, cause, (int)counts.length, counts.bytes);
     else if (!cli->json)
         buffer_printf(&cli->out, "%.*s\n", (int)counts.length, counts.bytes);

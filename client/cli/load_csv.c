@@ -124,6 +124,23 @@ static bool repeats_header(const struct sheet *sheet, const struct csv_rows *row
     return sheet->column_count > 1;
 }
 
+/* A note below the table, or a title that was taken for the header, would load as nonsense. */
+static bool check_lone_cell(const struct sheet *sheet, const struct csv_rows *rows) {
+    struct slice cell = buffer_slice(&rows->cells.bytes);
+    if (sheet->column_count > 1)
+        return load_reject(sheet->load, rows->line,
+                           "\"%s\" is a single cell, but the header has %zu; remove the line if it "
+                           "is a note",
+                           text_excerpt(cell).text, sheet->column_count);
+    if (sheet->load->options[OPTION_DELIMITER].given ||
+        (!memchr(cell.bytes, ';', cell.length) && !memchr(cell.bytes, '\t', cell.length)))
+        return true;
+    return load_reject(sheet->load, rows->line,
+                       "\"%s\" looks like several cells, but the header has one; remove a title "
+                       "that is just the key field's name, or give --delimiter",
+                       text_excerpt(cell).text);
+}
+
 static bool take_row(struct sheet *sheet, const struct csv_rows *rows) {
     size_t width = width_of(rows);
     if (width > sheet->column_count)
@@ -132,6 +149,7 @@ static bool take_row(struct sheet *sheet, const struct csv_rows *rows) {
                            "cell that holds the delimiter",
                            width, sheet->column_count);
     if (width == 0 || repeats_header(sheet, rows)) return true;
+    if (columns_number_count(&rows->cells) == 1 && !check_lone_cell(sheet, rows)) return false;
 
     sheet->document.length = 0;
     struct slice key = {0};

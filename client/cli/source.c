@@ -58,7 +58,8 @@ static void decode(struct source *source) {
     source->text.length += length;
     if (!invalid && start + length == out) return;
     source->ended = true;
-    if (source->fault == SOURCE_SOUND) source->fault = SOURCE_UNDECODABLE;
+    if (source->fault == SOURCE_SOUND)
+        source->fault = start + length < out ? SOURCE_NUL : SOURCE_UNDECODABLE;
 }
 
 bool source_open(struct source *source, const char *path, const char *encoding) {
@@ -94,6 +95,10 @@ void source_close(struct source *source) {
 static void complain(struct source *source) {
     if (source->fault == SOURCE_UNREADABLE)
         snprintf(source->complaint, sizeof source->complaint, "%s", strerror(source->read_errno));
+    else if (source->fault == SOURCE_NUL)
+        snprintf(source->complaint, sizeof source->complaint,
+                 "there is a NUL byte, which no text has; if the file is UTF-16, add --encoding "
+                 "utf-16le, and if it is a workbook, save it as CSV");
     else
         snprintf(source->complaint, sizeof source->complaint,
                  "this is not %.40s text; name the file's encoding, such as --encoding "

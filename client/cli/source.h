@@ -18,7 +18,12 @@ struct source {
     struct buffer raw, text;
     size_t taken; /* of `text` */
     bool ended, at_line_start;
-    enum { SOURCE_SOUND, SOURCE_UNREADABLE, SOURCE_UNDECODABLE } fault; /* just after `text` */
+    enum {
+        SOURCE_SOUND,
+        SOURCE_UNREADABLE,
+        SOURCE_UNDECODABLE,
+        SOURCE_NUL
+    } fault; /* just after `text` */
     int read_errno;
 };
 

@@ -14,7 +14,7 @@ bench-drivers: $(BENCH_DRIVERS) $(OUT)/tests/history/judge $(OUT)/tests/history/
 
 bench: ## measure every target beside Valkey; ONLY=name,... ROUNDS=3 VALKEY=path TRACES=folder
 	@$(INSTALL_PACKAGES) build run test faults
-	+@$(PARALLEL_MAKE) $(OUT)/zcached bench-drivers
+	+@$(PARALLEL_MAKE) $(OUT)/zcached $(OUT)/zcache bench-drivers
 	@[ -z '$(TRACES)' ] && [ '$(ONLY)' != traces ] || $(BENCH_PYTHON) tests/bench/traces.py '$(TRACES)'
 	@[ '$(ONLY)' = traces ] || $(BENCH_PYTHON) tests/bench/main.py \
 		--only '$(ONLY)' --valkey '$(VALKEY)' $(if $(ROUNDS),--rounds '$(ROUNDS)')

@@ -392,9 +392,63 @@ START_TEST(a_forked_child_is_refused_and_leaves_the_parents_client_whole) {
 }
 END_TEST
 
+static void expect_listed(const char *name, const char *text) {
+    zc_result list;
+    EXPECT(zc_cache_list(client, name, &list), ZC_OK);
+    ck_assert_msg(strstr(list.bytes.data, text), "no %s in %s", text, list.bytes.data);
+    zc_results_free(&list, 1);
+}
+
+START_TEST(a_cache_is_created_once_and_a_change_touches_only_what_it_names) {
+    zc_cache_settings settings = {sizeof settings, .max_entries = 50, .default_ttl_ms = 1500,
+                                  .params = &(zc_param){"limit", "10"}, .param_count = 1};
+    int created;
+    EXPECT(zc_cache_create(client, "stock", &settings, &created), ZC_OK);
+    ck_assert(created);
+    EXPECT(zc_cache_create(client, "stock", NULL, &created), ZC_OK);
+    ck_assert(!created);
+
+    settings = (zc_cache_settings){sizeof settings, .max_entries = ZC_NONE, .save = ZC_SAVE_GEN2};
+    EXPECT(zc_cache_change(client, "stock", &settings), ZC_OK);
+    expect_listed("stock", "\"max_entries\":null");
+    expect_listed("stock", "\"save\":\"gen2\"");
+    expect_listed("stock", "\"default_ttl_ms\":1500");
+    expect_listed(NULL, "\"limit\":10");
+
+    EXPECT(zc_cache_change(client, "stock", &(zc_cache_settings){0}), ZC_INVALID);
+    EXPECT(zc_cache_clear(client, NULL), ZC_INVALID);
+    EXPECT(zc_cache_clear(client, "stock"), ZC_OK);
+    EXPECT(zc_cache_drop(client, "stock"), ZC_OK);
+    EXPECT(zc_cache_list(client, "stock", NULL), ZC_REFUSED);
+}
+END_TEST
+
+START_TEST(a_restored_entry_comes_back_in_a_dump_and_among_the_hot_keys) {
+    zc_op restore = {ZC_RESTORE, KEY, {"a\0b", 3}, .expires_unix_ms = 1ULL << 42};
+    EXPECT(zc_submit(client, &restore, 1, NULL, NULL), ZC_OK);
+    zc_result result;
+    EXPECT(zc_run(client, &(zc_op){.kind = ZC_DUMP}, &result), ZC_OK);
+    zc_entry entry = zc_entry_at(&result, 0);
+    ck_assert_str_eq(entry.key.data, "key");
+    ck_assert_mem_eq(entry.value.data, "a\0b", 3);
+    ck_assert_uint_eq(entry.expires_unix_ms, restore.expires_unix_ms);
+    ck_assert_ptr_null(zc_entry_at(&result, 1).key.data);
+    zc_results_free(&result, 1);
+
+    EXPECT(zc_run(client, &(zc_op){ZC_HOT_KEYS_RESET, .amount = 1}, NULL), ZC_OK);
+    for (int i = 0; i < 3; i++) EXPECT(zc_get(client, KEY, NULL), ZC_OK);
+    EXPECT(zc_run(client, &(zc_op){ZC_HOT_KEYS, .amount = 5}, &result), ZC_OK);
+    ck_assert_str_eq(zc_hot_key_at(&result, 0).key.data, "key");
+    ck_assert_uint_eq(zc_hot_key_at(&result, 0).count, 3);
+    zc_results_free(&result, 1);
+}
+END_TEST
+
 void add_tests(TCase *tests) {
     tcase_add_checked_fixture(tests, set_up, tear_down);
     tcase_add_test(tests, each_operation_gives_its_documented_result);
+    tcase_add_test(tests, a_cache_is_created_once_and_a_change_touches_only_what_it_names);
+    tcase_add_test(tests, a_restored_entry_comes_back_in_a_dump_and_among_the_hot_keys);
     tcase_add_test(tests, a_command_gives_typed_results);
     tcase_add_test(tests, a_scan_finds_the_keys_of_a_long_batch_by_prefix);
     tcase_add_test(tests, the_largest_key_and_value_work_and_larger_ones_change_nothing);

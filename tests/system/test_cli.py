@@ -13,6 +13,8 @@ from harness import BUILD, Process, free_port, wait_until
 
 EVERY_BYTE = bytes(range(256)) * 4
 COMMANDS = ["status", "leader", "get", "set", "del", "incr", "scan", "cluster reset", "bench"]
+COMMANDS += [f"cache {verb}" for verb in ["list", "create", "set", "clear", "drop"]]
+COMMANDS += ["hotkeys", "dump", "load"]
 SHORT_BENCH = ["bench", "--duration", "100ms", "--keys", "500"]
 
 
@@ -89,6 +91,15 @@ def test_the_version_needs_no_cluster(offline):
         (["del", "a", "--prefix", "b"], "either"),
         (["del", "--prefix", ""], "--force"),
         (["incr", "a", "9223372036854775808"], "64-bit"),
+        (["cache", "set", "a"], "name a setting"),
+        (["cache", "create", "a", "--policy", "fifo"], "lru or generational"),
+        (["cache", "create", "a", "--param", "limit"], "NAME=VALUE"),
+        (["hotkeys", "0"], "number of keys"),
+        (["dump", "--generation", "3"], "the most is 2"),
+        (["load", "/no/such/file"], "No such file"),
+        (["load", "/"], "directory"),
+        (["load", "-", "--ttl", "1s"], "--key"),
+        (["load", "-", "--encoding", "klingon"], "no encoding"),
         (["bench", "--threads", "100000"], "the most is 256"),
     ],
 )
