@@ -408,10 +408,10 @@ START_TEST(a_cache_is_created_once_and_a_change_touches_only_what_it_names) {
     EXPECT(zc_cache_create(client, "stock", NULL, &created), ZC_OK);
     ck_assert(!created);
 
-    settings = (zc_cache_settings){sizeof settings, .max_entries = ZC_NONE, .save = ZC_SAVE_GEN2};
+    settings = (zc_cache_settings){sizeof settings, .max_entries = ZC_NONE, .save = ZC_SAVE_NONE};
     EXPECT(zc_cache_change(client, "stock", &settings), ZC_OK);
     expect_listed("stock", "\"max_entries\":null");
-    expect_listed("stock", "\"save\":\"gen2\"");
+    expect_listed("stock", "\"save\":\"none\"");
     expect_listed("stock", "\"default_ttl_ms\":1500");
     expect_listed(NULL, "\"limit\":10");
 
