@@ -6,10 +6,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <yajl/yajl_gen.h>
-#include <yajl/yajl_parse.h>
 #include <yajl/yajl_tree.h>
 
 #include "proto/base/text.h"
+#include "proto/json/fields.h"
 
 /* Our two opaque types are the library's own, under other names. */
 static yajl_gen generator(struct json_writer *json) {
@@ -136,28 +136,14 @@ void json_null(struct json_writer *json) {
     check(yajl_gen_null(generator(json)));
 }
 
-static int descend(void *depth) {
-    return ++*(int *)depth <= JSON_MAX_DEPTH;
-}
-
-static int ascend(void *depth) {
-    --*(int *)depth;
-    return true;
-}
-
-/* The library's tree builder has no depth limit, and leaks when it meets an error. */
+/* The library's tree builder has no depth limit, overlooks an unfinished token after the value, and
+ * leaks when it meets an error. */
 static bool is_valid(struct slice text) {
-    static const yajl_callbacks callbacks = {.yajl_start_map = descend,
-                                             .yajl_end_map = ascend,
-                                             .yajl_start_array = descend,
-                                             .yajl_end_array = ascend};
-    int depth = 0;
-    yajl_handle parser = yajl_alloc(&callbacks, NULL, &depth);
-    bool valid =
-        yajl_parse(parser, (const unsigned char *)text.bytes, text.length) == yajl_status_ok &&
-        yajl_complete_parse(parser) == yajl_status_ok;
-    yajl_free(parser);
-    return valid;
+    struct json_scanner *scanner = json_scanner_new();
+    struct json_scan scan =
+        json_scan(scanner, text, &(struct json_selection){.max_values = SIZE_MAX});
+    json_scanner_free(scanner);
+    return scan.verdict == JSON_VALID;
 }
 
 struct json_value *json_parse(struct slice text) {

@@ -87,7 +87,8 @@ START_TEST(readers_accept_missing_values_and_wrong_types) {
 END_TEST
 
 START_TEST(broken_documents_are_refused) {
-    const char *bad[] = {"", "{", "{\"a\":[1,", "[1,]", "{} x", "01", "[/* */]", "\"\xff\""};
+    const char *bad[] = {"",         "{",    "{\"a\":[1,", "[1,]",   "{} x", "01", "[/* */]",
+                         "\"\xff\"", "1 \"", "{} \"a",     "[] tru", "{} -", "1 2"};
     for (size_t i = 0; i < COUNT_OF(bad); i++) ck_assert_ptr_null(json_parse(slice_of(bad[i])));
 }
 END_TEST
