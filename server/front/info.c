@@ -95,9 +95,12 @@ static void report_zcache(struct report *report) {
 /* Tools need avg_ttl to parse the line. As in Redis, 0 means that there is no estimate. */
 static void report_cache(struct report *report, const char *label, struct cache_view cache) {
     if (cache.entries == 0) return;
-    buffer_printf(&report->text, "%s%s:keys=%" PRIu64 ",expires=%" PRIu64 ",avg_ttl=0\r\n",
-                  cache.is_numbered ? "db" : "cache_", label, cache.entries,
-                  cache.expiring_entries);
+    buffer_append(&report->text, slice_of(cache.is_numbered ? "db" : "cache_"));
+    /* Clients split the line at its first colon. */
+    for (; *label; label++)
+        buffer_append(&report->text, (struct slice){*label == ':' ? "_" : label, 1});
+    buffer_printf(&report->text, ":keys=%" PRIu64 ",expires=%" PRIu64 ",avg_ttl=0\r\n",
+                  cache.entries, cache.expiring_entries);
 }
 
 static void report_keyspace(struct report *report) {

@@ -133,6 +133,13 @@ START_TEST(select_of_a_name_moves_the_connection_only_if_the_cache_exists) {
 }
 END_TEST
 
+START_TEST(a_colon_in_a_name_does_not_split_its_line_of_info) {
+    start((struct rig_options){0});
+    ask(&client, "ZC.CACHE CREATE app:v2:users\r\nSELECT app:v2:users\r\nSET k 1\r\n");
+    ck_assert_ptr_nonnull(strstr(ask(&client, "INFO\r\n"), "\ncache_app_v2_users:keys=1,"));
+}
+END_TEST
+
 START_TEST(nothing_runs_without_the_password) {
     start((struct rig_options){.password = "secret"});
     ck_assert_str_eq(ask(&client, "SET k 1\r\nINFO\r\nZC.RESET FORCE\r\n"), NOAUTH NOAUTH NOAUTH);
@@ -394,6 +401,7 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, hello_changes_the_form_of_later_replies_only);
     tcase_add_test(tests, info_counts_each_cache);
     tcase_add_test(tests, select_of_a_name_moves_the_connection_only_if_the_cache_exists);
+    tcase_add_test(tests, a_colon_in_a_name_does_not_split_its_line_of_info);
     tcase_add_test(tests, nothing_runs_without_the_password);
     tcase_add_test(tests, a_large_command_may_follow_auth_at_once_but_not_precede_it);
     tcase_add_test(tests, a_protocol_error_comes_after_the_earlier_replies_and_ends_the_connection);
