@@ -49,6 +49,21 @@ static size_t fault_offset(const struct source *source, const char *message) {
     return read - (read > 0);
 }
 
+/* For the operators of other languages. Lua stumbles at the second byte of `&&` and `||`. */
+static const char *advice_at(struct slice text, size_t offset) {
+    switch (offset < text.length ? text.bytes[offset] : 0) {
+    case '!':
+        return "; write '~=' for '!=', and 'not' for '!'";
+    case '&':
+    case '|':
+        return "; write 'and' for '&&', and 'or' for '||'";
+    case '?':
+        return "; write 'a and b or c' for 'a ? b : c'";
+    default:
+        return "";
+    }
+}
+
 static void raise_at(lua_State *lua, struct slice text, size_t offset, const char *cause) {
     int line = 1, column = 1;
     for (size_t i = 0; i < offset; i++) {
@@ -56,7 +71,7 @@ static void raise_at(lua_State *lua, struct slice text, size_t offset, const cha
         line += text.bytes[i] == '\n';
         column = text.bytes[i] == '\n' ? 1 : column + !continues_character;
     }
-    lua_pushfstring(lua, "line %d, column %d: %s", line, column, cause);
+    lua_pushfstring(lua, "line %d, column %d: %s%s", line, column, cause, advice_at(text, offset));
     lua_error(lua);
 }
 

@@ -38,6 +38,7 @@ struct rule {
     uint64_t standing_price;
     bool reads_key;
     struct mentions fields;
+    struct slice unset_param; /* the first that the rule spells out, as in "params.limit" */
     char text[];
 };
 
@@ -126,6 +127,25 @@ static void compile(lua_State *lua, void *context) {
     rule->params = luaL_ref(lua, LUA_REGISTRYINDEX);
 }
 
+static bool is_set(struct slice name, const struct rule_param *params, size_t param_count) {
+    for (size_t i = 0; i < param_count; i++)
+        if (slice_equals(params[i].name, name)) return true;
+    return false;
+}
+
+static struct slice find_unset_param(struct slice text, const struct rule_param *params,
+                                     size_t param_count) {
+    struct mentions mentions = mentions_find(text, SLICE("params"));
+    struct slice unset = {0};
+    for (size_t i = 0; i < mentions.count && !unset.length; i++) {
+        const struct json_path *path = &mentions.paths[i];
+        if (path->step_count && !is_set(path->steps[0].name, params, param_count))
+            unset = mentions.spellings[i];
+    }
+    mentions_free(&mentions);
+    return unset;
+}
+
 struct rule *rule_compile(struct rule_engine *engine, struct slice expression,
                           const struct rule_param *params, size_t param_count,
                           struct rule_message *error) {
@@ -147,6 +167,7 @@ struct rule *rule_compile(struct rule_engine *engine, struct slice expression,
     rule->standing_price = outcome.standing_price;
     rule->reads_key = mentions_any(text, SLICE("key"));
     rule->fields = mentions_find(text, SLICE("value"));
+    rule->unset_param = find_unset_param(text, params, param_count);
     return rule;
 }
 
@@ -198,7 +219,7 @@ static void evaluate(lua_State *lua, void *context) {
     evaluation->result_s = read_seconds(lua);
 }
 
-/* Lua says "attempt to compare nil with number", and not which field is nil. */
+/* Lua says "attempt to compare nil with number", and not which field or parameter is nil. */
 static void describe_failure(const struct evaluation *evaluation, const char *message,
                              struct rule_message *error) {
     const char *cause = expression_error_cause(message);
@@ -208,13 +229,14 @@ static void describe_failure(const struct evaluation *evaluation, const char *me
 
     size_t missing = 0;
     while (missing < fields->count && document->found & 1U << missing) missing++;
-    if (document->fault || missing == fields->count || !strstr(cause, "nil")) {
+    bool lacks_field = !document->fault && missing < fields->count;
+    struct slice absent = lacks_field ? fields->spellings[missing] : evaluation->rule->unset_param;
+    if (!absent.length || !strstr(cause, "nil")) {
         snprintf(error->text, sizeof error->text, "%s", cause);
         return;
     }
-    struct slice field = fields->spellings[missing];
-    snprintf(error->text, sizeof error->text, "%s (no such field: %.*s)", cause,
-             (int)MIN(field.length, 80), field.bytes);
+    snprintf(error->text, sizeof error->text, "%s (no such %s: %.*s)", cause,
+             lacks_field ? "field" : "parameter", (int)MIN(absent.length, 80), absent.bytes);
 }
 
 struct rule_result rule_evaluate(struct rule *rule, struct slice key, struct slice value,

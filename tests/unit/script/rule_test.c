@@ -94,6 +94,8 @@ static const struct {
     /* Failures. */
     {STOCK, "{}", 7, "attempt to compare nil with number (no such field: value.stock)"},
     {STOCK, "{\"stock\":\"3\"}", 7, "attempt to compare string with number"},
+    {"value.stock < params.treshold and params.rate", "{\"stock\":3}", 7,
+     "attempt to compare number with nil (no such parameter: params.treshold)"},
     {"value.ttl", "{\"ttl\":null}", 7,
      "the result is nil, not a number (no such field: value.ttl)"},
     {"value.ttl", "{\"ttl\":\"60\"}", 7, "the result is a string, not a number"},
@@ -219,6 +221,20 @@ START_TEST(a_thousand_rules_share_an_engine_and_keep_apart) {
 }
 END_TEST
 
+START_TEST(an_operator_of_another_language_is_refused_with_the_one_to_write) {
+    const char *advice[][2] = {{"value.a != 1", "write '~='"},
+                               {"!value.a", "'not' for"},
+                               {"value.a && 1", "write 'and'"},
+                               {"value.a || 1", "'or' for"},
+                               {"value.a ? 1 : 2", "write 'a and b or c'"}};
+    for (size_t i = 0; i < COUNT_OF(advice); i++) {
+        struct rule_message error;
+        ck_assert_ptr_null(rule_compile(engine, slice_of(advice[i][0]), NULL, 0, &error));
+        ck_assert_msg(strstr(error.text, advice[i][1]), "%s", error.text);
+    }
+}
+END_TEST
+
 void add_tests(TCase *tests) {
     tcase_add_checked_fixture(tests, set_up, tear_down);
     tcase_add_test(tests, a_rule_gives_a_ttl_or_says_why_not);
@@ -228,4 +244,5 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, a_large_document_costs_only_the_fields_that_are_read);
     tcase_add_test(tests, a_rule_may_read_many_fields_and_loop_over_an_array);
     tcase_add_test(tests, a_thousand_rules_share_an_engine_and_keep_apart);
+    tcase_add_test(tests, an_operator_of_another_language_is_refused_with_the_one_to_write);
 }
