@@ -35,17 +35,36 @@ static const char *arguments_of(const struct command *command) {
     return command->arguments ? command->arguments : "";
 }
 
-void help_program(struct buffer *out) {
-    buffer_printf(out, "Usage: zcache [OPTION...] COMMAND [ARGUMENT...]\n\n"
-                       "Reads, writes and inspects a zcache cluster.\n\nCommands:\n");
+static bool is_in_group(const struct command *command, const char *group) {
+    return strncmp(command->name, group, strlen(group)) == 0 && command->name[strlen(group)] == ' ';
+}
+
+/* With no group, all of them. */
+static void add_commands(struct buffer *out, const char *group) {
     struct table table = {.alignments = "ll", .indent = indent};
     const struct command *command;
     for (size_t i = 0; (command = command_at(i)); i++) {
+        if (group && !is_in_group(command, group)) continue;
         table_add(&table, "%s %s", command->name, arguments_of(command));
         table_add(&table, "%s", command->summary);
     }
     table_finish(&table, out);
+}
 
+bool help_group(struct buffer *out, const char *group) {
+    size_t first = 0;
+    while (command_at(first) && !is_in_group(command_at(first), group)) first++;
+    if (!command_at(first)) return false;
+    buffer_printf(out, "Usage: zcache [OPTION...] %s COMMAND [ARGUMENT...]\n\nCommands:\n", group);
+    add_commands(out, group);
+    buffer_printf(out, "\nEach has its own help: zcache %s --help\n", command_at(first)->name);
+    return true;
+}
+
+void help_program(struct buffer *out) {
+    buffer_printf(out, "Usage: zcache [OPTION...] COMMAND [ARGUMENT...]\n\n"
+                       "Reads, writes and inspects a zcache cluster.\n\nCommands:\n");
+    add_commands(out, NULL);
     add_options(out, "Options, before or after the command", COMMON_OPTIONS);
     add_examples(out, "zcache status\n"
                       "zcache set greeting hello --ttl 10m\n"

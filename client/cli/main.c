@@ -18,6 +18,7 @@ static enum exit_status show_version(struct cli *cli) {
 }
 
 static enum exit_status show_help(struct cli *cli) {
+    if (cli->word_count == 1 && help_group(&cli->out, cli->words[0])) return EXIT_DONE;
     if (cli->word_count == 0)
         help_program(&cli->out);
     else if (command_find(cli))

@@ -59,6 +59,12 @@ def test_help_lists_every_command_and_each_has_examples(offline):
         assert offline("help", *command.split()).stdout.decode() == text
 
 
+def test_help_for_a_group_lists_its_commands_alone(offline):
+    text = offline("cache", "--help").stdout.decode()
+    assert "\n  cache drop " in text
+    assert "hotkeys" not in text
+
+
 def test_the_version_needs_no_cluster(offline):
     assert (
         offline("--version").stdout.decode() == f"zcache {offline.json('--version')['version']}\n"
