@@ -46,6 +46,7 @@ bool restart_is_trusted(const struct report *report, const struct view *view) {
 /* Every node must come to the same choice, so the id breaks ties. */
 static bool is_better_placed(const struct report *report, const struct report *other) {
     const struct milestone *its = &report->holding.saved_at, *others = &other->holding.saved_at;
+    if (report->holding.is_current != other->holding.is_current) return report->holding.is_current;
     if (its->epoch != others->epoch) return its->epoch > others->epoch;
     if (its->index != others->index) return its->index > others->index;
     if (its->led != others->led) return its->led;
@@ -178,6 +179,7 @@ enum disk_progress restart_turn(struct partition *node) {
         disk_turn(disk, (struct disk_moment){node->now.boot_us, node->now.wall_ms, milestone});
     if (progress == DISK_SAVE_BEGUN) changes_journal_tail(node);
     if (progress == DISK_SAVE_BEGUN || progress == DISK_BUSY) node->wants_turn = true;
+    if (progress == DISK_RESTING) node_is_due(node, node->now.boot_us + MS_US);
     if (!was_loading) return progress;
     heed_failure(node);
     if (!disk_is_loading(disk)) node_unsettle(node);

@@ -17,7 +17,8 @@ void restart_close(struct partition *node);
 /* X5: whether the files of a node that has restarted hold every change of that view's cluster. */
 bool restart_is_trusted(const struct report *report, const struct view *view);
 
-/* Of the nodes whose files are trusted, the one that saved last; or NULL. */
+/* Of the nodes whose files are trusted, one that misses nothing, or else the one that saved last.
+ * NULL if there is none. */
 const struct report *restart_best_placed(const struct survey *survey, const struct view *view);
 
 /* Fills in what the report says about this node's files. */

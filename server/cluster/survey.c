@@ -32,6 +32,7 @@ static Wire__Holding holding_to_wire(const struct holding *holding) {
     wire.epoch = holding->saved_at.epoch;
     wire.index = holding->saved_at.index;
     wire.led = holding->saved_at.led;
+    wire.is_current = holding->is_current;
     return wire;
 }
 
@@ -39,7 +40,8 @@ static struct holding holding_from_wire(const Wire__Holding *wire) {
     if (!wire) return (struct holding){0};
     return (struct holding){{wire->cluster_id, wire->incarnation},
                             {wire->earlier_cluster_id, wire->earlier_incarnation},
-                            {wire->epoch, wire->index, wire->led}};
+                            {wire->epoch, wire->index, wire->led},
+                            wire->is_current};
 }
 
 static void send_report(struct channel *channel, Wire__Report *wire,

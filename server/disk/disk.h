@@ -27,6 +27,7 @@ struct milestone {
 struct holding {
     struct claim claim, earlier_claim;
     struct milestone saved_at; /* zero once the files have proved damaged */
+    bool is_current;           /* nothing has changed since that save, so no entry is missing */
 };
 
 struct definitions {
@@ -80,9 +81,16 @@ struct disk_moment {
     struct milestone milestone;
 };
 
-/* One slice of work. After DISK_SAVE_BEGUN, note again the effects that are noted but not yet
- * applied. Otherwise it needs a turn when a chore ends, and every 100 ms or so. */
-enum disk_progress { DISK_WAITING, DISK_BUSY, DISK_SAVE_BEGUN, DISK_CLOSED };
+/* When the next turn is wanted. */
+enum disk_progress {
+    DISK_WAITING,    /* when a chore ends, or in 100 ms or so */
+    DISK_RESTING,    /* in a millisecond */
+    DISK_BUSY,       /* at once */
+    DISK_SAVE_BEGUN, /* at once; first note again the effects that are noted but not applied */
+    DISK_CLOSED,
+};
+
+/* One slice of work. */
 enum disk_progress disk_turn(struct disk *disk, struct disk_moment now);
 
 /* The data will change no more. Turns then save it and close the files, up to DISK_CLOSED. */

@@ -65,8 +65,10 @@ void loader_inspect(struct disk *disk) {
     loader->contents_offset = head->contents_offset;
     disk->paired = journal;
     disk->holds = true;
-    disk->holding = (struct holding){
-        journal->label.claim, journal->label.earlier_claim, {head->epoch, head->index, head->led}};
+    disk->holding = (struct holding){.claim = journal->label.claim,
+                                     .earlier_claim = journal->label.earlier_claim,
+                                     .saved_at = {head->epoch, head->index, head->led},
+                                     .is_current = journal->found_count == 0};
 }
 
 void loader_start(struct disk *disk, uint64_t memory_limit) {
@@ -86,6 +88,7 @@ void loader_free(struct loader *loader) {
 static void note_damage(struct disk *disk, const char *name, int fault, const char *outcome) {
     disk_complain(disk, name, fault, outcome);
     disk->holding.saved_at = (struct milestone){0};
+    disk->holding.is_current = false;
     disk_drop_snapshot(disk);
 }
 

@@ -9,6 +9,9 @@
 
 #define WRITE_BYTES MIB
 
+/* At full speed a save would take most of the loop's core from the clients, and a second core. */
+#define SLICE_INTERVAL_US 1500
+
 /* A journal with this many marks, and two for each entry, is worth a save. */
 #define FULL_JOURNAL_MARKS ((uint64_t)4 << 20)
 /* If it grows by this many more, no save can keep up. */
@@ -212,12 +215,14 @@ static enum disk_progress take_packing_step(struct disk *disk) {
         if (is_free) fail(disk, is_outdated ? FAULT_GIVEN_UP : disk->coming->fault);
         return is_free ? DISK_BUSY : DISK_WAITING;
     }
-    if (!packer->contents_offset && packer->output.bytes.length < WRITE_BYTES)
-        packer_pack_more(packer);
-    else if (is_free)
+    if (packer->contents_offset || packer->output.bytes.length >= WRITE_BYTES) {
+        if (!is_free) return DISK_WAITING;
         hand_over_blocks(disk);
-    else
-        return DISK_WAITING;
+        return DISK_BUSY;
+    }
+    if (disk->now.boot_us < saver->slice_due_boot_us && !disk->is_stopping) return DISK_RESTING;
+    saver->slice_due_boot_us = disk->now.boot_us + SLICE_INTERVAL_US;
+    packer_pack_more(packer);
     return DISK_BUSY;
 }
 

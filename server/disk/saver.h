@@ -12,7 +12,7 @@ struct saver {
     enum { SAVER_IDLE, SAVER_PREPARING, SAVER_PACKING, SAVER_SWITCHING } phase;
     bool needs_sweep; /* there may be files that are of no use */
     bool is_last;     /* this save began after the data's last change */
-    uint64_t begun_boot_us, due_boot_us, retry_boot_us;
+    uint64_t begun_boot_us, due_boot_us, retry_boot_us, slice_due_boot_us;
     uint64_t saved_activity;
     uint64_t full_journal_marks;
     struct packer packer;

@@ -48,7 +48,9 @@ static void start(struct world *world, struct host *host) {
 }
 
 static void end_process(struct world *world, struct host *host, enum ending ending) {
-    if (ending != ENDING_CLEAN) judge_excuse_loss(world);
+    judge_ending(world, host, ending);
+    host->has_open_files |= ending != ENDING_CLEAN;
+    if (ending == ENDING_CLEAN && insight_copy(host)) host->has_open_files = false;
     if (one_in(world, 2)) memory_folder_run_chores(&host->folder);
     host->folder.chore_count = host->chores_due_us = 0;
     TRACE(world, machine_name(host->process.machine), ending == ENDING_CLEAN ? "exits" : "dies");
@@ -65,7 +67,9 @@ static void end_process(struct world *world, struct host *host, enum ending endi
 
 void host_end(struct world *world, struct host *host, enum ending ending) {
     if (host->partition) end_process(world, host, ending);
-    if (ending == ENDING_POWER_CUT) memory_folder_reboot(&host->folder, draw(world));
+    if (ending != ENDING_POWER_CUT) return;
+    if (host->has_open_files) judge_excuse_loss(world);
+    memory_folder_reboot(&host->folder, draw(world));
 }
 
 void host_wake(struct world *world, struct host *host) {
@@ -142,6 +146,7 @@ static void serve_sockets(struct world *world, struct host *host, struct instant
 static void do_chores(struct world *world, struct host *host) {
     if (!host->chores_due_us || world->now_us < host->chores_due_us) return;
     memory_folder_run_chores(&host->folder);
+    if (one_in(world, 4)) memory_folder_write_back(&host->folder);
     host->chores_due_us = 0;
 }
 

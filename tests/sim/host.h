@@ -13,6 +13,7 @@ struct host {
     unsigned pauses;    /* it runs while there are none */
     unsigned shutdowns; /* it is started again when there are none */
     struct memory_folder folder;
+    bool has_open_files;    /* a process that died may have left them so */
     uint64_t chores_due_us; /* 0 while there are none */
 
     /* NULL while the node is down. */

@@ -73,6 +73,11 @@ unsigned insight_loaded_keys(const struct host *host) {
     return keys;
 }
 
+uint64_t insight_copy(const struct host *host) {
+    const struct partition *node = host->partition;
+    return node->has_joined ? node->self.incarnation : 0;
+}
+
 uint64_t insight_led_cluster(const struct host *host) {
     return host->partition->role == ROLE_LEADER ? host->partition->view.cluster_id : 0;
 }

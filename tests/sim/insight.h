@@ -28,6 +28,9 @@ struct view insight_view(const struct host *host);
 /* The workload's keys that it has loaded from its files and does not serve yet, a bit for each. */
 unsigned insight_loaded_keys(const struct host *host);
 
+/* The incarnation of its copy, or 0 if it has taken none yet. */
+uint64_t insight_copy(const struct host *host);
+
 /* The cluster that it leads, or 0. */
 uint64_t insight_led_cluster(const struct host *host);
 

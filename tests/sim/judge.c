@@ -88,6 +88,10 @@ void judge_view(struct world *world, unsigned writer, const struct view *view) {
             if (insight_holds_data(host, &judge->view) &&
                 view->cluster_id != judge->nodes[writer].licensed_cluster_id)
                 world_fail(world, "a needless reset: %s still holds the data", name_of(host));
+        judge->has_whole_save = false;
+        EACH_HOST (host, world)
+            if (view_member(&judge->view, record_of(world, host)->saved_incarnation))
+                judge->has_whole_save |= !host->partition || !insight_copy(host);
     }
     EACH_HOST (host, world)
         if (record_of(world, host)->distant_since_us && insight_is_member(host, view) &&
@@ -108,9 +112,17 @@ void judge_founding(struct world *world, const struct host *host, unsigned loade
         return;
     judge->led_cluster_id = cluster_id;
     judge->warm_restart_count += loaded_keys != 0;
-    if (judge->may_lose_entries || !world->settings.save_interval_us ||
-        world->settings.reset_after_us)
+    if (judge->may_lose_entries || (judge->has_crashed && !judge->has_whole_save) ||
+        !world->settings.save_interval_us || world->settings.reset_after_us)
         workload_note_reset(world, loaded_keys);
+}
+
+/* Killing a node that has yet to serve or follow must cost nothing (X7). */
+void judge_ending(struct world *world, const struct host *host, enum ending ending) {
+    uint64_t copy = insight_copy(host);
+    if (!copy) return;
+    record_of(world, host)->saved_incarnation = ending == ENDING_CLEAN ? copy : 0;
+    world->judge.has_crashed |= ending != ENDING_CLEAN;
 }
 
 void judge_excuse_loss(struct world *world) {
@@ -157,6 +169,7 @@ void judge_fault_end(struct world *world, const struct fault *fault) {
 void judge_recovery(struct world *world) {
     struct judge *judge = &world->judge;
     judge->may_lose_entries = is_reset_ordered(world);
+    judge->has_crashed = false;
     EACH_HOST (host, world) {
         struct record_of_node *record = record_of(world, host);
         if (record->excused_until_us == NEVER_US) record->excused_until_us = world->now_us;

@@ -12,7 +12,9 @@ struct judge {
     bool was_wiped;   /* and no view was written since */
 
     uint64_t led_cluster_id; /* the latest to have had a leader */
-    bool may_lose_entries;   /* more than clean stops has happened since the cluster was whole */
+    /* Since the cluster was last whole. */
+    bool may_lose_entries, has_crashed;
+    bool has_whole_save; /* a member of the view that the last reset replaced stopped cleanly */
     unsigned warm_restart_count;
 
     /* In a gentle run, from the first time that the cluster is whole. */
@@ -23,6 +25,7 @@ struct judge {
         uint64_t licensed_cluster_id; /* the operator, or --reset-after, let it found this one */
         uint64_t excused_until_us;    /* its own Redis client may see errors */
         uint64_t distant_since_us;    /* 0 unless its round trip is above the lease */
+        uint64_t saved_incarnation;   /* that its files hold since a clean stop, or 0 */
         uint64_t second;
         unsigned efforts[EFFORT_COUNT]; /* in that second */
     } nodes[MOST_NODES];
@@ -38,6 +41,7 @@ void judge_view(struct world *world, unsigned writer, const struct view *view);
 void judge_wipe(struct world *world);
 void judge_fault(struct world *world, const struct fault *fault);
 void judge_fault_end(struct world *world, const struct fault *fault);
+void judge_ending(struct world *world, const struct host *host, enum ending ending);
 void judge_founding(struct world *world, const struct host *host, unsigned loaded_keys);
 void judge_error(struct world *world, unsigned client, uint64_t since_us, const char *text);
 

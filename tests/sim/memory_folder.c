@@ -163,13 +163,19 @@ void memory_folder_copy(struct memory_folder *copy, const struct memory_folder *
     }
 }
 
+void memory_folder_write_back(struct memory_folder *folder) {
+    EACH_INODE(inode, folder) {
+        inode->synced_name = inode->name;
+        if (inode->name) assign(&inode->synced_bytes, &inode->bytes);
+    }
+}
+
 void memory_folder_reboot(struct memory_folder *folder, uint64_t random_bits) {
     EACH_INODE(inode, folder) {
         if (random_bits >> MOST_INODES & 1) inode->name = inode->synced_name;
         if (random_bits >> (inode - folder->inodes) & 1)
             assign(&inode->bytes, &inode->synced_bytes);
-        inode->synced_name = inode->name;
-        assign(&inode->synced_bytes, &inode->bytes);
     }
+    memory_folder_write_back(folder);
     boot(folder, folder->boot_count + 1);
 }

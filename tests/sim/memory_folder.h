@@ -34,6 +34,9 @@ void memory_folder_copy(struct memory_folder *copy, const struct memory_folder *
 /* Each file, and the names together, stay as they are or go back to their last sync. */
 void memory_folder_reboot(struct memory_folder *folder, uint64_t random_bits);
 
+/* Syncs everything, as a kernel does now and then unasked. */
+void memory_folder_write_back(struct memory_folder *folder);
+
 void memory_folder_run_chores(struct memory_folder *folder);
 
 /* NULL if there is no such file. */

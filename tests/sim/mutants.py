@@ -8,6 +8,8 @@ Some checks have no mutant of their own, because others imply them here:
 - M3's lease. A joiner counts towards the leader's lease from the moment that it is waited for.
 - M3's acks, and E6's wait before an add. A joiner's grant follows, on one stream, the records
   before it. The two matter only while a full socket holds records back.
+- Syncing the removal of a journal's clean mark. After a restart the view names another cluster than
+  the old label does. It matters to a node that runs alone, which tests/unit/disk covers.
 """
 
 from typing import NamedTuple
@@ -111,8 +113,6 @@ MUTANTS = [
            "founding.c", "!unheard && !waits_for_last_node(node)", "!unheard"),
     mutant("X5-reboot", "files that were open are trusted after a reboot",
            "../disk/loader.c", "!journal->label.closed && !journal->is_of_this_boot", "false"),
-    mutant("X5-reopen", "the clean mark is not removed durably",
-           "../disk/journal.c", "if (!fault && was_closed)", "if (false)"),
     mutant("X6-leader", "the leader does not journal",
            "serving.c", "restart_note_changes(node, &changes->effects);", ""),
     mutant("X6-follower", "a follower journals a record when it applies it, not before its ack",

@@ -52,6 +52,11 @@ const struct plot plots[] = {
     {{{MOMENT_COMMIT, FAULT_TERMINATE_ALL, ANYONE, BRIEF},
       {MOMENT_COPY, FAULT_TERMINATE_ALL, ANYONE, BRIEF},
       {MOMENT_COMMIT, FAULT_POWER_CUT_ALL, ANYONE, BRIEF}}},
+    {{{MOMENT_ANY, FAULT_TERMINATE_ALL, ANYONE, BRIEF},
+      {MOMENT_VIEW_SENT, FAULT_CRASH_ALL, ANYONE, BRIEF}}},
+    /* The leader dies before its commit notice, as the others stop. */
+    {{{MOMENT_COMMIT, FAULT_CRASH, LEADER, BRIEF},
+      {MOMENT_ANY, FAULT_TERMINATE_ALL, ANYONE, BRIEF}}},
     /* A dropped node's files are the only ones that outlast a power cut. */
     {{{MOMENT_ANY, FAULT_TERMINATE, FOLLOWER, LASTING},
       {MOMENT_VIEW_WRITTEN, FAULT_STATUS, LEADER, BRIEF},

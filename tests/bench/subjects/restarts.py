@@ -27,7 +27,7 @@ def holds_all(node):
 
 
 def save_once(side, node):
-    """zcache saves by itself, if it is used. Its next save may have begun before now."""
+    """zcache saves by itself. Its next save may have begun before now."""
     if side.name == "Valkey":
         node.call("BGSAVE")
         wait_until(lambda: b"rdb_bgsave_in_progress:0" in node.call("INFO"), "the save to end")

@@ -28,7 +28,7 @@ static inline bool has_logged(const struct rig *rig, const char *text) {
 }
 
 static inline enum disk_progress take_turn(struct rig *rig) {
-    rig->now.boot_us++;
+    rig->now.boot_us += 1000;
     return disk_turn(rig->disk, rig->now);
 }
 
