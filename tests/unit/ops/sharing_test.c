@@ -185,11 +185,12 @@ START_TEST(a_dump_of_large_values_comes_in_small_pages) {
     unsigned long cursor = 0;
     int total = 0;
     do {
-        int count;
+        char next[32], count[32];
         const char *page = run(leader, "ZC.DUMP %lu", cursor);
-        ck_assert_int_eq(sscanf(page, "*2 $%*d %lu *%d", &cursor, &count), 2);
+        ck_assert_int_eq(sscanf(page, "*2 $%*s %31s *%31s", next, count), 2);
+        cursor = strtoul(next, NULL, 10);
         ck_assert_uint_lt(leader->reply.columns.bytes.length, MIB);
-        total += count;
+        total += (int)strtol(count, NULL, 10);
     } while (cursor);
     ck_assert_int_eq(total, 100);
     free((void *)value.bytes);
