@@ -70,13 +70,22 @@ static bool has_waited_long(struct partition *node) {
                            node->config.failure_timeout_us);
 }
 
-/* A reset erases the data, so it is no advice for a passing state, or where a node lives. */
+/* A node's default id is its address, so it may be back under another one. */
+static bool waits_for_renaming(struct partition *node, const char *id, uint64_t incarnation) {
+    const struct report *holder = restart_holder_of(&node->founding.survey, incarnation);
+    if (!holder || strcmp(holder->identity.id, id) == 0) return false;
+    node_wait_for(node, "%s, whose files %s has; restart that node with --node-id %s", id,
+                  holder->identity.id, id);
+    return true;
+}
+
+/* A reset erases the data, so it is no advice where a node lives. */
 static void wait_for_answer(struct partition *node, const struct identity *other, const char *why) {
     const struct survey *survey = &node->founding.survey;
-    bool may_be_gone = has_waited_long(node) && !survey_was_refused_at(survey, other->address);
+    if (waits_for_renaming(node, other->id, other->incarnation)) return;
     node_wait_for(node, "%s to answer at %s (%s), %s%s", other->id, other->address,
                   survey_failure_at(survey, other->address), why,
-                  may_be_gone ? ". " RESET_ADVICE : "");
+                  survey_was_refused_at(survey, other->address) ? "" : ". " RESET_ADVICE);
 }
 
 /* Z5. These return the grounds for founding, or NULL. */
@@ -145,8 +154,22 @@ static bool waits_for_last_node(struct partition *node) {
     const struct report *report = survey_report(&node->founding.survey, &last);
     bool has_restarted = report && report->identity.incarnation != node->view.last_incarnation;
     if (!node->view.last_incarnation || has_restarted) return false;
+    if (waits_for_renaming(node, last.id, node->view.last_incarnation)) return true;
     node_wait_for(node, "%s to start, as it was the last to stop and has the latest entries%s",
                   last.id, has_waited_long(node) ? ". " RESET_ADVICE : "");
+    return true;
+}
+
+/* If the last node has lost its files, the caches' definitions may be in the others' alone. */
+static bool waits_for_definitions(struct partition *node) {
+    size_t registered_count = count_registered_ids(&node->registrar.ballot);
+    if (!node->view.last_incarnation || restart_known_merit(node) ||
+        registered_count >= node->config.cluster_size)
+        return false;
+    node_wait_for(node,
+                  "%zu nodes, which may have saved the caches' definitions; %zu registered so far. "
+                  "Start the others, or run `zcache cluster reset` to start without them",
+                  node->config.cluster_size, registered_count);
     return true;
 }
 
@@ -177,7 +200,9 @@ static const char *grounds_with_view(struct partition *node) {
             return NULL;
         }
     }
-    if (!unheard && !waits_for_last_node(node)) return grounds_with_all_restarted(node);
+    bool has_files = restart_best_placed(&node->founding.survey, &node->view) != NULL;
+    if (!unheard && !waits_for_last_node(node) && (has_files || !waits_for_definitions(node)))
+        return grounds_with_all_restarted(node);
     if (is_reset_overdue(node)) return grounds_when_overdue(node);
     if (unheard) wait_for_answer(node, unheard, "as it may still hold the data");
     return NULL;

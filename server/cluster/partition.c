@@ -219,6 +219,10 @@ enum disk_progress partition_wind_down(struct partition *node, struct instant no
     return restart_turn(node);
 }
 
+const char *partition_disk_failure(const struct partition *node) {
+    return node->restart.disk ? disk_failure(node->restart.disk) : NULL;
+}
+
 bool partition_wants_turn(const struct partition *node) {
     return node->wants_turn;
 }

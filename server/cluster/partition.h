@@ -106,6 +106,9 @@ void partition_stop(struct partition *partition, struct instant now);
  * ends. */
 enum disk_progress partition_wind_down(struct partition *partition, struct instant now);
 
+/* After that: why the files are not as they should be, or NULL. */
+const char *partition_disk_failure(const struct partition *partition);
+
 /* Ships this turn's writes as one record, runs timers, and does one slice of long work. Returns
  * the boot time by which it wants the next turn; one that is not in the future means at once. */
 uint64_t partition_turn(struct partition *partition, struct instant now);

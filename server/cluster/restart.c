@@ -64,6 +64,17 @@ const struct report *restart_best_placed(const struct survey *survey, const stru
     return best;
 }
 
+const struct report *restart_holder_of(const struct survey *survey, uint64_t incarnation) {
+    for (size_t i = 0; i < survey_count(survey); i++) {
+        const struct inquiry *inquiry = survey_inquiry(survey, i);
+        const struct holding *holding = &inquiry->report.holding;
+        if (inquiry->answered && (holding->claim.incarnation == incarnation ||
+                                  holding->earlier_claim.incarnation == incarnation))
+            return &inquiry->report;
+    }
+    return NULL;
+}
+
 void restart_describe(const struct partition *node, struct report *report) {
     const struct holding *holding = node->restart.disk ? disk_holding(node->restart.disk) : NULL;
     if (holding) report->holding = *holding;

@@ -21,6 +21,9 @@ bool restart_is_trusted(const struct report *report, const struct view *view);
  * NULL if there is none. */
 const struct report *restart_best_placed(const struct survey *survey, const struct view *view);
 
+/* The node whose files are that incarnation's, whatever its id is now, or NULL. */
+const struct report *restart_holder_of(const struct survey *survey, uint64_t incarnation);
+
 /* Fills in what the report says about this node's files. */
 void restart_describe(const struct partition *node, struct report *report);
 

@@ -55,6 +55,9 @@ void disk_note_definitions(struct disk *disk) {
     uint64_t changes = dataset_definition_changes(disk->dataset);
     if (LIKELY(changes == catalog->noted_changes) || disk->stage != STAGE_KEEPING) return;
     catalog->noted_changes = changes;
+    if (dataset_definitions_version(disk->dataset) < catalog->latest.merit)
+        disk_log(disk, "the cluster's definitions replace newer ones that this node had saved; "
+                       "check `zcache cache list`");
     catalog->latest.merit = dataset_definitions_version(disk->dataset);
     columns_clear(&catalog->latest.effects);
     dataset_write_definitions(disk->dataset, &catalog->latest.effects);

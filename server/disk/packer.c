@@ -68,8 +68,11 @@ static bool walk_on(struct packer *packer, struct chain *chain) {
     if (!chain->begun) cache_start_walk(view.cache, view.settings.save);
     chain->begun = true;
     packer->walked = view.cache;
-    bool has_large_entries = cache_used_bytes(view.cache) > view.entries * 8 * KIB;
-    return cache_walk(view.cache, has_large_entries ? 1 : STEP_ENTRIES, pack_entry, packer);
+    /* One entry at a time, for any of them may be large enough to end the slice. */
+    uint64_t start_offset = end_offset(packer);
+    for (size_t i = 0; i < STEP_ENTRIES && end_offset(packer) == start_offset; i++)
+        if (!cache_walk(view.cache, 1, pack_entry, packer)) return false;
+    return true;
 }
 
 static void stop_walk(const struct packer *packer) {

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <stdio.h>
 
 #include "proto/base/random.h"
 #include "proto/base/units.h"
@@ -152,6 +153,8 @@ static void fail(struct disk *disk, int fault) {
                               : "until a save works, a restart would get no entries from here");
         disk->saver.retry_boot_us = disk->now.boot_us + disk->config.save_interval_us;
         disk->saver.saved_activity = UINT64_MAX;
+        if (disk->saver.is_last)
+            snprintf(disk->failure, sizeof disk->failure, "the final save failed");
     }
     end_save(disk);
 }

@@ -218,6 +218,10 @@ static void save_last(struct server *server) {
         progress = partition_wind_down(server->partition, clock_now());
         server_take_actions(server);
     }
+    const char *failure = partition_disk_failure(server->partition);
+    if (!failure || server->exit_status != EXIT_SUCCESS) return;
+    log_line("%s", failure);
+    server->exit_status = EXIT_FAILURE;
 }
 
 int server_run(struct server *server, const struct config *config) {

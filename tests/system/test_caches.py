@@ -108,7 +108,8 @@ def test_a_new_leader_keeps_the_promoted_entries_through_a_scan(cluster):
             return caches(other)["g"]["generations"][0]["entries"] == 5000
 
         wait_until(promoted, "the entries that are read to be promoted")
-        connection.call("SET", "last", "v")  # its record carries the promotions too
+        time.sleep(0.5)  # promotions are logged in the background, a slice each turn
+        connection.call("SET", "last", "v")  # once this is acknowledged, so are they
         leader.kill()
         fill(connection, "scanned", 100_000)
         assert connection.call("EXISTS", *hot) == len(hot)

@@ -4,6 +4,7 @@ import contextlib
 import itertools
 import json
 import random
+import shutil
 import stat
 import threading
 import time
@@ -192,8 +193,10 @@ def test_a_full_disk_is_reported_and_costs_no_service_and_no_truth(lab, folder):
 
     node.fill(1000, "x" * 1000, prefix="other:")
     node.call("SET", "key:0", "new")
-    node.stop()
+    node.terminate()
+    assert node.wait() == 1
     assert "cannot save in" in node.log()
+    assert "the final save failed" in node.log()
     assert node.start().values(1000) == [None] + [b"old"] * 999
 
 
@@ -237,3 +240,24 @@ def test_a_lone_nodes_files_give_a_cluster_only_definitions(lab, zookeeper, fold
     assert cluster.start().nodes[0].values(1000) == [None] * 1000
     assert "plans" in caches(cluster.nodes[0])
     assert "was saved by a node that ran alone" in cluster.nodes[1].log()
+
+
+def test_a_last_node_that_lost_its_folder_waits_for_the_others_definitions(lab, zookeeper):
+    cluster = saving_cluster(lab, zookeeper, save_interval=NEVER)
+    first, second, last = cluster.roles()
+    first.call("ZC.CACHE", "CREATE", "plans")
+    for node in (first, second, last):
+        node.stop()
+    shutil.rmtree(last.flags["data_dir"])
+    last.start().wait_for_log("which may have saved the caches' definitions")
+    assert "plans" in caches(cluster.start().leader())
+
+
+def test_a_node_that_is_back_under_another_id_is_told_which_to_take(lab, zookeeper):
+    cluster = saving_cluster(lab, zookeeper, save_interval=NEVER)
+    *others, last = cluster.roles()
+    for node in (*others, last):
+        node.stop()
+    former_id = last.id
+    last.flags["node_id"] = "renamed"
+    last.start().wait_for_log(f"restart that node with --node-id {former_id}")
