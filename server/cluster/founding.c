@@ -163,7 +163,7 @@ static bool waits_for_last_node(struct partition *node) {
 /* If the last node has lost its files, the caches' definitions may be in the others' alone. */
 static bool waits_for_definitions(struct partition *node) {
     size_t registered_count = count_registered_ids(&node->registrar.ballot);
-    if (!node->view.last_incarnation || restart_known_merit(node) ||
+    if (!node->view.last_incarnation || restart_has_definitions(node) ||
         registered_count >= node->config.cluster_size)
         return false;
     node_wait_for(node,

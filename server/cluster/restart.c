@@ -91,6 +91,11 @@ static const struct definitions *newest_definitions(const struct partition *node
     return own ? own : &node->restart.offered;
 }
 
+bool restart_has_definitions(const struct partition *node) {
+    const struct disk *disk = node->restart.disk;
+    return node->restart.offered.merit || (disk && columns_size(&disk_definitions(disk)->effects));
+}
+
 uint64_t restart_known_merit(const struct partition *node) {
     return newest_definitions(node)->merit;
 }

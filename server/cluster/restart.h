@@ -29,6 +29,8 @@ void restart_describe(const struct partition *node, struct report *report);
 
 /* NULL if this node has saved none with a merit above that. */
 const struct definitions *restart_definitions_above(const struct partition *node, uint64_t merit);
+/* Its own saved ones, even if they are only the defaults, or another node's. */
+bool restart_has_definitions(const struct partition *node);
 uint64_t restart_known_merit(const struct partition *node);
 void restart_offer_definitions(struct partition *node, uint64_t merit,
                                struct columns_reader effects);
