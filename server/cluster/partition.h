@@ -32,6 +32,9 @@ struct partition_config {
     size_t backlog_bytes;    /* log kept for followers that are briefly away */
     uint64_t random_seed;    /* all the randomness that the partition gets */
 
+    uint64_t (*clock_us)(void); /* for script budgets and query timings only; may be NULL */
+    uint64_t script_timeout_us; /* 0 for the default */
+
     struct files *files; /* NULL to save nothing */
     const char *cluster; /* its name, for the files */
     uint64_t save_interval_us;

@@ -11,6 +11,7 @@ struct serving {
     struct list held;      /* by observed index */
     struct changes open_record;
     size_t turn_bytes; /* of records and replies made since the last turn */
+    uint64_t turn_script_us;
     uint64_t reclaim_due_boot_us;
 };
 

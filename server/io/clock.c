@@ -12,9 +12,13 @@ static uint64_t read_us(clockid_t clock) {
     return (uint64_t)time.tv_sec * 1000000 + (uint64_t)time.tv_nsec / 1000;
 }
 
+uint64_t clock_boot_us(void) {
+    return read_us(CLOCK_BOOTTIME);
+}
+
 /* Not libuv's clock, which stands still in a callback and while the machine is suspended. */
 struct instant clock_now(void) {
-    return (struct instant){read_us(CLOCK_BOOTTIME), read_us(CLOCK_REALTIME) / 1000};
+    return (struct instant){clock_boot_us(), read_us(CLOCK_REALTIME) / 1000};
 }
 
 void random_fill(void *bytes, size_t count) {

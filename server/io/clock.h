@@ -4,6 +4,7 @@
 #include "server/cluster/partition.h"
 
 struct instant clock_now(void);
+uint64_t clock_boot_us(void);
 
 /* Fit for secrets. */
 void random_fill(void *bytes, size_t count);

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 
 #include "proto/base/text.h"
+#include "proto/base/units.h"
 #include "server/io/flags.h"
 #include "server/io/machine.h"
 
@@ -100,9 +101,19 @@ static void choose_identity(struct config *config, struct address address) {
     memcpy(identity->id, id, strlen(id) + 1);
 }
 
+/* A leader sends no beats while a script runs. */
+static void check_script_timeout(const struct config *config) {
+    uint64_t least_ms = 4 * config->script_timeout_ms;
+    if (config->zookeeper && config->failure_timeout_ms < least_ms)
+        flags_refuse("--script-timeout may be a quarter of --failure-timeout, or a slow script "
+                     "would look like a failed leader; lower it, or give --failure-timeout %s",
+                     units_format_time(least_ms).text);
+}
+
 void config_load(struct config *config, int argument_count, char **arguments) {
     *config = (struct config){0};
     flags_parse(config, argument_count, arguments);
+    check_script_timeout(config);
     load_password(config);
 
     struct address bound;

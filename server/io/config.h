@@ -16,7 +16,7 @@ struct config {
     uint64_t port, cluster_size;
     uint64_t max_memory, max_entries, backlog_bytes;
     uint64_t default_ttl_ms, request_timeout_ms, save_interval_ms;
-    uint64_t session_timeout_ms, failure_timeout_ms, reset_after_ms;
+    uint64_t session_timeout_ms, failure_timeout_ms, reset_after_ms, script_timeout_ms;
     bool allow_anonymous;
 
     /* What follows from them. */

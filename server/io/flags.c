@@ -74,6 +74,8 @@ static const struct flag flags[] = {
      .check = check_node_id},
     {"request-timeout", "TIME", FLAG_TIME, AT(request_timeout_ms), "10s",
      "how long a Redis command waits for a leader", .least = 1, .most = HOUR_MS},
+    {"script-timeout", "TIME", FLAG_TIME, AT(script_timeout_ms), "100ms",
+     "how long a script or a processor may run", .least = 1, .most = HOUR_MS},
     {"failure-timeout", "TIME", FLAG_TIME, AT(failure_timeout_ms), "1s",
      "silence after which a node counts as failed", .least = 400, .most = HOUR_MS},
     {"session-timeout", "TIME", FLAG_TIME, AT(session_timeout_ms), "6s", "asked of ZooKeeper",

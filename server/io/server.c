@@ -128,6 +128,8 @@ static void open_logic(struct server *server) {
         .failure_timeout_us = config->failure_timeout_ms * 1000,
         .reset_after_us = config->reset_after_ms * 1000,
         .backlog_bytes = config->backlog_bytes,
+        .clock_us = clock_boot_us,
+        .script_timeout_us = config->script_timeout_ms * 1000,
         .files = config->data_dir ? &server->folder.files : NULL,
         .cluster = config->cluster,
         .save_interval_us = config->save_interval_ms * 1000};

@@ -23,6 +23,8 @@ struct turn {
     struct columns *effects;
     uint64_t memory_limit, now_wall_ms;
     size_t work;
+    uint64_t (*clock_us)(void); /* these three are op_context's */
+    uint64_t script_timeout_us, *script_spent_us;
 };
 
 struct execution {

@@ -19,7 +19,10 @@ static struct turn begin_turn(const struct op_context *context) {
     return (struct turn){.dataset = context->dataset,
                          .effects = context->effects,
                          .memory_limit = MIN(context->memory_limit, POOL_MAX_BYTES),
-                         .now_wall_ms = context->now_wall_ms};
+                         .now_wall_ms = context->now_wall_ms,
+                         .clock_us = context->clock_us,
+                         .script_timeout_us = context->script_timeout_us,
+                         .script_spent_us = context->script_spent_us};
 }
 
 static bool has_right_arity(const struct request *request) {

@@ -1,5 +1,6 @@
 /* Runs batches on the leader. Every change is applied at once and also written down as an effect,
- * for the log. Reads no clock: work is bounded by counting, to about a millisecond a call. */
+ * for the log. Work is bounded by counting, to about a millisecond a call, and a script by its time
+ * budget. */
 #pragma once
 
 #include "server/data/dataset.h"
@@ -11,6 +12,10 @@ struct op_context {
     struct columns *effects; /* NULL when no log is kept */
     uint64_t memory_limit;   /* the smallest --max-memory in the cluster */
     uint64_t now_wall_ms;
+
+    uint64_t (*clock_us)(void); /* for script budgets and query timings only; may be NULL */
+    uint64_t script_timeout_us; /* 0 for the default */
+    uint64_t *script_spent_us;  /* scripts add their time to it; may be NULL */
 };
 
 /* One long command's progress. */

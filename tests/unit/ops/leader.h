@@ -25,8 +25,10 @@ struct leader {
 
 static inline struct leader *leader_open(uint64_t memory_limit, struct cache_settings settings) {
     struct leader *leader = must_allocate_zeroed(1, sizeof *leader);
-    leader->context =
-        (struct op_context){dataset_open(), &leader->effects, memory_limit, START_WALL_MS};
+    leader->context = (struct op_context){.dataset = dataset_open(),
+                                          .effects = &leader->effects,
+                                          .memory_limit = memory_limit,
+                                          .now_wall_ms = START_WALL_MS};
     leader->reply.form = REPLY_RESP2;
     dataset_found(leader->context.dataset, 42, settings);
     return leader;
