@@ -15,6 +15,7 @@ _Static_assert(MAX_CACHES == 1 << SLOT_BITS, "every cache has a slot");
 struct keyspace {
     uint64_t id;
     struct cache *cache;
+    struct indexes *indexes; /* NULL if it has none */
     struct cache_settings settings;
     bool has_rule;
     Stored__Definition *definition;

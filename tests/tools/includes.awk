@@ -9,8 +9,9 @@ BEGIN {
     may["election"] = "proto/election.pb-c.h|zookeeper/.*"
     may["server/store"] = ""
     may["server/script"] = json
-    may["server/data"] = json "|proto/definition.pb-c.h|server/store/.*|server/script/rule.h"
-    may["server/ops"] = wire "|" json "|server/(store|data)/.*|server/script/rule.h"
+    may["server/query"] = json "|server/store/.*"
+    may["server/data"] = json "|server/query/.*|proto/definition.pb-c.h|server/store/.*|server/script/rule.h"
+    may["server/ops"] = wire "|" json "|server/(store|query|data)/.*|server/script/rule.h"
     may["server/disk"] = wire "|server/(store|data)/.*"
     may["server/cluster"] = wire "|" json "|server/(store|data|ops|disk)/.*|election/election.h"
     may["server/front"] = wire "|" json "|server/ops/.*|server/cluster/(partition|call).h"
