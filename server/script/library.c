@@ -11,8 +11,10 @@ enum {
     WORK_PER_COMPARISON = 4,
     WORK_PER_FORMATTED = 200, /* '%.99f' of 1e308 */
     WORK_PER_JOINED = 8,
+    WORK_PER_JOINED_NUMBER = 100,
     WORK_PER_MOVED = 2,
     WORK_PER_REMAINDER = 500,
+    FORMATTED_BYTES_PER_WORK = 8,
 };
 
 /* Each function below that calls this one wraps Lua's function of the same name. */
@@ -35,13 +37,20 @@ static uint64_t count_in_range(lua_State *lua, int at) {
                          luaL_optinteger(lua, at + 1, length_of_first(lua)));
 }
 
+static uint64_t bytes_in_arguments(lua_State *lua) {
+    uint64_t bytes = 0;
+    for (int at = lua_gettop(lua); at > 0; at--)
+        if (lua_type(lua, at) == LUA_TSTRING) bytes += lua_rawlen(lua, at);
+    return bytes;
+}
+
 static int metered_variadic(lua_State *lua) {
-    return charge_and_call(lua, (uint64_t)lua_gettop(lua), meter_price(meter_of(lua)));
+    return charge_and_call(lua, (uint64_t)lua_gettop(lua) + bytes_in_arguments(lua), 1);
 }
 
 static int metered_format(lua_State *lua) {
-    uint64_t work_each = WORK_PER_FORMATTED + meter_price(meter_of(lua));
-    return charge_and_call(lua, (uint64_t)lua_gettop(lua), work_each);
+    meter_charge(meter_of(lua), bytes_in_arguments(lua) / FORMATTED_BYTES_PER_WORK);
+    return charge_and_call(lua, (uint64_t)lua_gettop(lua), WORK_PER_FORMATTED);
 }
 
 static int metered_fmod(lua_State *lua) {
@@ -58,24 +67,48 @@ static int metered_byte(lua_State *lua) {
     return results;
 }
 
+/* Not Lua's own, as what an item costs depends on its type. */
 static int metered_concat(lua_State *lua) {
-    return charge_and_call(lua, count_in_range(lua, 3), WORK_PER_JOINED);
+    luaL_checktype(lua, 1, LUA_TTABLE);
+    struct slice separator;
+    separator.bytes = luaL_optlstring(lua, 2, "", &separator.length);
+    lua_Integer first = luaL_optinteger(lua, 3, 1);
+    uint64_t count = count_in_range(lua, 3);
+    luaL_Buffer joined;
+    luaL_buffinit(lua, &joined);
+    for (uint64_t i = 0; i < count; i++) {
+        if (i) luaL_addlstring(&joined, separator.bytes, separator.length);
+        lua_Integer index = first + (lua_Integer)i;
+        bool is_text = lua_geti(lua, 1, index) == LUA_TSTRING;
+        if (!lua_isstring(lua, -1))
+            luaL_error(lua, "invalid value (%s) at index %I in table for 'concat'",
+                       luaL_typename(lua, -1), index);
+        meter_charge(meter_of(lua), is_text ? WORK_PER_JOINED : WORK_PER_JOINED_NUMBER);
+        luaL_addvalue(&joined);
+    }
+    luaL_pushresult(&joined);
+    return 1;
 }
 
 static int metered_unpack(lua_State *lua) {
     return charge_and_call(lua, count_in_range(lua, 2), 1);
 }
 
+/* Keys that collide can make one move walk a whole table, but not each of many in a row. */
+static uint64_t work_per_moved(lua_State *lua) {
+    struct meter *meter = meter_of(lua);
+    return WORK_PER_MOVED * (meter->clock_us ? 1 : meter_price(meter));
+}
+
 static int metered_move(lua_State *lua) {
-    uint64_t work_each = WORK_PER_MOVED * meter_price(meter_of(lua));
-    return charge_and_call(lua, count_in_range(lua, 2), work_each);
+    return charge_and_call(lua, count_in_range(lua, 2), work_per_moved(lua));
 }
 
 /* A table of 60 items can have a length of 2^60. */
 static int shift_and_call(lua_State *lua, bool has_position) {
     uint64_t moved =
         has_position ? count_between(luaL_checkinteger(lua, 2), length_of_first(lua)) : 0;
-    return charge_and_call(lua, moved, WORK_PER_MOVED * meter_price(meter_of(lua)));
+    return charge_and_call(lua, moved, work_per_moved(lua));
 }
 
 static int metered_insert(lua_State *lua) {
@@ -213,8 +246,17 @@ static const luaL_Reg math_members[] = {
 static void add_library(lua_State *lua, const char *name, lua_CFunction open,
                         const luaL_Reg *members) {
     push_selection(lua, open, members);
-    library_freeze(lua);
     lua_setfield(lua, -2, name);
+}
+
+static void freeze_libraries(lua_State *lua) {
+    for (lua_pushnil(lua); lua_next(lua, -2); lua_pop(lua, 1)) {
+        if (!lua_istable(lua, -1)) continue;
+        library_freeze(lua);
+        lua_pushvalue(lua, -2);
+        lua_pushvalue(lua, -2);
+        lua_rawset(lua, -5);
+    }
 }
 
 /* Or else `text:find()` would still reach Lua's own function. */
@@ -226,11 +268,13 @@ static void redirect_string_methods(lua_State *lua) {
     lua_pop(lua, 2);
 }
 
-void library_open(lua_State *lua) {
+void library_open(lua_State *lua, void (*add_globals)(lua_State *lua)) {
     push_selection(lua, luaopen_base, base_members);
     add_library(lua, "string", luaopen_string, string_members);
     add_library(lua, "table", luaopen_table, table_members);
     add_library(lua, "math", luaopen_math, math_members);
+    if (add_globals) add_globals(lua);
+    freeze_libraries(lua);
     redirect_string_methods(lua);
 
     lua_newtable(lua);

@@ -7,7 +7,9 @@
 
 #include <lua.h>
 
-void library_open(lua_State *lua);
+/* `add_globals` may be NULL, or change the globals and their libraries before they are frozen. It
+ * finds them on top of the stack. */
+void library_open(lua_State *lua, void (*add_globals)(lua_State *lua));
 
 /* Replaces the table on top of the stack with a read-only view of it. */
 void library_freeze(lua_State *lua);

@@ -6,6 +6,9 @@
 
 enum {
     WORK_PER_STRIDE = 100,
+    WORK_PER_REVIEW = 2000,
+    TIMED_STRIDE = 200, /* the slowest instructions on numbers take microseconds */
+    WORK_PER_TIMED_STRIDE = 50000,
     WORK_PER_ALLOCATION = 2,
     ALLOCATED_BYTES_PER_WORK = 16,
     STRING_BYTES_PER_PRICE = 64,
@@ -38,13 +41,17 @@ uint64_t meter_price(struct meter *meter) {
 
 static int fitting_stride(struct meter *meter) {
     uint64_t price = meter_price(meter);
+    if (meter->clock_us) return (int)MAX(MIN(WORK_PER_TIMED_STRIDE / price, TIMED_STRIDE), 1);
     return price == 1 ? WORK_PER_STRIDE : (int)MAX(WORK_PER_STRIDE / price, 1);
 }
 
 static void on_stride(lua_State *lua, lua_Debug *where) {
     (void)where;
     struct meter *meter = meter_of(lua);
-    meter_charge(meter, (uint64_t)meter->stride * meter_price(meter));
+    if (meter->clock_us)
+        meter_review(meter, meter_price(meter));
+    else
+        meter_charge(meter, (uint64_t)meter->stride * meter_price(meter));
     int stride = fitting_stride(meter);
     if (stride != meter->stride) set_stride(meter, stride);
 }
@@ -56,7 +63,13 @@ static void interrupt(struct meter *meter) {
     set_stride(meter, 1);
 }
 
-void meter_stop(struct meter *meter) {
+void meter_review(struct meter *meter, uint64_t coming_work) {
+    if (meter->state == METER_RUNNING && meter->clock_us &&
+        meter->clock_us() + coming_work / METER_WORK_PER_US < meter->deadline_us) {
+        /* A large step is followed by another look. */
+        meter->review_work = meter->work + (coming_work < WORK_PER_REVIEW ? WORK_PER_REVIEW : 0);
+        return;
+    }
     if (meter->state == METER_RUNNING) meter->state = METER_OUT_OF_WORK;
     interrupt(meter);
     lua_pushnil(meter->lua);
@@ -120,7 +133,8 @@ static void find_string_table(struct meter *meter) {
 }
 
 static void lift_budget(struct meter *meter) {
-    meter->max_work = UINT64_MAX / 4;
+    meter->max_work = meter->review_work = UINT64_MAX / 4;
+    meter->clock_us = NULL;
     meter->max_bytes = SIZE_MAX / 4;
 }
 
@@ -136,8 +150,16 @@ void meter_start(struct meter *meter, struct budget budget, uint64_t standing_pr
     meter->state = METER_RUNNING;
     meter->work = meter->block_price = meter->unweighed.length = 0;
     meter->standing_price = standing_price;
-    meter->max_work = budget.work;
+    meter->max_work = meter->review_work = budget.work;
     meter->max_bytes = meter->used_bytes + budget.memory_bytes;
+    set_stride(meter, fitting_stride(meter));
+}
+
+void meter_set_deadline(struct meter *meter, uint64_t (*clock_us)(void), uint64_t deadline_us) {
+    meter->clock_us = clock_us;
+    meter->deadline_us = deadline_us;
+    meter->max_work = UINT64_MAX / 4;
+    meter->review_work = meter->work + WORK_PER_REVIEW;
     set_stride(meter, fitting_stride(meter));
 }
 

@@ -3,7 +3,10 @@
  * A unit of work is about 10 ns. Instructions, allocated bytes and loops in the libraries are all
  * charged. One instruction can walk a whole string, table or stack (`a < b`, `f(...)`), and Lua
  * does not tell which one does. So the price of every instruction rises with the largest of these
- * that the run has made. */
+ * that the run has made.
+ *
+ * That overcharges a long script. A run with a deadline uses the count only to know when to look at
+ * the clock, and to refuse a step that could not end in time. */
 #pragma once
 
 #include <lua.h>
@@ -11,6 +14,8 @@
 
 #include "proto/base/common.h"
 #include "proto/base/slice.h"
+
+enum { METER_WORK_PER_US = 100 };
 
 struct budget {
     uint64_t work;
@@ -20,7 +25,9 @@ struct budget {
 struct meter {
     lua_State *lua;
     enum meter_state { METER_RUNNING, METER_OUT_OF_WORK, METER_OUT_OF_MEMORY } state;
-    uint64_t work, max_work;
+    uint64_t work, max_work, review_work;
+    uint64_t (*clock_us)(void); /* NULL unless the run has a deadline */
+    uint64_t deadline_us;
     size_t used_bytes, max_bytes;
     /* What long strings and large blocks add to the price of an instruction. */
     uint64_t standing_price, block_price;
@@ -36,11 +43,15 @@ void meter_open(struct meter *meter);
 void meter_start(struct meter *meter, struct budget budget, uint64_t standing_price);
 void meter_finish(struct meter *meter);
 
+/* Takes the place of this run's work budget. */
+void meter_set_deadline(struct meter *meter, uint64_t (*clock_us)(void), uint64_t deadline_us);
+
 /* The most that one step over any of the run's values may cost. */
 uint64_t meter_price(struct meter *meter);
 
-/* Raises a Lua error, as will every later instruction and charge of this run. */
-void meter_stop(struct meter *meter);
+/* Returns only if there is a deadline, and time for the work before it. Otherwise it raises a Lua
+ * error, as will every later instruction and charge of this run. */
+void meter_review(struct meter *meter, uint64_t coming_work);
 
 static inline struct meter *meter_of(lua_State *lua) {
     return *(struct meter **)lua_getextraspace(lua);
@@ -49,6 +60,6 @@ static inline struct meter *meter_of(lua_State *lua) {
 /* Does not return if the run is over its budget. */
 static inline void meter_charge(struct meter *meter, uint64_t work) {
     meter->work += MIN(work, meter->max_work);
-    if (UNLIKELY(meter->work >= meter->max_work || meter->state != METER_RUNNING))
-        meter_stop(meter);
+    if (UNLIKELY(meter->work >= meter->review_work || meter->state != METER_RUNNING))
+        meter_review(meter, work);
 }

@@ -149,7 +149,7 @@ static struct slice find_unset_param(struct slice text, const struct rule_param 
 struct rule *rule_compile(struct rule_engine *engine, struct slice expression,
                           const struct rule_param *params, size_t param_count,
                           struct rule_message *error) {
-    if (!engine->sandbox) *engine = (struct rule_engine){sandbox_new(), json_scanner_new()};
+    if (!engine->sandbox) *engine = (struct rule_engine){sandbox_new(NULL), json_scanner_new()};
     struct rule *rule = must_allocate_zeroed(1, sizeof *rule + expression.length);
     rule->engine = engine;
     rule->with_value = rule->without_value = rule->params = LUA_NOREF;

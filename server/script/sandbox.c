@@ -9,8 +9,11 @@
 
 enum { WORK_PER_RUN = 20, WORK_PER_ERROR = 200, ERROR_BYTES = 200 };
 
+#define UNSWEPT_BYTES (4 * MIB)
+
 struct sandbox {
     struct meter meter;
+    size_t swept_bytes; /* in use after the last sweep */
     const struct sandbox_job *job;
     char error[ERROR_BYTES];
 };
@@ -51,19 +54,31 @@ struct sandbox_outcome sandbox_run(struct sandbox *sandbox, const struct sandbox
     meter_finish(meter);
     return (struct sandbox_outcome){
         .error = failed ? sandbox->error : NULL,
+        .state = meter->state,
         .work = meter->work + (failed ? WORK_PER_ERROR : WORK_PER_RUN),
         .standing_price = meter->standing_price,
     };
+}
+
+void *sandbox_context(lua_State *lua) {
+    return CONTAINER_OF(meter_of(lua), struct sandbox, meter)->job->context;
+}
+
+void sandbox_sweep(struct sandbox *sandbox) {
+    struct meter *meter = &sandbox->meter;
+    if (meter->used_bytes < 2 * sandbox->swept_bytes + UNSWEPT_BYTES) return;
+    lua_gc(meter->lua, LUA_GCCOLLECT);
+    sandbox->swept_bytes = meter->used_bytes;
 }
 
 void sandbox_forget(struct sandbox *sandbox, int reference) {
     luaL_unref(sandbox->meter.lua, LUA_REGISTRYINDEX, reference);
 }
 
-struct sandbox *sandbox_new(void) {
+struct sandbox *sandbox_new(void (*add_globals)(lua_State *lua)) {
     struct sandbox *sandbox = must_allocate_zeroed(1, sizeof *sandbox);
     meter_open(&sandbox->meter);
-    library_open(sandbox->meter.lua);
+    library_open(sandbox->meter.lua, add_globals);
     return sandbox;
 }
 

@@ -20,7 +20,7 @@ static const struct budget small = {100000, MIB};
 static struct sandbox *sandbox;
 
 static void set_up(void) {
-    sandbox = sandbox_new();
+    sandbox = sandbox_new(NULL);
 }
 
 static void tear_down(void) {

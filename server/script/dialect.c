@@ -1,0 +1,130 @@
+#include "server/script/dialect.h"
+
+#include <math.h>
+
+#include "server/script/script.h"
+
+static int encode_json(lua_State *lua) {
+    luaL_checkany(lua, 1);
+    struct slice text = script_to_json(lua, 1);
+    lua_pushlstring(lua, text.bytes, text.length);
+    return 1;
+}
+
+static int decode_json(lua_State *lua) {
+    struct slice text;
+    text.bytes = luaL_checklstring(lua, 1, &text.length);
+    const char *fault = script_push_json(lua, text);
+    return fault ? luaL_error(lua, "cjson.decode: %s", fault) : 1;
+}
+
+/* 10 / 2 is "5", not "5.0". */
+static int to_string(lua_State *lua) {
+    luaL_checkany(lua, 1);
+    int is_whole = false;
+    lua_Integer whole = lua_type(lua, 1) == LUA_TNUMBER ? lua_tointegerx(lua, 1, &is_whole) : 0;
+    if (is_whole) lua_pushinteger(lua, whole);
+    luaL_tolstring(lua, is_whole ? -1 : 1, NULL);
+    return 1;
+}
+
+static int count_items(lua_State *lua) {
+    luaL_checktype(lua, 1, LUA_TTABLE);
+    lua_pushinteger(lua, (lua_Integer)lua_rawlen(lua, 1));
+    return 1;
+}
+
+static int power(lua_State *lua) {
+    lua_pushnumber(lua, pow(luaL_checknumber(lua, 1), luaL_checknumber(lua, 2)));
+    return 1;
+}
+
+static int logarithm_of_ten(lua_State *lua) {
+    lua_pushnumber(lua, log10(luaL_checknumber(lua, 1)));
+    return 1;
+}
+
+/* A seed would reach the next script. */
+static int ignore_seed(lua_State *lua) {
+    (void)lua;
+    return 0;
+}
+
+static uint32_t bits_at(lua_State *lua, int at) {
+    script_charge(lua, 1 + lua_rawlen(lua, at));
+    return (uint32_t)luaL_checkinteger(lua, at);
+}
+
+static int return_bits(lua_State *lua, uint32_t bits) {
+    lua_pushinteger(lua, (int32_t)bits);
+    return 1;
+}
+
+static int fold_bits(lua_State *lua, int operation) {
+    uint32_t bits = bits_at(lua, 1);
+    for (int at = lua_gettop(lua); at > 1; at--) {
+        uint32_t next = bits_at(lua, at);
+        bits = operation == LUA_OPBAND  ? bits & next
+               : operation == LUA_OPBOR ? bits | next
+                                        : bits ^ next;
+    }
+    return return_bits(lua, bits);
+}
+
+static int bit_and(lua_State *lua) {
+    return fold_bits(lua, LUA_OPBAND);
+}
+
+static int bit_or(lua_State *lua) {
+    return fold_bits(lua, LUA_OPBOR);
+}
+
+static int bit_xor(lua_State *lua) {
+    return fold_bits(lua, LUA_OPBXOR);
+}
+
+static int bit_not(lua_State *lua) {
+    return return_bits(lua, ~bits_at(lua, 1));
+}
+
+static int shift_left(lua_State *lua) {
+    return return_bits(lua, bits_at(lua, 1) << bits_at(lua, 2) % 32);
+}
+
+static int shift_right(lua_State *lua) {
+    return return_bits(lua, bits_at(lua, 1) >> bits_at(lua, 2) % 32);
+}
+
+/* Leaves the library, which it makes if need be, on top of the globals. */
+static void extend(lua_State *lua, const char *library, const luaL_Reg *members) {
+    luaL_getsubtable(lua, -1, library);
+    luaL_setfuncs(lua, members, 0);
+}
+
+void dialect_add_globals(lua_State *lua) {
+    lua_pushcfunction(lua, to_string);
+    lua_setfield(lua, -2, "tostring");
+
+    extend(lua, "table", (luaL_Reg[]){{"getn", count_items}, {0}});
+    lua_getfield(lua, -1, "unpack");
+    lua_setfield(lua, -3, "unpack");
+    lua_pop(lua, 1);
+
+    extend(lua, "math",
+           (luaL_Reg[]){
+               {"pow", power}, {"log10", logarithm_of_ten}, {"randomseed", ignore_seed}, {0}});
+    lua_getfield(lua, -1, "fmod");
+    lua_setfield(lua, -2, "mod");
+    lua_pop(lua, 1);
+
+    extend(lua, "cjson", (luaL_Reg[]){{"encode", encode_json}, {"decode", decode_json}, {0}});
+    lua_pushlightuserdata(lua, NULL);
+    lua_setfield(lua, -2, "null");
+    lua_pop(lua, 1);
+
+    static const luaL_Reg bit[] = {
+        {"band", bit_and},      {"bor", bit_or},         {"bxor", bit_xor}, {"bnot", bit_not},
+        {"lshift", shift_left}, {"rshift", shift_right}, {"tobit", bit_or}, {0}};
+    extend(lua, "bit", bit);
+    lua_pop(lua, 1);
+}
