@@ -18,7 +18,7 @@ BEGIN {
     may["server/io"] = "(proto|server|election)/.*|uv.h"
     may["client/include"] = ""
     may["client/src"] = wire "|election/.*|client/include/.*|uv.h"
-    may["client/cli"] = json "|client/include/.*"
+    may["client/cli"] = json "|client/include/.*|client/src/statement.h"
     may["client/examples"] = "client/include/.*"
 }
 
