@@ -12,7 +12,7 @@ LIBRARY_OBJECTS := $(call objects_in,client/src)
 
 all: library
 
-$(OUT)/zcache: LIBS += -lcsv
+$(OUT)/zcache: LIBS += -lcsv -ledit
 
 library: $(OUT)/libzcache.a $(OUT)/libzcache.so ## build libzcache, static and shared
 

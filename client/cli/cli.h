@@ -21,6 +21,7 @@ struct cli {
     const char *stdin_dash; /* the word "-", if it came before any "--" */
 
     zc_client *client;
+    zc_client *patient_client; /* NULL until run_patiently needs it */
 
     struct buffer out;        /* on its way to standard output */
     struct json_writer *json; /* writes to `out`; NULL without --json */
@@ -31,4 +32,8 @@ struct cli {
 
 static inline struct slice slice_of_bytes(zc_bytes bytes) {
     return (struct slice){bytes.data, bytes.length};
+}
+
+static inline zc_bytes bytes_of_slice(struct slice slice) {
+    return (zc_bytes){slice.bytes, slice.length};
 }

@@ -175,6 +175,96 @@ static const struct command commands[] = {
         .run = run_load,
     },
     {
+        .name = "query",
+        .arguments = "[SQL [ARG...]]",
+        .summary = "run SQL over a cache's JSON values",
+        .details = "Each ? takes an ARG: a JSON number, string, boolean or null, or else text.\n"
+                   "With no SQL it opens a prompt, or runs the statements of standard input.\n"
+                   "Once the cluster answers, a statement may take 5m, unless --timeout is given.",
+        .examples = "zcache query \"SELECT avg(balance) FROM customers WHERE region = 'South'\"\n"
+                    "zcache query 'SELECT id FROM customers WHERE balance > ?' 100 --csv\n"
+                    "zcache query 'CREATE INDEX ON customers (region)'\n"
+                    "zcache query < report.sql",
+        .most_words = SIZE_MAX,
+        .options = WITH(CSV) | WITH(ENCODING),
+        .run = run_query,
+    },
+    {
+        .name = "query-stats",
+        .summary = "show how a cache's queries fare",
+        .details = "It shows the longest query, the times with and without an index, and the\n"
+                   "fields that are worth indexing.",
+        .examples = "zcache query-stats --cache customers\n"
+                    "zcache query-stats --cache customers --threshold 10ms --reset",
+        .options = WITH(RESET) | WITH(THRESHOLD),
+        .run = run_query_stats,
+    },
+    {
+        .name = "processor put",
+        .arguments = "NAME FILE",
+        .summary = "store a Lua processor in the cluster",
+        .details = "FILE may be - for standard input. It replaces a processor of that name.",
+        .examples = "zcache processor put place_order place_order.lua",
+        .least_words = 2,
+        .most_words = 2,
+        .options = WITH(ENCODING),
+        .run = run_processor_put,
+    },
+    {
+        .name = "processor get",
+        .arguments = "NAME",
+        .summary = "print a processor's source",
+        .details = "It exits with 1 if there is no such processor.",
+        .examples = "zcache processor get place_order > place_order.lua",
+        .least_words = 1,
+        .most_words = 1,
+        .run = run_processor_get,
+    },
+    {
+        .name = "processor list",
+        .summary = "list the processors",
+        .details = "Every cache can use each of them.",
+        .examples = "zcache processor list",
+        .run = run_processor_list,
+    },
+    {
+        .name = "processor drop",
+        .arguments = "NAME",
+        .summary = "delete a processor",
+        .details = "It exits with 1 if there is no such processor.",
+        .examples = "zcache processor drop place_order",
+        .least_words = 1,
+        .most_words = 1,
+        .run = run_processor_drop,
+    },
+    {
+        .name = "process",
+        .arguments = "NAME KEY [ARG...]",
+        .summary = "run a processor, and print its result as JSON",
+        .details = "With --keys or --where, leave KEY out: it prints each key with its result.\n"
+                   "In --keys, write \\, for a comma and \\\\ for a backslash.",
+        .examples = "zcache process deposit c1 25 --cache customers\n"
+                    "zcache process deposit 25 --keys c1,c2 --cache customers\n"
+                    "zcache process deposit 25 --where \"region = 'South'\" --cache customers",
+        .least_words = 1,
+        .most_words = SIZE_MAX,
+        .options = WITH(KEY_LIST) | WITH(WHERE),
+        .run = run_process,
+    },
+    {
+        .name = "eval",
+        .arguments = "SCRIPT [ARG...]",
+        .summary = "run a Redis script",
+        .details = "The script finds --keys in KEYS, and each ARG in ARGV. With --file, leave\n"
+                   "SCRIPT out. Text is printed as it is, and any other result as JSON.",
+        .examples =
+            "zcache eval \"return redis.call('INCRBY', KEYS[1], ARGV[1])\" 5 --keys visits\n"
+            "zcache eval --file unlock.lua --keys lock me",
+        .most_words = SIZE_MAX,
+        .options = WITH(KEY_LIST) | WITH(FILE) | WITH(ENCODING),
+        .run = run_eval,
+    },
+    {
         .name = "cluster reset",
         .summary = "start afresh when no node can safely lead",
         .details = "The cluster's entries are lost. First stop every node that zcache status\n"
@@ -237,6 +327,7 @@ bool command_find(struct cli *cli) {
 
 bool command_check_use(struct cli *cli) {
     const struct command *command = cli->command;
+    if (!options_settle_namesakes(cli, command->options)) return false;
     for (enum option_id id = 0; id < OPTION_COUNT; id++) {
         if (!cli->options[id].given || (COMMON_OPTIONS | command->options) >> id & 1) continue;
         fail(cli, EXIT_WRONG_USE, "--%s does not go with %s; see zcache %s --help",

@@ -36,3 +36,8 @@ command_function run_cache_create, run_cache_set, run_cache_clear, run_cache_dro
 command_function run_hotkeys;                                                      /* hotkeys.c */
 command_function run_dump;                                                         /* dump.c */
 command_function run_load;                                                         /* load.c */
+command_function run_processor_put, run_processor_get;   /* processors.c */
+command_function run_processor_list, run_processor_drop; /* processors.c */
+command_function run_process, run_eval;                  /* process.c */
+command_function run_query;                              /* query.c */
+command_function run_query_stats;                        /* query_stats.c */

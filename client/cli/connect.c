@@ -10,6 +10,7 @@
 #include "proto/base/text.h"
 
 #define MAX_PASSWORD_FILE_BYTES (8 * KIB)
+#define PATIENT_TIMEOUT_MS (5 * 60 * 1000)
 
 /* Leaves a C string in `password`, or returns why not. */
 static const char *read_password(const char *path, struct buffer *password) {
@@ -65,4 +66,13 @@ enum exit_status connect_client(struct cli *cli) {
     enum exit_status status = path ? open_with_file(cli, path) : open_client(cli, variable);
     if (variable) explicit_bzero(variable, strlen(variable)); /* `ps e` shows the environment */
     return status;
+}
+
+zc_status run_patiently(struct cli *cli, const zc_op *op, zc_result *result) {
+    if (cli->options[OPTION_TIMEOUT].given) return zc_run(cli->client, op, result);
+    *result = (zc_result){0};
+    zc_status status = zc_cache_list(cli->client, "default", NULL);
+    if (status == ZC_OK && !cli->patient_client)
+        status = zc_share(cli->client, NULL, PATIENT_TIMEOUT_MS, &cli->patient_client);
+    return status == ZC_OK ? zc_run(cli->patient_client, op, result) : status;
 }

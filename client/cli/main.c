@@ -1,4 +1,5 @@
 /* zcache: the command-line client. */
+#include <locale.h>
 #include <stdio.h>
 
 #include "client/cli/commands.h"
@@ -53,11 +54,13 @@ static enum exit_status run(struct cli *cli, char **arguments) {
     enum exit_status status = connect_client(cli);
     if (status != EXIT_DONE) return status;
     status = cli->command->run(cli);
+    zc_close(cli->patient_client);
     zc_close(cli->client);
     return status;
 }
 
 int main(int argument_count, char **arguments) {
+    setlocale(LC_CTYPE, "C.UTF-8"); /* for the widths of characters, and for the prompt */
     struct cli cli = {0};
     enum exit_status status = output_finish(&cli, run(&cli, arguments + (argument_count > 0)));
     options_free(&cli);

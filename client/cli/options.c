@@ -61,6 +61,7 @@ static const struct option_row rows[OPTION_COUNT] = {
     [OPTION_PREFIX] = {"prefix", "PREFIX", "the keys that start with these very bytes"},
     [OPTION_LIMIT] = {"limit", "N", "stop after N keys", NULL, units_parse_count, 1},
     [OPTION_NULL] = {"null", NULL, "end each key with a NUL byte, for xargs -0"},
+    [OPTION_KEY_LIST] = {"keys", "KEY,...", "the keys to work on; may be repeated"},
     [OPTION_DURATION] = {"duration", "TIME", "how long to run each test", "2s", units_parse_time, 1,
                          24ULL * 60 * 60 * 1000},
     [OPTION_KEYS] = {"keys", "N", "how many keys to use", "10000", units_parse_count, 1,
@@ -100,6 +101,11 @@ static const struct option_row rows[OPTION_COUNT] = {
     [OPTION_DECIMAL] = {"decimal", "MARK", "in CSV numbers: point (1,234.5) or comma (1.234,5)",
                         NULL, parse_decimal},
     [OPTION_TEXT] = {"text", "FIELD", "keep this CSV column as text; may be repeated"},
+    [OPTION_WHERE] = {"where", "CONDITION", "work on the entries that meet this SQL condition"},
+    [OPTION_FILE] = {"file", "FILE", "holds the script; - for standard input"},
+    [OPTION_CSV] = {"csv", NULL, "print CSV"},
+    [OPTION_THRESHOLD] = {"threshold", "TIME", "from now on, note the longest query above this",
+                          NULL, units_parse_time},
 };
 
 const struct option_row *option_row(enum option_id id) {
@@ -204,6 +210,19 @@ bool options_read(struct cli *cli, char **arguments) {
     for (enum option_id id = 0; id < OPTION_COUNT; id++)
         if (rows[id].fallback) take_value(cli, id, rows[id].name, rows[id].fallback);
     return read_command_line(cli, arguments) && read_environment(cli);
+}
+
+bool options_settle_namesakes(struct cli *cli, option_set taken) {
+    for (enum option_id id = 0; id < OPTION_COUNT; id++) {
+        struct option_value *holder = &cli->options[find_option(slice_of(rows[id].name))];
+        if (!(taken >> id & 1) || holder == &cli->options[id] || !holder->given) continue;
+        holder->given = false;
+        cli->options[id].given = true;
+        char flag[64];
+        snprintf(flag, sizeof flag, "--%s", rows[id].name);
+        if (!take_value(cli, id, flag, holder->text)) return false;
+    }
+    return true;
 }
 
 void options_free(struct cli *cli) {

@@ -27,6 +27,7 @@ enum option_id {
     OPTION_PREFIX,
     OPTION_LIMIT,
     OPTION_NULL,
+    OPTION_KEY_LIST,
     OPTION_DURATION,
     OPTION_KEYS,
     OPTION_VALUE_SIZE,
@@ -49,6 +50,10 @@ enum option_id {
     OPTION_DELIMITER,
     OPTION_DECIMAL,
     OPTION_TEXT,
+    OPTION_WHERE,
+    OPTION_FILE,
+    OPTION_CSV,
+    OPTION_THRESHOLD,
     OPTION_COUNT
 };
 
@@ -80,6 +85,10 @@ const struct option_row *option_row(enum option_id id);
  * once it has said what is wrong. */
 bool options_read(struct cli *cli, char **arguments);
 void options_free(struct cli *cli);
+
+/* Two options may share a name. The earlier, which is plain text, holds the value until this gives
+ * it to the one that the command takes. Returns false once it has said what is wrong. */
+bool options_settle_namesakes(struct cli *cli, option_set taken);
 
 /* For an option that may be repeated. NULL past the last. */
 const char *option_text_at(const struct option_value *value, size_t index);

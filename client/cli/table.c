@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "client/cli/caret.h"
 #include "proto/base/text.h"
 
 enum { GAP = 2 };
@@ -27,13 +28,6 @@ void table_add(struct table *table, const char *format, ...) {
     free(cell);
 }
 
-/* In characters. */
-static size_t width_of(struct slice cell) {
-    size_t width = 0;
-    for (size_t i = 0; i < cell.length; i++) width += (cell.bytes[i] & 0xc0) != 0x80;
-    return width;
-}
-
 static void add_spaces(struct buffer *out, size_t count) {
     memset(buffer_extend(out, count), ' ', count);
 }
@@ -55,7 +49,8 @@ static void add_row(const struct table *table, const size_t *widths, struct colu
 
 void table_finish(struct table *table, struct buffer *out) {
     size_t column_count = strlen(table->alignments);
-    size_t *widths = must_allocate_zeroed(column_count, sizeof *widths);
+    size_t *widths =
+        table->widths ? table->widths : must_allocate_zeroed(column_count, sizeof *widths);
     struct columns_reader cells = columns_read(&table->cells);
     while (cells.number_count) {
         for (size_t column = 0; column < column_count; column++) {
@@ -65,6 +60,6 @@ void table_finish(struct table *table, struct buffer *out) {
     }
     cells = columns_read(&table->cells);
     while (cells.number_count) add_row(table, widths, &cells, out);
-    free(widths);
+    if (!table->widths) free(widths);
     columns_free(&table->cells);
 }

@@ -1,4 +1,4 @@
-/* Text in aligned columns. Set the first two fields, add cells row by row, then finish. */
+/* Text in aligned columns. Set the first fields, add cells row by row, then finish. */
 #pragma once
 
 #include "proto/base/columns.h"
@@ -6,6 +6,7 @@
 struct table {
     const char *alignments; /* a letter for each column: l for left, r for right */
     const char *indent;     /* may be NULL */
+    size_t *widths;         /* may be NULL; else the least widths, which grow to fit the cells */
     struct columns cells;
 };
 

@@ -93,7 +93,22 @@ typedef enum {
     ZC_HOT_KEYS,       /* amount                       items, hottest first: see zc_hot_key_at   */
     ZC_HOT_KEYS_RESET, /* amount                       the same; then a new period starts        */
     ZC_DUMP,           /* cursor, generation (least)   items: see zc_entry_at; integer: as scan  */
-    ZC_RESTORE         /* all that a zc_entry has      integer: 1, or 0 if it has expired        */
+    ZC_RESTORE,        /* all that a zc_entry has      integer: 1, or 0 if it has expired        */
+
+    /* Here `words` are the arguments; where there is an `amount`, that many keys come first. */
+    ZC_PUT_PROCESSOR,   /* key (a name), value (Lua)                                             */
+    ZC_GET_PROCESSOR,   /* key (a name)                bytes: the Lua, or ZC_NOT_FOUND           */
+    ZC_DROP_PROCESSOR,  /* key (a name)                may be ZC_NOT_FOUND                       */
+    ZC_LIST_PROCESSORS, /*                             items: names                              */
+    ZC_PROCESS,         /* value (a name), key, words  bytes: JSON                               */
+    ZC_PROCESS_KEYS,    /* value, amount, words        items: see zc_processed_at                */
+    ZC_PROCESS_WHERE,   /* value, key (SQL), words     the same, for keys that meet a condition  */
+    ZC_EVAL,            /* value (Lua), amount, words  whatever that Redis script answers        */
+    ZC_QUERY,           /* value (SQL), words          bytes: JSON, the first page               */
+    ZC_QUERY_MORE,      /* key (a page's "cursor")     bytes: JSON, the next page                */
+    ZC_QUERY_STATS,     /*                             bytes: JSON                               */
+    ZC_QUERY_RESET,     /*                             the same; then they start afresh          */
+    ZC_QUERY_THRESHOLD  /* amount (ms)                 the same, with this threshold from now on */
 } zc_kind;
 
 typedef struct {
@@ -204,6 +219,23 @@ zc_status zc_cache_drop(zc_client *client, const char *name);
 
 /* Runs ZC_LIST_CACHES. A NULL name lists all. */
 zc_status zc_cache_list(zc_client *client, const char *name, zc_result *json);
+
+/* ---- Processors and queries ---- */
+
+/* Shorthands for zc_run. An argument that is JSON is taken as that, and any other as text. */
+zc_status zc_processor_put(zc_client *client, const char *name, zc_bytes source);
+zc_status zc_process(zc_client *client, const char *name, zc_bytes key, const zc_bytes *arguments,
+                     size_t count, zc_result *json);
+zc_status zc_query(zc_client *client, const char *sql, const zc_bytes *arguments, size_t count,
+                   zc_result *page);
+zc_status zc_query_more(zc_client *client, zc_bytes cursor, zc_result *page);
+
+typedef struct {
+    zc_bytes key, json;
+} zc_processed;
+
+/* Borrows one item of a result. At or past `item_count`, it is all zeros. */
+zc_processed zc_processed_at(const zc_result *result, size_t index);
 
 #pragma GCC visibility pop
 

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "client/src/statement.h"
 #include "proto/base/bounds.h"
 
 enum { DEFAULT_SCAN_AMOUNT = 1000 };
@@ -11,8 +12,8 @@ enum { DEFAULT_SCAN_AMOUNT = 1000 };
 /* Far enough from overflow that a node can add the time of day. */
 #define MAX_TTL_MS ((uint64_t)1 << 62)
 
+/* The words that come before an operation's own `words`. */
 struct wording {
-    const zc_bytes *words;
     size_t count;
     zc_bytes own_words[7];
     char digits[7][24];
@@ -24,12 +25,23 @@ static bool is_set(const zc_op *op) {
     return op->kind >= ZC_SET && op->kind <= ZC_SET_IF_EQUAL;
 }
 
+static bool has_arguments(const zc_op *op) {
+    return op->kind >= ZC_PROCESS && op->kind <= ZC_QUERY;
+}
+
+static bool has_words(const zc_op *op) {
+    return op->kind == ZC_COMMAND || has_arguments(op);
+}
+
 static bool has_value(const zc_op *op) {
-    return is_set(op) || op->kind == ZC_RESTORE;
+    return is_set(op) || op->kind == ZC_RESTORE || op->kind == ZC_PUT_PROCESSOR ||
+           has_arguments(op);
 }
 
 static bool has_key(const zc_op *op) {
-    return op->kind <= ZC_SCAN || op->kind == ZC_LIST_CACHES || op->kind == ZC_RESTORE;
+    return op->kind <= ZC_SCAN || op->kind == ZC_LIST_CACHES ||
+           (op->kind >= ZC_RESTORE && op->kind <= ZC_DROP_PROCESSOR) || op->kind == ZC_PROCESS ||
+           op->kind == ZC_PROCESS_WHERE || op->kind == ZC_QUERY_MORE;
 }
 
 static bool asks_hot_keys(const zc_op *op) {
@@ -46,7 +58,12 @@ static const char *check_value(zc_bytes value) {
 }
 
 static const char *check_words(const zc_op *op) {
-    if (!op->words || op->word_count == 0) return "a command needs at least one word";
+    if (op->kind == ZC_COMMAND && (!op->words || op->word_count == 0))
+        return "a command needs at least one word";
+    if (op->word_count && !op->words) return "the words have a count, but are NULL";
+    if ((op->kind == ZC_PROCESS_KEYS || op->kind == ZC_EVAL) &&
+        (uint64_t)op->amount > op->word_count)
+        return "the amount of keys is negative, or more than there are words";
     if (op->word_count > MAX_COMMAND_ARGS) return "a command has more than 1,048,576 words";
     size_t total = 0;
     for (size_t i = 0; i < op->word_count; i++) {
@@ -59,8 +76,11 @@ static const char *check_words(const zc_op *op) {
 }
 
 const char *translate_check(const zc_op *op) {
-    if ((unsigned)op->kind > ZC_RESTORE) return "an operation's kind is no zc_kind";
-    if (op->kind == ZC_COMMAND) return check_words(op);
+    if ((unsigned)op->kind > ZC_QUERY_THRESHOLD) return "an operation's kind is no zc_kind";
+    const char *fault = has_words(op) ? check_words(op) : NULL;
+    if (!fault && has_value(op)) fault = check_value(op->value);
+    if (fault) return fault;
+    if (op->kind == ZC_QUERY_THRESHOLD && op->amount < 0) return "the threshold is negative";
     if (asks_hot_keys(op) && op->amount <= 0) return "hot keys need an amount above 0";
     if ((op->kind == ZC_DUMP || op->kind == ZC_RESTORE) && op->generation > 2)
         return "a generation is 0, 1 or 2";
@@ -73,15 +93,29 @@ const char *translate_check(const zc_op *op) {
         return "ZC_EXPIRE needs a ttl_ms above 0; ZC_PERSIST removes a TTL";
     if ((is_set(op) || op->kind == ZC_EXPIRE) && op->ttl_ms > MAX_TTL_MS)
         return "ttl_ms is too large; was it negative?";
-
-    const char *fault = has_value(op) ? check_value(op->value) : NULL;
-    return !fault && op->kind == ZC_SET_IF_EQUAL ? check_value(op->expected) : fault;
+    return op->kind == ZC_SET_IF_EQUAL ? check_value(op->expected) : NULL;
 }
 
 bool translate_writes(const zc_op *op) {
-    return op->kind != ZC_GET && op->kind != ZC_TTL && op->kind != ZC_SCAN &&
-           op->kind != ZC_STATISTICS && op->kind != ZC_CLUSTER_STATUS &&
-           op->kind != ZC_LIST_CACHES && op->kind != ZC_HOT_KEYS && op->kind != ZC_DUMP;
+    switch (op->kind) {
+    case ZC_GET:
+    case ZC_TTL:
+    case ZC_SCAN:
+    case ZC_STATISTICS:
+    case ZC_CLUSTER_STATUS:
+    case ZC_LIST_CACHES:
+    case ZC_HOT_KEYS:
+    case ZC_DUMP:
+    case ZC_GET_PROCESSOR:
+    case ZC_LIST_PROCESSORS:
+    case ZC_QUERY_MORE:
+    case ZC_QUERY_STATS:
+        return false;
+    case ZC_QUERY:
+        return !statement_only_reads((struct slice){op->value.data, op->value.length});
+    default:
+        return true;
+    }
 }
 
 /* A caller may leave anything in the fields that an operation does not read. */
@@ -89,7 +123,7 @@ static zc_op without_unused_fields(zc_op op) {
     if (!has_key(&op)) op.key.length = 0;
     if (!has_value(&op)) op.value.length = 0;
     if (op.kind != ZC_SET_IF_EQUAL) op.expected.length = 0;
-    if (op.kind != ZC_COMMAND) op.word_count = 0;
+    if (!has_words(&op)) op.word_count = 0;
     return op;
 }
 
@@ -183,6 +217,25 @@ static zc_bytes command_name(zc_kind kind) {
         return WORD("ZC.DUMP");
     case ZC_RESTORE:
         return WORD("ZC.RESTORE");
+    case ZC_PUT_PROCESSOR:
+    case ZC_GET_PROCESSOR:
+    case ZC_DROP_PROCESSOR:
+    case ZC_LIST_PROCESSORS:
+        return WORD("ZC.PROCESSOR");
+    case ZC_PROCESS:
+    case ZC_PROCESS_KEYS:
+    case ZC_PROCESS_WHERE:
+        return WORD("ZC.PROCESS");
+    case ZC_EVAL:
+        return WORD("EVAL");
+    case ZC_QUERY:
+        return WORD("ZC.QUERY");
+    case ZC_QUERY_MORE:
+        return WORD("ZC.QUERY.MORE");
+    case ZC_QUERY_STATS:
+    case ZC_QUERY_RESET:
+    case ZC_QUERY_THRESHOLD:
+        return WORD("ZC.QUERYSTATS");
     default:
         return WORD("SET");
     }
@@ -207,15 +260,39 @@ static void add_cache_arguments(struct wording *wording, const zc_op *op) {
     }
 }
 
+static void add_compute_arguments(struct wording *wording, const zc_op *op) {
+    static const char *const keywords[] = {
+        [ZC_PUT_PROCESSOR] = "PUT",
+        [ZC_GET_PROCESSOR] = "GET",
+        [ZC_DROP_PROCESSOR] = "DROP",
+        [ZC_LIST_PROCESSORS] = "LIST",
+        [ZC_PROCESS] = "KEY",
+        [ZC_PROCESS_KEYS] = "KEYS",
+        [ZC_PROCESS_WHERE] = "WHERE",
+        [ZC_QUERY_RESET] = "RESET",
+        [ZC_QUERY_THRESHOLD] = "THRESHOLD",
+    };
+    if (has_arguments(op)) add(wording, op->value);
+    if (keywords[op->kind]) add(wording, zc_text(keywords[op->kind]));
+    if (has_key(op)) add(wording, op->key);
+    if (op->kind == ZC_PUT_PROCESSOR) add(wording, op->value);
+    if (op->kind == ZC_PROCESS_KEYS || op->kind == ZC_EVAL)
+        add_number(wording, (uint64_t)op->amount, false);
+    if (op->kind == ZC_QUERY_THRESHOLD) {
+        char *time = wording->digits[wording->count];
+        snprintf(time, sizeof wording->digits[0], "%" PRId64 "ms", op->amount);
+        add(wording, zc_text(time));
+    }
+}
+
 static void put_into_words(const zc_op *op, struct wording *wording) {
-    if (op->kind == ZC_COMMAND) {
-        wording->words = op->words;
-        wording->count = op->word_count;
+    wording->count = 0;
+    if (op->kind == ZC_COMMAND) return;
+    add(wording, command_name(op->kind));
+    if (op->kind > ZC_RESTORE) {
+        add_compute_arguments(wording, op);
         return;
     }
-    wording->words = wording->own_words;
-    wording->count = 0;
-    add(wording, command_name(op->kind));
     if (op->kind > ZC_SCAN) {
         add_cache_arguments(wording, op);
         return;
@@ -231,18 +308,24 @@ static void put_into_words(const zc_op *op, struct wording *wording) {
     if (op->kind == ZC_SCAN) add_number(wording, amount ? amount : DEFAULT_SCAN_AMOUNT, false);
 }
 
+static struct slice word_at(const zc_op *op, const struct wording *wording, size_t index) {
+    zc_bytes word =
+        index < wording->count ? wording->own_words[index] : op->words[index - wording->count];
+    return (struct slice){word.data, word.length};
+}
+
 bool translate_command(const zc_op *op, struct columns *commands, size_t room) {
     struct wording wording;
     put_into_words(op, &wording);
 
-    size_t number_bytes = (wording.count + 1) * sizeof(uint64_t), word_bytes = 0;
-    for (size_t i = 0; i < wording.count; i++) word_bytes += wording.words[i].length;
+    size_t count = wording.count + (has_words(op) ? op->word_count : 0);
+    size_t number_bytes = (count + 1) * sizeof(uint64_t), word_bytes = 0;
+    for (size_t i = 0; i < count; i++) word_bytes += word_at(op, &wording, i).length;
     if (number_bytes + word_bytes > room || !buffer_try_reserve(&commands->numbers, number_bytes) ||
         !buffer_try_reserve(&commands->bytes, word_bytes))
         return false;
 
-    columns_put_number(commands, wording.count);
-    for (size_t i = 0; i < wording.count; i++)
-        columns_put_bytes(commands, (struct slice){wording.words[i].data, wording.words[i].length});
+    columns_put_number(commands, count);
+    for (size_t i = 0; i < count; i++) columns_put_bytes(commands, word_at(op, &wording, i));
     return true;
 }

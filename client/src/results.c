@@ -88,6 +88,7 @@ static zc_status status_of(zc_kind kind, const zc_result *result) {
     if (result->type == ZC_ERROR) return status_of_error(result->bytes);
     switch (kind) {
     case ZC_GET:
+    case ZC_GET_PROCESSOR:
         return result->type == ZC_NIL ? ZC_NOT_FOUND : ZC_OK;
     case ZC_SET_IF_ABSENT:
     case ZC_SET_IF_PRESENT:
@@ -95,6 +96,7 @@ static zc_status status_of(zc_kind kind, const zc_result *result) {
         return result->type == ZC_NIL ? ZC_UNMET : ZC_OK;
     case ZC_DELETE:
     case ZC_EXPIRE:
+    case ZC_DROP_PROCESSOR:
         return result->integer == 0 ? ZC_NOT_FOUND : ZC_OK;
     case ZC_TTL:
         return result->integer == -2 ? ZC_NOT_FOUND : ZC_OK;
@@ -127,6 +129,11 @@ bool translate_result(const zc_op *op, struct columns_reader *reader, zc_result 
     struct extent extent = {0};
     measure(result, reader, &extent, 0);
     if (reader->broken) return false;
+    /* A node doubts a whole command, even if this use of it only reads. */
+    if (result->status == ZC_MAYBE_APPLIED && !translate_writes(op)) {
+        *result = translate_failure(ZC_NOT_APPLIED, "not applied: the leader gave no answer");
+        return true;
+    }
     if (extent.items == 0 && extent.bytes == 0) return true;
 
     zc_result *memory = malloc(extent.items * sizeof *memory + extent.bytes);
@@ -182,6 +189,11 @@ zc_entry zc_entry_at(const zc_result *page, size_t index) {
     if (!parts) return (zc_entry){0};
     return (zc_entry){parts[0].bytes, parts[1].bytes, (uint64_t)parts[2].integer,
                       (unsigned)parts[3].integer};
+}
+
+zc_processed zc_processed_at(const zc_result *result, size_t index) {
+    const zc_result *parts = parts_at(result, index, 2);
+    return parts ? (zc_processed){parts[0].bytes, parts[1].bytes} : (zc_processed){0};
 }
 
 const char *zc_status_name(zc_status status) {

@@ -239,3 +239,29 @@ zc_status zc_increment(zc_client *client, zc_bytes key, int64_t amount, int64_t 
 zc_status zc_command(zc_client *client, const zc_bytes *words, size_t count, zc_result *result) {
     return zc_run(client, &(zc_op){ZC_COMMAND, .words = words, .word_count = count}, result);
 }
+
+/* The cluster refuses an empty name or statement, and says what it lacks. */
+static zc_bytes text_or_empty(const char *text) {
+    return zc_text(text ? text : "");
+}
+
+zc_status zc_processor_put(zc_client *client, const char *name, zc_bytes source) {
+    return zc_run(client, &(zc_op){ZC_PUT_PROCESSOR, .key = text_or_empty(name), .value = source},
+                  NULL);
+}
+
+zc_status zc_process(zc_client *client, const char *name, zc_bytes key, const zc_bytes *arguments,
+                     size_t count, zc_result *json) {
+    zc_op op = {ZC_PROCESS, key, text_or_empty(name), .words = arguments, .word_count = count};
+    return zc_run(client, &op, json);
+}
+
+zc_status zc_query(zc_client *client, const char *sql, const zc_bytes *arguments, size_t count,
+                   zc_result *page) {
+    zc_op op = {ZC_QUERY, .value = text_or_empty(sql), .words = arguments, .word_count = count};
+    return zc_run(client, &op, page);
+}
+
+zc_status zc_query_more(zc_client *client, zc_bytes cursor, zc_result *page) {
+    return zc_run(client, &(zc_op){ZC_QUERY_MORE, .key = cursor}, page);
+}
