@@ -161,6 +161,10 @@ static int on_number(void *context, const char *bytes, size_t length) {
     return true;
 }
 
+static size_t bracket_offset(const struct json_scanner *scanner) {
+    return yajl_get_bytes_consumed(scanner->parser) - 1;
+}
+
 static int descend(struct json_scanner *scanner, enum json_kind kind) {
     if (!begin_value(scanner)) return false;
     if (scanner->depth == JSON_MAX_DEPTH) {
@@ -168,7 +172,8 @@ static int descend(struct json_scanner *scanner, enum json_kind kind) {
         return false;
     }
     bool wanted = is_wanted(scanner->coming);
-    if (wanted) visit(scanner, &(struct json_field){.kind = kind});
+    if (wanted)
+        visit(scanner, &(struct json_field){.kind = kind, .offset = bracket_offset(scanner)});
     scanner->levels[scanner->depth++] = (struct level){
         .interest = scanner->coming, .is_wanted = wanted, .is_array = kind == JSON_ARRAY};
     return true;
@@ -187,7 +192,9 @@ static int on_end(void *context) {
     if (!--scanner->depth) scanner->ended_at = yajl_get_bytes_consumed(scanner->parser);
     if (scanner->levels[scanner->depth].is_wanted)
         scanner->selection->visit(scanner->selection->context,
-                                  &(struct json_field){.kind = JSON_END, .depth = scanner->depth});
+                                  &(struct json_field){.kind = JSON_END,
+                                                       .depth = scanner->depth,
+                                                       .offset = bracket_offset(scanner)});
     return true;
 }
 

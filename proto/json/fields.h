@@ -29,7 +29,7 @@ struct json_field {
         JSON_STRING,
         JSON_OBJECT,
         JSON_ARRAY,
-        JSON_END, /* of the innermost object or array; it has only a depth */
+        JSON_END, /* of the innermost object or array; it has no place */
     } kind;
     size_t depth; /* 0 for the document itself, which has no place */
     struct json_step place;
@@ -39,6 +39,7 @@ struct json_field {
         int64_t integer;
         double real;
         struct slice string;
+        size_t offset; /* of the bracket, for an object, an array or an end */
     };
 };
 

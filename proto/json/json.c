@@ -100,6 +100,13 @@ void json_text(struct json_writer *json, const char *text) {
         json_null(json);
 }
 
+void json_verbatim(struct json_writer *json, struct slice text) {
+    struct buffer repaired = {0};
+    if (text_utf8_length(text) < text.length) text = repair_utf8(text, &repaired);
+    check(yajl_gen_number(generator(json), text.bytes, text.length)); /* which copies any text */
+    buffer_free(&repaired);
+}
+
 static void write_digits(struct json_writer *json, const char *digits) {
     check(yajl_gen_number(generator(json), digits, strlen(digits)));
 }

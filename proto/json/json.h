@@ -35,6 +35,9 @@ void json_string(struct json_writer *json, struct slice text);
 /* The same for a C string. NULL gives null. */
 void json_text(struct json_writer *json, const char *text);
 
+/* The same for a text that is one JSON value already, with no white space. */
+void json_verbatim(struct json_writer *json, struct slice text);
+
 void json_integer(struct json_writer *json, int64_t number);
 void json_unsigned(struct json_writer *json, uint64_t number);
 

@@ -8,7 +8,9 @@
 struct dataset *dataset_open(void) {
     struct dataset *dataset = must_allocate_zeroed(1, sizeof *dataset);
     dataset->pool = pool_open();
+    dataset->indexer = indexer_open(dataset->pool);
     dataset->rule_engine = rule_engine_new();
+    for (size_t kind = 0; kind < PROGRAM_KINDS; kind++) programs_init(&dataset->programs[kind]);
     list_init(&dataset->ticking);
     list_init(&dataset->tending);
     return dataset;
@@ -17,6 +19,8 @@ struct dataset *dataset_open(void) {
 void dataset_close(struct dataset *dataset) {
     dataset_discard(dataset);
     rule_engine_free(dataset->rule_engine);
+    undo_log_free(&dataset->undo);
+    indexer_close(dataset->indexer);
     pool_close(dataset->pool);
     free(dataset);
 }
@@ -36,12 +40,14 @@ void dataset_found(struct dataset *dataset, uint64_t hash_seed, struct cache_set
 void dataset_discard(struct dataset *dataset) {
     while (dataset->keyspace_count > 0)
         keyspace_drop(dataset, dataset->by_name[dataset->keyspace_count - 1]);
+    for (size_t kind = 0; kind < PROGRAM_KINDS; kind++) programs_clear(&dataset->programs[kind]);
     dataset->founded = false;
     dataset->definitions_version = 0;
 }
 
 bool dataset_tidy(struct dataset *dataset) {
-    return pool_tidy(dataset->pool);
+    bool has_more = indexer_tidy(dataset->indexer);
+    return pool_tidy(dataset->pool) || has_more;
 }
 
 bool dataset_tick(struct dataset *dataset, uint64_t now_boot_ms) {
@@ -121,6 +127,7 @@ void dataset_write_definitions(const struct dataset *dataset, struct columns *ef
                      effects);
         buffer_free(&packed);
     }
+    programs_write(&dataset->programs[PROGRAM_PROCESSOR], PROGRAM_PROCESSOR, effects);
 }
 
 uint64_t dataset_definitions_version(const struct dataset *dataset) {

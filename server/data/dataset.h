@@ -54,8 +54,8 @@ void dataset_discard(struct dataset *dataset);
  * malformed or name a cache that is not there. */
 bool dataset_apply(struct dataset *dataset, struct columns_reader effects);
 
-/* A slice of the upkeep that every node does and that changes no entry: resizing tables, compacting
- * and freeing memory. True if more is waiting. Cheap when there is none. */
+/* A slice of the upkeep that every node does and that changes no entry: building indexes, resizing
+ * tables, compacting and freeing memory. True if more is waiting. Cheap when there is none. */
 bool dataset_tidy(struct dataset *dataset);
 
 /* Tells the caches the time, by which their entries age. Every node calls it in every turn. True
@@ -83,11 +83,13 @@ struct cache_view dataset_cache_at(const struct dataset *dataset, size_t index);
 
 struct cache_view dataset_cache_by_id(const struct dataset *dataset, uint64_t id);
 
-/* Appends the effects that give a blank dataset the seed and all the caches of this one, empty. */
+/* Appends the effects that give a blank dataset the seed, the processors and all the caches of this
+ * one, empty. */
 void dataset_write_definitions(const struct dataset *dataset, struct columns *effects);
 
-/* The same on every node, and 0 in a new cluster. Creating, changing or dropping a cache raises it,
- * to at least the leader's Unix time in ms: so the higher is the newer, even of two clusters. */
+/* The same on every node, and 0 in a new cluster. Creating, changing or dropping a cache or a
+ * processor raises it, to at least the leader's Unix time in ms: so the higher is the newer, even
+ * of two clusters. */
 uint64_t dataset_definitions_version(const struct dataset *dataset);
 
 /* This node's own count, which grows whenever dataset_write_definitions would write otherwise. */

@@ -3,7 +3,7 @@
 #include <ctype.h>
 
 #include "proto/base/bounds.h"
-#include "server/store/cache.h"
+#include "server/query/indexer.h"
 
 const char *policy_name(enum policy policy) {
     return policy == POLICY_GENERATIONAL ? "generational" : "lru";
@@ -19,7 +19,8 @@ static bool is_in_range(const Stored__Definition *definition) {
     return name_length > 0 && name_length <= MAX_NAME_BYTES &&
            definition->policy <= POLICY_GENERATIONAL && definition->save <= SAVE_NONE &&
            definition->promote_after <= MAX_PROMOTE_AFTER &&
-           definition->n_params <= RULE_MAX_PARAMS;
+           definition->n_params <= RULE_MAX_PARAMS &&
+           indexes_can_be(definition->indexes, definition->n_indexes);
 }
 
 Stored__Definition *definition_unpack(struct slice packed) {

@@ -23,6 +23,11 @@ enum effect_kind {
     EFFECT_CLEAR = 67,   /* nothing */
     EFFECT_PRESIZE = 68, /* expected_count: a hint */
     EFFECT_RESET_TOUCHES = 69, /* nothing */
+
+    /* These name the default cache, but belong to none. A program's name is in `key.text`. */
+    EFFECT_STORE_PROGRAM = 80, /* program_kind, version, name, and the source as the value */
+    EFFECT_DROP_PROGRAM = 81,  /* program_kind, version, name */
+    EFFECT_DROP_SCRIPTS = 82,  /* nothing */
 };
 
 struct effect {
@@ -37,6 +42,7 @@ struct effect {
         };
         struct {
             uint64_t hash_seed, version, last_serial;
+            enum program_kind program_kind;
         };
         uint64_t expected_count;
     };
@@ -79,6 +85,23 @@ bool effects_visit_invalidations(struct columns_reader effects, invalidation_vis
 /* For effect_apply. */
 void effect_apply_to_caches(const struct effect *effect, struct dataset *dataset);
 
+/* For effect_apply. False, with nothing done, if the effect is nothing to the indexes. */
+__attribute__((always_inline)) static inline bool
+effect_apply_to_indexed(const struct effect *effect, struct indexes *indexes) {
+    if (effect->kind == EFFECT_PUT)
+        indexes_put(indexes, effect->key, effect->value, effect->expires_wall_ms);
+    else if (effect->kind == EFFECT_LOAD)
+        indexes_load(indexes, effect->key, effect->value, effect->expires_wall_ms,
+                     effect->standing);
+    else if (effect->kind == EFFECT_DELETE && effect->entry)
+        indexes_remove(indexes, effect->entry);
+    else if (effect->kind == EFFECT_RETIME && effect->entry)
+        indexes_set_expiry(indexes, effect->entry, effect->expires_wall_ms);
+    else
+        return false;
+    return true;
+}
+
 /* The only code that changes a dataset's contents, on the leader and on followers. Inline, as the
  * leader knows each kind when it is compiled, and is left with one call into the store. */
 __attribute__((always_inline)) static inline void effect_apply(const struct effect *effect,
@@ -87,7 +110,9 @@ __attribute__((always_inline)) static inline void effect_apply(const struct effe
         effect_apply_to_caches(effect, dataset);
         return;
     }
-    struct cache *cache = dataset->by_slot[slot_of(effect->keyspace)]->cache;
+    const struct keyspace *keyspace = dataset->by_slot[slot_of(effect->keyspace)];
+    if (UNLIKELY(keyspace->indexes) && effect_apply_to_indexed(effect, keyspace->indexes)) return;
+    struct cache *cache = keyspace->cache;
     if (effect->kind == EFFECT_PUT)
         cache_put(cache, effect->key, effect->value, effect->expires_wall_ms);
     else if (effect->kind == EFFECT_LOAD)

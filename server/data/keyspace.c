@@ -3,10 +3,10 @@
 #include <assert.h>
 #include <stdlib.h>
 
+#include "server/query/stats.h"
+
 static int compare_name(const struct keyspace *keyspace, struct slice name) {
-    struct slice own = slice_of(keyspace->definition->name);
-    int order = memcmp(own.bytes, name.bytes, MIN(own.length, name.length));
-    return order ? order : (own.length > name.length) - (own.length < name.length);
+    return slice_compare(slice_of(keyspace->definition->name), name);
 }
 
 /* Where the name is in by_name, or would go. */
@@ -90,6 +90,10 @@ void keyspace_define(struct dataset *dataset, uint64_t id, struct slice packed_d
     if (!keyspace->definition) out_of_memory(packed_definition.length);
     keyspace->settings = definition_settings(keyspace->definition);
     keyspace->has_rule = keyspace->definition->ttl_rule[0] != '\0';
+    keyspace->indexes =
+        indexes_define(dataset->indexer, keyspace->indexes, keyspace->cache, dataset->hash_seed,
+                       keyspace->definition->indexes, keyspace->definition->n_indexes);
+    keyspace_note_size(dataset, keyspace);
     set_policy(keyspace);
     enter_name(dataset, keyspace);
     dataset->definition_changes++;
@@ -97,7 +101,10 @@ void keyspace_define(struct dataset *dataset, uint64_t id, struct slice packed_d
 
 void keyspace_clear(struct dataset *dataset, struct keyspace *keyspace) {
     if (cache_count(keyspace->cache) == 0) return;
-    cache_clear(keyspace->cache);
+    if (keyspace->indexes)
+        indexes_clear(keyspace->indexes);
+    else
+        cache_clear(keyspace->cache);
     keyspace->shared.counts.length = 0;
     keyspace_note_size(dataset, keyspace);
 }
@@ -136,8 +143,10 @@ void keyspace_drop(struct dataset *dataset, struct keyspace *keyspace) {
     set_size(dataset, slot_of(keyspace->id), 0);
     list_remove(&keyspace->in_ticking);
     list_remove(&keyspace->in_tending);
+    indexes_close(keyspace->indexes);
     cache_close(keyspace->cache);
     buffer_free(&keyspace->shared.counts);
+    query_stats_reset(&keyspace->query_stats);
     free(keyspace);
 }
 

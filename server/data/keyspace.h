@@ -7,6 +7,9 @@
 
 #include "proto/base/list.h"
 #include "server/data/definition.h"
+#include "server/data/programs.h"
+#include "server/data/undo.h"
+#include "server/query/indexer.h"
 #include "server/store/cache.h"
 
 enum { SLOT_BITS = 10 };
@@ -31,6 +34,8 @@ struct keyspace {
     uint64_t rule_errors;
     struct rule_message last_rule_error;
 
+    struct query_stats *query_stats; /* NULL until a query has ended */
+
     /* What a leader last logged about the hottest entries. */
     struct shared_counts {
         struct buffer counts;
@@ -48,9 +53,12 @@ struct dataset {
     size_t keyspace_count;
     struct keyspace *by_slot[MAX_CACHES], *by_name[MAX_CACHES];
     uint64_t sizes[2 * MAX_CACHES]; /* a tournament: see keyspace_note_size */
+    struct programs programs[PROGRAM_KINDS];
 
     /* This node's own: effects do not carry these, and dataset_discard leaves them. */
     struct rule_engine *rule_engine;
+    struct indexer *indexer;
+    struct undo_log undo;
     struct counters retired; /* of the keyspaces that are gone */
     uint64_t definition_changes;
     uint64_t reserved_bytes; /* the sum over the keyspaces */

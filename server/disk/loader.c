@@ -147,6 +147,7 @@ static bool fits(const struct disk *disk, const struct keyspace *keyspace,
                  const struct effect *load) {
     const struct cache_settings *settings = &keyspace->settings;
     uint64_t cost = entry_cost_of(load->key.text.length, load->value.length, load->expires_wall_ms);
+    cost += indexes_estimate_bytes(keyspace->indexes, 1, cost);
     return load->standing.generation >= settings->save &&
            pool_used_bytes(disk->dataset->pool) + cost <= disk->loader.memory_limit &&
            (!settings->max_memory ||

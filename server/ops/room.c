@@ -131,7 +131,7 @@ static void refuse_for_own_limit(struct execution *run, uint64_t needed, const c
                 needed, unit, limit, setting);
 }
 
-bool room_admit(struct execution *run, const struct demand *demand) {
+static inline bool admit(struct execution *run, const struct demand *demand) {
     const struct cache_settings *limits = &run->keyspace->settings;
     if (UNLIKELY(demand->longest_value > MAX_VALUE_BYTES))
         reply_error(run->reply, "ERR value of %zu bytes is over the limit of %zu MiB",
@@ -148,8 +148,18 @@ bool room_admit(struct execution *run, const struct demand *demand) {
     else
         return LIKELY(!node_lacks_much_room(&run->turn, demand) &&
                       !own_lacks_much_room(run->keyspace, demand)) ||
-               make_room(run, demand);
+               run->turn.transaction || make_room(run, demand);
     return false;
+}
+
+/* Which texts the indexes will keep is not known until the values are parsed. */
+static bool admit_to_indexed(struct execution *run, struct demand demand) {
+    demand.bytes += indexes_estimate_bytes(run->keyspace->indexes, run->key_count, demand.bytes);
+    return admit(run, &demand);
+}
+
+bool room_admit(struct execution *run, const struct demand *demand) {
+    return UNLIKELY(run->keyspace->indexes) ? admit_to_indexed(run, *demand) : admit(run, demand);
 }
 
 /* Under LRU, what a command has just written goes last anyway. */
@@ -158,10 +168,14 @@ static bool may_evict_own_entries(const struct execution *run) {
            cache_count(run->keyspace->cache) <= run->key_count;
 }
 
+bool room_is_lacking(const struct turn *turn, const struct keyspace *keyspace) {
+    return own_is_over(keyspace) || node_is_over(turn);
+}
+
 void room_settle(struct execution *run) {
     struct keyspace *own = run->keyspace;
     bool sheltered = false;
-    while (own_is_over(own) || node_is_over(&run->turn)) {
+    while (room_is_lacking(&run->turn, own) && !run->turn.transaction) {
         if (!sheltered && may_evict_own_entries(run)) {
             shelter_own_entries(run);
             sheltered = true;
@@ -186,4 +200,55 @@ bool room_shrink_dataset(struct turn *turn) {
         if (!evict_from_other(turn, keyspace_largest(turn->dataset, NULL))) break;
     }
     return false;
+}
+
+/* Adds up `*bytes` on the way. */
+static const char *why_too_large(const struct turn *turn, const struct written *written,
+                                 size_t count, uint64_t *bytes) {
+    struct tally own = {0};
+    for (size_t i = 0; i < count; i++) {
+        if (i > 0 && written[i].keyspace != written[i - 1].keyspace) own = (struct tally){0};
+        const struct cache_settings *limits = &written[i].keyspace->settings;
+        own.entries++;
+        uint64_t cost = entry_cost(written[i].entry);
+        cost += indexes_estimate_bytes(written[i].keyspace->indexes, 1, cost);
+        own.bytes += cost;
+        *bytes += cost;
+        if (limits->max_entries && own.entries > limits->max_entries)
+            return "OOM the transaction writes more entries than one of its caches holds; raise "
+                   "that cache's --max-entries";
+        if (limits->max_memory && own.bytes > limits->max_memory)
+            return "OOM the transaction writes more bytes than one of its caches holds; raise that "
+                   "cache's --max-memory";
+    }
+    if (*bytes <= turn->memory_limit) return NULL;
+    return "OOM the transaction writes more bytes than the whole cache holds; raise --max-memory";
+}
+
+/* The largest cache may hold nothing but sheltered entries. */
+static bool evict_from_any(struct turn *turn) {
+    struct keyspace *largest = keyspace_largest(turn->dataset, NULL);
+    if (evict_from_other(turn, largest) ||
+        evict_from_other(turn, keyspace_largest(turn->dataset, largest)))
+        return true;
+    KEYSPACES_EACH (keyspace, turn->dataset)
+        if (evict_from_other(turn, keyspace)) return true;
+    return false;
+}
+
+const char *room_settle_together(struct turn *turn, const struct written *written, size_t count) {
+    uint64_t bytes = 0;
+    const char *refusal = why_too_large(turn, written, count, &bytes);
+    if (refusal) return refusal;
+
+    /* Enough for what was written. A limit that was just lowered is left to the upkeep. */
+    size_t work_limit = turn->work + TURN_WORK + 2 * bytes / entry_cost_of(0, 0, EXPIRES_NEVER);
+    for (size_t i = 0; i < count; i++) cache_shelter(written[i].keyspace->cache, written[i].entry);
+    for (size_t i = 0; i < count; i++)
+        while (own_is_over(written[i].keyspace) && turn->work < work_limit)
+            if (!evict_from_other(turn, written[i].keyspace)) break;
+    while (node_is_over(turn) && turn->work < work_limit)
+        if (!evict_from_any(turn)) break;
+    for (size_t i = 0; i < count; i++) cache_end_shelter(written[i].keyspace->cache);
+    return NULL;
 }

@@ -62,7 +62,12 @@ uint64_t cache_expiring_count(const struct cache *cache) {
 }
 
 uint64_t cache_used_bytes(const struct cache *cache) {
-    return cache->used_bytes;
+    return cache->used_bytes + cache->surcharge_bytes;
+}
+
+void cache_set_surcharge(struct cache *cache, uint64_t bytes) {
+    cache->pool->surcharge_bytes += bytes - cache->surcharge_bytes;
+    cache->surcharge_bytes = bytes;
 }
 
 void cache_reserve(struct cache *cache, uint64_t expected_count) {
@@ -182,6 +187,7 @@ static inline struct entry *insert(struct cache *cache, const struct content *co
 void cache_relocate(struct cache *cache, uint32_t former_handle, uint32_t handle) {
     const struct entry *entry = entry_at(&cache->pool->slabs, handle);
     if (entry->is_listed) cache->touches.list[entry->touches].handle = handle;
+    if (UNLIKELY(cache->roster)) roster_relocate(cache->roster, former_handle, handle);
     order_relocate(&cache->order, former_handle, handle);
 }
 
@@ -240,7 +246,11 @@ void cache_load(struct cache *cache, struct cache_key key, struct slice value,
         cache_set_touches(cache, entry, standing.touches);
         overwrite(cache, place, &content);
     } else {
-        cache_set_touches(cache, insert(cache, &content, rank, standing.end), standing.touches);
+        struct entry *entry = insert(cache, &content, rank, standing.end);
+        cache_set_touches(cache, entry, standing.touches);
+        /* It may be back from a delete that was undone, and then a walk must not miss it. */
+        if (cache->order.marks_stragglers || cache->order.has_stragglers)
+            entry->is_straggler = cache->order.has_stragglers = true;
     }
     if (pool_has_grown(cache->pool)) pool_offset_growth(cache->pool);
 }

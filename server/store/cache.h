@@ -67,8 +67,12 @@ bool cache_tick(struct cache *cache, uint64_t now_ms);
 
 uint64_t cache_count(const struct cache *cache);
 uint64_t cache_expiring_count(const struct cache *cache);
-/* The sum of entry_cost over the entries, so equal data counts the same on every node. */
+/* The sum of entry_cost over the entries, and the surcharge, so equal data counts the same on
+ * every node. */
 uint64_t cache_used_bytes(const struct cache *cache);
+
+/* Counts memory that is kept elsewhere for the entries. Make it 0 before clearing or closing. */
+void cache_set_surcharge(struct cache *cache, uint64_t bytes);
 
 /* Sizes an empty cache for entries that are about to arrive, in any order. Takes constant time. */
 void cache_reserve(struct cache *cache, uint64_t expected_count);

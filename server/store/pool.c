@@ -1,5 +1,6 @@
-/* Decides when waste is given back. There are four kinds: entries of closed caches, holes in slabs,
- * spare pages and warm blobs. Each of the last three has an allowance, since it is soon reused. */
+/* Decides when waste is given back. There are five kinds: discarded shelves, entries of closed
+ * caches, holes in slabs, spare pages and warm blobs. Each of the last three has an allowance,
+ * since it is soon reused. */
 #include "server/store/pool.h"
 
 #include <assert.h>
@@ -14,6 +15,7 @@ enum {
     MAX_OFFSET_PAGES = 16,
     TIDY_RELEASE_BYTES = MIB,
     TIDY_SHRINK_STEPS = 1024,
+    TIDY_BLOCKS = 64,
 };
 
 struct pool *pool_open(void) {
@@ -26,7 +28,7 @@ struct pool *pool_open(void) {
 }
 
 uint64_t pool_used_bytes(const struct pool *pool) {
-    return pool->entry_bytes - pool->closed_bytes;
+    return pool->entry_bytes - pool->closed_bytes + pool->surcharge_bytes;
 }
 
 /* Frees about `bytes` of a closed cache, and the cache itself after its last entry. */
@@ -53,7 +55,15 @@ void cache_close(struct cache *cache) {
     drain(cache, 0);
 }
 
+static void drain_discarded(struct pool *pool) {
+    if (pool->discarded_count &&
+        !shelf_drain(&pool->discarded[pool->discarded_count - 1], TIDY_BLOCKS))
+        pool->discarded_count--;
+}
+
 void pool_close(struct pool *pool) {
+    while (pool->discarded_count) drain_discarded(pool);
+    free(pool->discarded);
     LIST_EACH (cache, &pool->closed, struct cache, in_closed) drain(cache, UINT64_MAX);
     blobs_destroy(&pool->blobs);
     pages_destroy(&pool->slabs.pages);
@@ -117,6 +127,7 @@ void pool_offset_growth(struct pool *pool) {
     size_t growth_bytes = pool->slabs.pages.taken_bytes + pool->blobs.fresh_bytes;
     for (size_t i = 0; i < MIN(howmany(growth_bytes, PAGE_BYTES), MAX_OFFSET_PAGES); i++) {
         drain_closed(pool);
+        drain_discarded(pool);
         if (has_too_many_holes(pool)) pool_compact_page(pool);
     }
     release(pool, 2 * growth_bytes);
@@ -133,13 +144,15 @@ static void shrink_oversized(struct pool *pool) {
 bool pool_tidy(struct pool *pool) {
     if (has_too_many_spares(pool) || has_too_many_warm_blobs(pool))
         release(pool, TIDY_RELEASE_BYTES);
+    else if (pool->discarded_count)
+        drain_discarded(pool);
     else if (!list_is_empty(&pool->closed))
         drain_closed(pool);
     else if (!list_is_empty(&pool->oversized))
         shrink_oversized(pool);
     else if (has_too_many_holes(pool))
         pool_compact_page(pool);
-    return has_too_many_spares(pool) || has_too_many_warm_blobs(pool) ||
+    return has_too_many_spares(pool) || has_too_many_warm_blobs(pool) || pool->discarded_count ||
            !list_is_empty(&pool->closed) || !list_is_empty(&pool->oversized) ||
            has_too_many_holes(pool);
 }

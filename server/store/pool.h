@@ -17,6 +17,8 @@ struct cache {
     struct pool *pool;
     struct table table;
     uint64_t used_bytes, expiring_count;
+    uint64_t surcharge_bytes;
+    struct roster *roster; /* or NULL */
     uint32_t id;
     struct cache_policy policy;
     struct touches touches;
@@ -33,14 +35,19 @@ struct pool {
     struct blobs blobs;
     uint64_t entry_bytes;  /* the cost of all entries */
     uint64_t closed_bytes; /* of which this much waits to be freed */
+    uint64_t surcharge_bytes;
     struct list closed;    /* caches that still have entries, and so keep their ids */
     struct list oversized; /* caches whose tables may have shrinking to catch up on */
     struct cache **caches; /* by id */
     uint32_t id_count;
+    size_t roster_count;
+    struct shelf *discarded; /* whose blocks wait to be freed */
+    size_t discarded_count;
 };
 
 /* Mends all but the table after an entry's header was copied to another slot. */
 void cache_relocate(struct cache *cache, uint32_t former_handle, uint32_t handle);
+void roster_relocate(struct roster *roster, uint32_t former_handle, uint32_t handle);
 
 static inline void cache_prefetch_eviction(const struct cache *cache, const struct entry *entry) {
     uint64_t hash = entry_hash(entry, cache->table.seed);

@@ -90,6 +90,7 @@ void slabs_free(struct slabs *slabs, uint32_t handle) {
     if (page->used_slots == 0) {
         ring_remove(&slabs->pages, &slab->open_ring, number);
         pages_give(&slabs->pages, number);
+        shelf_remove(&slabs->numbers, number);
         add_excess_pages(slabs, slab, -1);
     }
 }

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "server/store/pages.h"
+#include "server/store/shelf.h"
 
 enum {
     NO_HANDLE = 0,
@@ -33,6 +34,7 @@ struct slabs {
     struct pages pages;
     uint32_t excess_pages; /* what moving slots could free */
     struct slab_class classes[SLAB_CLASSES];
+    struct shelf numbers; /* by page, for each slot: see roster.h */
 };
 
 /* The smallest class that holds `bytes`, which is at most a page. */
