@@ -34,3 +34,10 @@ static inline bool slice_is_word(struct slice slice, const char *word) {
 static inline struct slice slice_after(struct slice slice, size_t skipped) {
     return skipped ? (struct slice){slice.bytes + skipped, slice.length - skipped} : slice;
 }
+
+/* As memcmp, with a prefix before what it begins. */
+static inline int slice_compare(struct slice a, struct slice b) {
+    size_t shared = a.length < b.length ? a.length : b.length;
+    int order = shared ? memcmp(a.bytes, b.bytes, shared) : 0;
+    return order ? order : (a.length > b.length) - (a.length < b.length);
+}

@@ -10,6 +10,7 @@ struct dataset *dataset_open(void) {
     dataset->pool = pool_open();
     dataset->indexer = indexer_open(dataset->pool);
     dataset->rule_engine = rule_engine_new();
+    dataset->script_engine = script_engine_new();
     for (size_t kind = 0; kind < PROGRAM_KINDS; kind++) programs_init(&dataset->programs[kind]);
     list_init(&dataset->ticking);
     list_init(&dataset->tending);
@@ -19,6 +20,7 @@ struct dataset *dataset_open(void) {
 void dataset_close(struct dataset *dataset) {
     dataset_discard(dataset);
     rule_engine_free(dataset->rule_engine);
+    script_engine_free(dataset->script_engine);
     undo_log_free(&dataset->undo);
     indexer_close(dataset->indexer);
     pool_close(dataset->pool);

@@ -51,9 +51,17 @@ void effect_write(const struct effect *effect, struct columns *columns) {
     case EFFECT_PRESIZE:
         columns_put_number(columns, effect->expected_count);
         break;
+    case EFFECT_STORE_PROGRAM:
+    case EFFECT_DROP_PROGRAM:
+        columns_put_number(columns, effect->program_kind);
+        columns_put_number(columns, effect->version);
+        columns_put_bytes(columns, effect->key.text);
+        if (effect->kind == EFFECT_STORE_PROGRAM) columns_put_bytes(columns, effect->value);
+        break;
     case EFFECT_DELETE:
     case EFFECT_CLEAR:
     case EFFECT_RESET_TOUCHES:
+    case EFFECT_DROP_SCRIPTS:
         break;
     }
 }
@@ -78,6 +86,16 @@ static bool read_end(struct columns_reader *reader, struct effect *effect) {
     uint64_t is_hot = columns_take_number(reader);
     effect->standing.end = is_hot ? HOT_END : COLD_END;
     return is_hot <= 1;
+}
+
+static bool read_program(struct columns_reader *reader, struct effect *effect) {
+    uint64_t kind = columns_take_number(reader);
+    effect->program_kind = (enum program_kind)kind;
+    effect->version = columns_take_number(reader);
+    effect->key.text = columns_take_bytes(reader);
+    if (effect->kind == EFFECT_STORE_PROGRAM) effect->value = columns_take_bytes(reader);
+    return kind < PROGRAM_KINDS && effect->key.text.length <= MAX_NAME_BYTES &&
+           effect->value.length <= MAX_PROGRAM_BYTES;
 }
 
 static bool read_fields(struct columns_reader *reader, struct effect *effect) {
@@ -107,9 +125,13 @@ static bool read_fields(struct columns_reader *reader, struct effect *effect) {
     case EFFECT_PRESIZE:
         effect->expected_count = columns_take_number(reader);
         return effect->expected_count <= POOL_MAX_BYTES / entry_cost_of(0, 0, EXPIRES_NEVER);
+    case EFFECT_STORE_PROGRAM:
+    case EFFECT_DROP_PROGRAM:
+        return read_program(reader, effect);
     case EFFECT_DELETE:
     case EFFECT_CLEAR:
     case EFFECT_RESET_TOUCHES:
+    case EFFECT_DROP_SCRIPTS:
         return true;
     }
     return false;
@@ -149,11 +171,25 @@ bool effects_visit_invalidations(struct columns_reader effects, invalidation_vis
         case EFFECT_DEFINE:
         case EFFECT_PRESIZE:
         case EFFECT_RESET_TOUCHES:
+        case EFFECT_STORE_PROGRAM:
+        case EFFECT_DROP_PROGRAM:
+        case EFFECT_DROP_SCRIPTS:
             continue;
         }
         visit(context, &invalidation);
     }
     return columns_read_exactly(&effects);
+}
+
+static void apply_to_programs(const struct effect *effect, struct dataset *dataset) {
+    struct programs *programs = &dataset->programs[effect->program_kind];
+    if (effect->kind == EFFECT_STORE_PROGRAM)
+        programs_store(programs, effect->key.text, effect->value);
+    else
+        programs_drop(programs, effect->key.text);
+    if (effect->program_kind != PROGRAM_PROCESSOR) return;
+    dataset->definitions_version = MAX(dataset->definitions_version, effect->version);
+    dataset->definition_changes++;
 }
 
 void effect_apply_to_caches(const struct effect *effect, struct dataset *dataset) {
@@ -183,6 +219,13 @@ void effect_apply_to_caches(const struct effect *effect, struct dataset *dataset
     case EFFECT_RESET_TOUCHES:
         cache_reset_touches(keyspace->cache);
         keyspace->shared.counts.length = 0;
+        break;
+    case EFFECT_STORE_PROGRAM:
+    case EFFECT_DROP_PROGRAM:
+        apply_to_programs(effect, dataset);
+        break;
+    case EFFECT_DROP_SCRIPTS:
+        programs_clear(&dataset->programs[PROGRAM_SCRIPT]);
         break;
     default: /* effect_apply does those that have a key */
         break;

@@ -57,6 +57,7 @@ struct dataset {
 
     /* This node's own: effects do not carry these, and dataset_discard leaves them. */
     struct rule_engine *rule_engine;
+    struct script_engine *script_engine;
     struct indexer *indexer;
     struct undo_log undo;
     struct counters retired; /* of the keyspaces that are gone */

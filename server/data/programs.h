@@ -6,16 +6,15 @@
 
 #include "proto/base/columns.h"
 #include "proto/base/list.h"
+#include "server/script/script.h"
 
 /* Saved files hold these numbers. */
 enum program_kind { PROGRAM_PROCESSOR = 0, PROGRAM_SCRIPT = 1, PROGRAM_KINDS };
 
-#define MAX_PROGRAM_BYTES (256 * KIB)
+#define MAX_PROGRAM_BYTES SCRIPT_MAX_SOURCE_BYTES
 #define MAX_PROCESSORS_BYTES (2 * MIB) /* all sources together */
 #define MAX_SCRIPTS_BYTES (8 * MIB)
 enum { MAX_PROGRAMS = 4096 }; /* of each kind */
-
-struct script;
 
 struct program {
     struct slice name, source; /* a NUL follows each */
@@ -26,12 +25,15 @@ struct program {
 
 /* Those of one kind. */
 struct programs {
-    struct program **by_name;
+    struct buffer by_name;
     size_t count, source_bytes;
     struct list oldest_first;
 };
 
 void programs_init(struct programs *programs);
+
+/* In the order of their names. */
+struct program *programs_at(const struct programs *programs, size_t index);
 
 /* NULL if there is none. It lasts until that name is stored again or dropped. */
 struct program *programs_find(const struct programs *programs, struct slice name);

@@ -12,6 +12,7 @@ enum { MAX_STEPS = 64 }; /* bounds a slice of a table that is mostly empty */
  * does no harm if it takes the slot of a dropped one that the cursor is in. */
 static void write_definitions(const struct dataset *dataset, struct columns *effects) {
     dataset_write_definitions(dataset, effects);
+    programs_write(&dataset->programs[PROGRAM_SCRIPT], PROGRAM_SCRIPT, effects);
     KEYSPACES_EACH (keyspace, dataset) {
         struct effect presize = {.kind = EFFECT_PRESIZE,
                                  .keyspace = keyspace->id,

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "server/data/effect.h"
-#include "server/ops/execution.h"
+#include "server/ops/transaction.h"
 
 /* For a change that the store has made by itself. */
 static inline void turn_log(struct turn *turn, const struct effect *effect) {
@@ -15,6 +15,10 @@ static inline void turn_log(struct turn *turn, const struct effect *effect) {
 
 __attribute__((always_inline)) static inline void turn_perform(struct turn *turn,
                                                                const struct effect *effect) {
+    if (UNLIKELY(turn->transaction)) {
+        struct effect copy = *effect; /* so that the original can stay in registers */
+        if (!transaction_note(turn->transaction, &copy)) return;
+    }
     /* Logged first, for a delete's key lies in the entry that it frees. */
     turn_log(turn, effect);
     effect_apply(effect, turn->dataset);

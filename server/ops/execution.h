@@ -23,7 +23,8 @@ struct turn {
     struct columns *effects;
     uint64_t memory_limit, now_wall_ms;
     size_t work;
-    uint64_t (*clock_us)(void); /* these three are op_context's */
+    struct transaction *transaction; /* NULL outside one */
+    uint64_t (*clock_us)(void);      /* these three are op_context's */
     uint64_t script_timeout_us, *script_spent_us;
 };
 
@@ -48,6 +49,8 @@ struct op {
     uint8_t first_key; /* 0 for none */
     uint8_t key_step;  /* keys repeat to the end, this far apart; 0 for a single key */
     bool writes;
+    bool only_surveys;   /* it names no key, and yet may run in a transaction */
+    bool runs_scripts;   /* or compiles them, and so can take a whole time budget */
     bool needs_no_cache; /* runs even if the selected one is missing */
     bool (*only_reads)(const struct request *request); /* the exceptions to `writes`, or NULL */
 };
@@ -58,7 +61,12 @@ struct task {
     struct buffer lifetimes; /* MSET under a TTL rule */
     uint64_t cursor;         /* KEYS */
     struct listing listing;
+    struct selection *selection; /* ZC.PROCESS WHERE */
+    struct columns selected_keys;
 };
+
+/* Runs one command in `run->keyspace`, for a transaction. */
+void execution_run(struct execution *run, const struct request *request);
 
 /* Where to keep the command's progress. It lasts until the command has finished. */
 struct task *execution_task(struct execution *run);

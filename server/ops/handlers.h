@@ -32,5 +32,20 @@ bool cache_only_reads(const struct request *request);
 handler run_hotkeys;
 bool hotkeys_only_reads(const struct request *request);
 
+/* query_stats.c */
+handler run_query_stats;
+bool query_stats_only_reads(const struct request *request);
+
+/* processors.c */
+handler run_processor;
+bool processor_only_reads(const struct request *request);
+
+/* processing.c */
+handler run_process;
+
+/* scripts.c */
+handler run_eval, run_evalsha, run_script;
+bool script_only_reads(const struct request *request);
+
 /* dump.c */
 handler run_dump, run_restore;

@@ -10,7 +10,7 @@ enum {
     LISTED_NAMES_BYTES = 600, /* what an error has room for */
 };
 
-static uint64_t next_version(const struct turn *turn) {
+uint64_t next_definitions_version(const struct turn *turn) {
     return MAX(turn->dataset->definitions_version + 1, turn->now_wall_ms);
 }
 
@@ -18,7 +18,7 @@ void define_keyspace(struct turn *turn, uint64_t id, const Stored__Definition *d
     struct buffer packed = definition_pack(definition);
     turn_perform(turn, &(struct effect){.kind = EFFECT_DEFINE,
                                         .keyspace = id,
-                                        .version = next_version(turn),
+                                        .version = next_definitions_version(turn),
                                         .value = buffer_slice(&packed)});
     buffer_free(&packed);
     upkeep_request(turn->dataset, keyspace_by_id(turn->dataset, id));
@@ -27,7 +27,7 @@ void define_keyspace(struct turn *turn, uint64_t id, const Stored__Definition *d
 void drop_keyspace(struct turn *turn, const struct keyspace *keyspace) {
     turn_perform(turn, &(struct effect){.kind = EFFECT_DROP,
                                         .keyspace = keyspace->id,
-                                        .version = next_version(turn)});
+                                        .version = next_definitions_version(turn)});
 }
 
 struct keyspace *open_keyspace(struct turn *turn, struct slice name) {
@@ -62,7 +62,8 @@ void refuse_cache_name(const struct dataset *dataset, struct slice name, struct 
     buffer_free(&names);
 }
 
-static bool is_printable_word(struct slice name) {
+bool is_plain_name(struct slice name) {
+    if (name.length == 0 || name.length > MAX_NAME_BYTES) return false;
     while (name.length > 0) {
         uint32_t code;
         size_t length = text_decode(name, &code);
@@ -87,7 +88,7 @@ static size_t count_named_caches(const struct dataset *dataset) {
 
 bool admit_new_name(struct execution *run, struct slice name) {
     if (name_is_numbered(name)) return true;
-    if (name.length == 0 || name.length > MAX_NAME_BYTES || !is_printable_word(name))
+    if (!is_plain_name(name))
         reply_error(run->reply,
                     "ERR '%s' cannot name a cache; use 1 to %d bytes of printable text, with no "
                     "spaces",

@@ -10,6 +10,12 @@ struct keyspace *open_keyspace(struct turn *turn, struct slice name);
 /* The error for such a name, which lists those that exist. */
 void refuse_cache_name(const struct dataset *dataset, struct slice name, struct reply *reply);
 
+/* 1 to MAX_NAME_BYTES of printable text, with no spaces. */
+bool is_plain_name(struct slice name);
+
+/* For an effect that changes the definitions. */
+uint64_t next_definitions_version(const struct turn *turn);
+
 /* For a name that no cache has. False if it has written why none may. */
 bool admit_new_name(struct execution *run, struct slice name);
 

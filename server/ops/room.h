@@ -40,3 +40,16 @@ void room_settle(struct execution *run);
  * slice, and is true if more is over. */
 bool room_shrink_keyspace(struct turn *turn, struct keyspace *keyspace);
 bool room_shrink_dataset(struct turn *turn);
+
+/* In a transaction, room_admit only refuses, and room_settle does nothing. The rest is for its
+ * commit. */
+bool room_is_lacking(const struct turn *turn, const struct keyspace *keyspace);
+
+struct written {
+    struct keyspace *keyspace;
+    struct entry *entry;
+};
+
+/* Evicts for these entries, which are distinct and grouped by keyspace, and spares them. If they
+ * cannot fit together, it changes nothing and returns the error. Otherwise NULL. */
+const char *room_settle_together(struct turn *turn, const struct written *written, size_t count);

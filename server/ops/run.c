@@ -9,6 +9,7 @@
 #include "server/ops/names.h"
 #include "server/ops/sharing.h"
 #include "server/ops/upkeep.h"
+#include "server/query/selection.h"
 
 /* In place of the key count of a request that cannot run. */
 #define REFUSED SIZE_MAX
@@ -143,6 +144,10 @@ static size_t run_window(struct execution *run, const struct request *requests, 
     return begun;
 }
 
+void execution_run(struct execution *run, const struct request *request) {
+    run_window(run, request, 1);
+}
+
 /* Dropping a keyspace has released all of its reservations. */
 static void release_reservation(struct dataset *dataset, struct task *task) {
     struct keyspace *keyspace = keyspace_by_id(dataset, task->keyspace);
@@ -221,6 +226,8 @@ void ops_abandon(struct dataset *dataset, struct task **task) {
     release_reservation(dataset, *task);
     columns_free(&(*task)->listing.results.columns);
     buffer_free(&(*task)->lifetimes);
+    selection_close((*task)->selection);
+    columns_free(&(*task)->selected_keys);
     free(*task);
     *task = NULL;
 }

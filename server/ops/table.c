@@ -10,6 +10,8 @@
 #define KEY_VALUE_PAIRS .first_key = 1, .key_step = 2
 #define KEY_AFTER_SUBCOMMAND .first_key = 2
 #define NO_KEY .first_key = 0
+#define SURVEY .only_surveys = true
+#define SCRIPTED .runs_scripts = true
 #define WRITES .writes = true
 
 /* op_find goes down the rows, so the busiest come first. */
@@ -19,6 +21,7 @@ static const struct op ops[] = {
     {NAME("mget"), run_mget, -2, ALL_KEYS},
     {NAME("del"), run_del, -2, ALL_KEYS, WRITES},
     {NAME("incr"), run_incr, 2, ONE_KEY, WRITES},
+    {NAME("evalsha"), run_evalsha, -3, NO_KEY, WRITES, SCRIPTED},
     {NAME("setex"), run_setex, 4, ONE_KEY, WRITES},
     {NAME("mset"), run_mset, -3, KEY_VALUE_PAIRS, WRITES},
     {NAME("incrby"), run_incrby, 3, ONE_KEY, WRITES},
@@ -28,6 +31,10 @@ static const struct op ops[] = {
     {NAME("unlink"), run_del, -2, ALL_KEYS, WRITES},
     {NAME("ttl"), run_ttl, 2, ONE_KEY},
     {NAME("pttl"), run_pttl, 2, ONE_KEY},
+    {NAME("zc.process"), run_process, -4, NO_KEY, WRITES, SCRIPTED},
+    {NAME("eval"), run_eval, -3, NO_KEY, WRITES, SCRIPTED},
+    {NAME("evalsha_ro"), run_evalsha, -3, NO_KEY, SCRIPTED},
+    {NAME("eval_ro"), run_eval, -3, NO_KEY, SCRIPTED},
     {NAME("getex"), run_getex, -2, ONE_KEY, WRITES},
     {NAME("getdel"), run_getdel, 2, ONE_KEY, WRITES},
     {NAME("getset"), run_getset, 3, ONE_KEY, WRITES},
@@ -47,14 +54,19 @@ static const struct op ops[] = {
     {NAME("zc.restore"), run_restore, 5, ONE_KEY, WRITES},
     {NAME("memory"), run_memory, -2, KEY_AFTER_SUBCOMMAND},
     {NAME("object"), run_object, -2, KEY_AFTER_SUBCOMMAND},
-    {NAME("scan"), run_scan, -2, NO_KEY},
-    {NAME("zc.scan"), run_prefix_scan, 4, NO_KEY},
-    {NAME("keys"), run_keys, 2, NO_KEY},
-    {NAME("dbsize"), run_dbsize, 1, NO_KEY},
+    {NAME("scan"), run_scan, -2, SURVEY},
+    {NAME("zc.scan"), run_prefix_scan, 4, SURVEY},
+    {NAME("keys"), run_keys, 2, SURVEY},
+    {NAME("dbsize"), run_dbsize, 1, SURVEY},
     {NAME("flushdb"), run_flushdb, -1, NO_KEY, WRITES},
     {NAME("flushall"), run_flushall, -1, NO_KEY, WRITES},
     {NAME("zc.dump"), run_dump, -2, NO_KEY},
     {NAME("zc.hotkeys"), run_hotkeys, -2, NO_KEY, WRITES, .only_reads = hotkeys_only_reads},
+    {NAME("zc.querystats"), run_query_stats, -1, NO_KEY, WRITES,
+     .only_reads = query_stats_only_reads},
+    {NAME("zc.processor"), run_processor, -2, NO_KEY, WRITES, SCRIPTED,
+     .only_reads = processor_only_reads, .needs_no_cache = true},
+    {NAME("script"), run_script, -2, NO_KEY, WRITES, SCRIPTED, .only_reads = script_only_reads},
     {NAME("zc.cache"), run_cache, -2, NO_KEY, WRITES, .only_reads = cache_only_reads,
      .needs_no_cache = true},
 };
@@ -63,6 +75,12 @@ const struct op *op_find(struct slice name) {
     for (const struct op *op = ops; op < ops + COUNT_OF(ops); op++)
         if (word_is(name, op->name)) return op;
     return NULL;
+}
+
+bool batch_runs_scripts(const struct batch *batch) {
+    for (size_t i = 0; i < batch->count; i++)
+        if (batch->requests[i].op && batch->requests[i].op->runs_scripts) return true;
+    return false;
 }
 
 bool request_writes(const struct request *request) {

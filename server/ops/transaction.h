@@ -45,3 +45,8 @@ struct columns_reader transaction_run(struct transaction *transaction, struct ke
 const char *transaction_commit(struct transaction *transaction);
 
 void transaction_roll_back(struct transaction *transaction);
+
+/* For turn_perform: keeps what the effect will replace. False if that is too much, in which case
+ * the effect must not be performed, and the transaction cannot commit. */
+struct effect;
+bool transaction_note(struct transaction *transaction, const struct effect *effect);

@@ -1,0 +1,224 @@
+#include "server/ops/transaction.h"
+
+#include <stdlib.h>
+
+#include "server/ops/arguments.h"
+#include "server/ops/entries.h"
+#include "server/ops/names.h"
+#include "server/ops/room.h"
+#include "server/ops/table.h"
+#include "server/ops/upkeep.h"
+
+_Static_assert(MAX_TRANSACTION_BYTES == 64 * MIB, "the error names the limit");
+#define TOO_LARGE "ERR a transaction may write and replace at most 64 MiB; change less at a time"
+
+/* How to take one change back. */
+struct step {
+    enum effect_kind kind;
+    struct keyspace *keyspace;
+    uint64_t key_hash;
+    size_t text_offset, key_length, value_length;
+    uint64_t expires_wall_ms;
+    struct standing standing;
+};
+
+static size_t step_count(const struct undo_log *undo) {
+    return undo->steps.length / sizeof(struct step);
+}
+
+static const struct step *step_at(const struct undo_log *undo, size_t index) {
+    return (const struct step *)undo->steps.bytes + index;
+}
+
+static struct cache_key key_of(const struct undo_log *undo, const struct step *step) {
+    return (struct cache_key){{undo->texts.bytes + step->text_offset, step->key_length},
+                              step->key_hash};
+}
+
+void transaction_begin(struct transaction *transaction, struct execution *run) {
+    const struct columns *effects = run->turn.effects;
+    transaction->outer = run;
+    transaction->inner = (struct execution){
+        .turn = run->turn, .reply = &transaction->result, .task = &transaction->task};
+    transaction->inner.turn.transaction = transaction;
+    transaction->task = NULL;
+    transaction->undo = &run->turn.dataset->undo;
+    transaction->result = (struct reply){REPLY_NATIVE, transaction->undo->result};
+    transaction->logged_numbers = effects ? effects->numbers.length : 0;
+    transaction->logged_bytes = effects ? effects->bytes.length : 0;
+    transaction->bytes = 0;
+    transaction->is_too_large = false;
+}
+
+struct keyspace *transaction_open(struct transaction *transaction, struct slice cache_name) {
+    return open_keyspace(&transaction->inner.turn, cache_name);
+}
+
+/* Time stands still in a transaction, so an entry that is due was due before it began. */
+static bool outlives_rollback(const struct turn *turn, const struct effect *effect) {
+    return !effect_has_key(effect) ||
+           (effect->kind == EFFECT_DELETE && is_due(turn, effect->entry));
+}
+
+bool transaction_note(struct transaction *transaction, const struct effect *effect) {
+    struct undo_log *undo = transaction->undo;
+    const struct turn *turn = &transaction->inner.turn;
+    if (outlives_rollback(turn, effect)) {
+        if (turn->effects) effect_write(effect, &undo->kept);
+        return true;
+    }
+
+    struct keyspace *keyspace = transaction->inner.keyspace;
+    struct cache *cache = keyspace->cache;
+    struct cache_key key =
+        effect->kind == EFFECT_DELETE ? cache_key(cache, effect->key.text) : effect->key;
+    const struct entry *old = effect_has_value(effect) ? cache_find(cache, key) : effect->entry;
+    struct step step = {.kind = EFFECT_DELETE, .keyspace = keyspace, .key_hash = key.hash};
+    struct slice value = SLICE("");
+    if (old) {
+        step.kind = effect->kind == EFFECT_RETIME ? EFFECT_RETIME : EFFECT_LOAD;
+        step.expires_wall_ms = entry_expires_wall_ms(old);
+        step.standing =
+            (struct standing){cache_generation(cache, old), cache_touches(cache, old), HOT_END};
+        if (step.kind == EFFECT_LOAD) value = entry_value(old);
+    }
+
+    transaction->bytes += sizeof step + key.text.length + value.length + effect->value.length;
+    transaction->is_too_large = transaction->bytes > MAX_TRANSACTION_BYTES;
+    if (transaction->is_too_large) return false;
+    step.text_offset = undo->texts.length;
+    step.key_length = key.text.length;
+    step.value_length = value.length;
+    *(struct step *)buffer_extend(&undo->steps, sizeof step) = step;
+    buffer_reserve(&undo->texts, key.text.length + value.length);
+    buffer_append(&undo->texts, key.text);
+    buffer_append(&undo->texts, value);
+    return true;
+}
+
+static void run_in(struct transaction *transaction, struct keyspace *keyspace,
+                   const struct request *request) {
+    struct execution *inner = &transaction->inner;
+    struct turn *turn = &inner->turn;
+    bool is_foreign = keyspace != transaction->outer->keyspace;
+    if (is_foreign) keyspace_lead(keyspace, turn->memory_limit, turn->effects != NULL);
+    inner->keyspace = keyspace;
+    turn->work = 0;
+    execution_run(inner, request);
+    transaction->outer->turn.work += turn->work;
+    if (is_foreign) {
+        keyspace_note_size(turn->dataset, keyspace);
+        upkeep_request(turn->dataset, keyspace);
+    }
+    if (LIKELY(!inner->unfinished)) return;
+
+    inner->unfinished = false;
+    ops_abandon(turn->dataset, &transaction->task);
+    reply_error(inner->reply,
+                "ERR '%s' has too many keys to go through inside a script; use SCAN, or name fewer",
+                request->op->name.bytes);
+}
+
+struct columns_reader transaction_run(struct transaction *transaction, struct keyspace *keyspace,
+                                      const struct slice *args, size_t arg_count) {
+    struct reply *result = &transaction->result;
+    result->columns.numbers.length = result->columns.bytes.length = 0;
+    struct request request = {op_find(args[0]), args, arg_count};
+    if (UNLIKELY(request.op && request.op->first_key == 0 && !request.op->only_surveys))
+        reply_error(result,
+                    "ERR This command is not allowed from script: '%s' cannot be part of a "
+                    "transaction",
+                    request.op->name.bytes);
+    else if (LIKELY(!transaction->is_too_large))
+        run_in(transaction, keyspace, &request);
+
+    if (UNLIKELY(transaction->is_too_large)) {
+        columns_clear(&result->columns);
+        reply_error(result, TOO_LARGE);
+    }
+    return columns_read(&result->columns);
+}
+
+static void end(struct transaction *transaction) {
+    struct undo_log *undo = transaction->undo;
+    undo->result = transaction->result.columns;
+    columns_clear(&undo->result);
+    columns_clear(&undo->kept);
+    buffer_clear(&undo->steps);
+    buffer_clear(&undo->texts);
+}
+
+static void take_back(struct dataset *dataset, const struct step *step) {
+    struct effect effect = {.kind = step->kind,
+                            .keyspace = step->keyspace->id,
+                            .key = key_of(&dataset->undo, step),
+                            .expires_wall_ms = step->expires_wall_ms,
+                            .standing = step->standing};
+    effect.value = (struct slice){effect.key.text.bytes + step->key_length, step->value_length};
+    if (!effect_has_value(&effect)) effect.entry = cache_find(step->keyspace->cache, effect.key);
+    effect_apply(&effect, dataset);
+    keyspace_note_size(dataset, step->keyspace);
+}
+
+void transaction_roll_back(struct transaction *transaction) {
+    struct turn *turn = &transaction->outer->turn;
+    struct undo_log *undo = transaction->undo;
+    for (size_t i = step_count(undo); i > 0; i--) take_back(turn->dataset, step_at(undo, i - 1));
+    turn->work += step_count(undo);
+    if (turn->effects) {
+        turn->effects->numbers.length = transaction->logged_numbers;
+        turn->effects->bytes.length = transaction->logged_bytes;
+        columns_append(turn->effects, columns_read(&undo->kept));
+    }
+    end(transaction);
+}
+
+static bool has_passed_a_limit(const struct transaction *transaction) {
+    const struct undo_log *undo = transaction->undo;
+    for (size_t i = 0; i < step_count(undo); i++)
+        if (room_is_lacking(&transaction->outer->turn, step_at(undo, i)->keyspace)) return true;
+    return false;
+}
+
+static int by_keyspace_and_entry(const void *left, const void *right) {
+    const struct written *a = left, *b = right;
+    if (a->keyspace != b->keyspace) return a->keyspace->id < b->keyspace->id ? -1 : 1;
+    return ((uintptr_t)a->entry > (uintptr_t)b->entry) -
+           ((uintptr_t)a->entry < (uintptr_t)b->entry);
+}
+
+/* Fills room for one a step with the entries that the steps have left, and returns their number. */
+static size_t list_written(const struct undo_log *undo, struct written *written) {
+    size_t count = 0, distinct = 0;
+    for (size_t i = 0; i < step_count(undo); i++) {
+        const struct step *step = step_at(undo, i);
+        struct entry *entry = cache_find(step->keyspace->cache, key_of(undo, step));
+        if (entry) written[count++] = (struct written){step->keyspace, entry};
+    }
+    qsort(written, count, sizeof *written, by_keyspace_and_entry);
+    for (size_t i = 0; i < count; i++)
+        if (i == 0 || written[i].entry != written[distinct - 1].entry)
+            written[distinct++] = written[i];
+    return distinct;
+}
+
+static const char *make_room(struct transaction *transaction) {
+    struct undo_log *undo = transaction->undo;
+    struct written *written = (struct written *)buffer_reserve(&transaction->result.columns.numbers,
+                                                               step_count(undo) * sizeof *written);
+    return room_settle_together(&transaction->outer->turn, written, list_written(undo, written));
+}
+
+const char *transaction_commit(struct transaction *transaction) {
+    const struct execution *outer = transaction->outer;
+    const char *error = transaction->is_too_large ? TOO_LARGE : NULL;
+    if (!error && has_passed_a_limit(transaction)) {
+        if (outer->keyspace) keyspace_note_size(outer->turn.dataset, outer->keyspace);
+        error = make_room(transaction);
+    }
+    if (error)
+        transaction_roll_back(transaction);
+    else
+        end(transaction);
+    return error;
+}
