@@ -3,7 +3,7 @@
  *
  * Row r lies in chunk r / CHUNK_ROWS. A row keeps its place while its entry lives, overwritten or
  * not, so a scan that yields between chunks sees no entry twice and misses none that stays. A key
- * that is deleted and put again is a new entry.
+ * that is deleted and put again is a new entry, unless that is a rollback.
  *
  * Pointers, texts and codes last until the cache next changes or the dataset is tidied. A scan that
  * yields keeps only its chunk's number, its columns' numbers and the version. */

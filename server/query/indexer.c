@@ -26,6 +26,7 @@ struct indexer *indexer_open(struct pool *pool) {
     struct indexer *indexer = must_allocate(sizeof *indexer);
     *indexer =
         (struct indexer){.pool = pool, .text_pool = pool_open(), .reader = path_reader_new()};
+    pool_forgo_huge_pages(indexer->text_pool);
     list_init(&indexer->busy);
     return indexer;
 }

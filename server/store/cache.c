@@ -3,8 +3,6 @@
 #include "proto/base/memory.h"
 #include "server/store/pool.h"
 
-enum { PREFETCH_BATCH = 64 };
-
 static void start_empty(struct cache *cache, struct pool *pool, uint64_t hash_seed) {
     *cache = (struct cache){.pool = pool, .order.slabs = &pool->slabs};
     list_init(&cache->in_oversized);
@@ -119,8 +117,11 @@ static void prefetch_batch(const struct cache *cache, const struct cache_key *ke
 }
 
 void cache_prefetch(const struct cache *cache, const struct cache_key *keys, size_t count) {
-    for (size_t i = 0; i < count; i += PREFETCH_BATCH)
-        prefetch_batch(cache, &keys[i], MIN(count - i, PREFETCH_BATCH));
+    for (size_t i = 0; i < count; i += PREFETCH_BATCH) {
+        size_t batch_count = MIN(count - i, PREFETCH_BATCH);
+        prefetch_batch(cache, &keys[i], batch_count);
+        if (UNLIKELY(cache->roster)) roster_prefetch(cache->roster, &keys[i], batch_count);
+    }
 }
 
 struct entry *cache_find(const struct cache *cache, struct cache_key key) {

@@ -35,6 +35,9 @@ struct pool *pool_open(void);
 /* Close its caches first. */
 void pool_close(struct pool *pool);
 
+/* Lookups get slower, but growth never waits some milliseconds for a huge page. */
+void pool_forgo_huge_pages(struct pool *pool);
+
 /* The sum of cache_used_bytes. Resident memory stays within a few percent and some MiB of it. */
 uint64_t pool_used_bytes(const struct pool *pool);
 

@@ -38,6 +38,7 @@ struct pages {
     uint32_t spare_count;
     struct chunk *chunks;
     uint32_t frame_count;
+    bool forgoes_huge_pages;
     size_t taken_bytes; /* since the pool last reset it */
 };
 

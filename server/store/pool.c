@@ -27,6 +27,10 @@ struct pool *pool_open(void) {
     return pool;
 }
 
+void pool_forgo_huge_pages(struct pool *pool) {
+    pool->slabs.pages.forgoes_huge_pages = true;
+}
+
 uint64_t pool_used_bytes(const struct pool *pool) {
     return pool->entry_bytes - pool->closed_bytes + pool->surcharge_bytes;
 }
@@ -142,6 +146,7 @@ static void shrink_oversized(struct pool *pool) {
 }
 
 bool pool_tidy(struct pool *pool) {
+    pool->tidy_count++;
     if (has_too_many_spares(pool) || has_too_many_warm_blobs(pool))
         release(pool, TIDY_RELEASE_BYTES);
     else if (pool->discarded_count)

@@ -5,7 +5,7 @@
 #include "server/store/table.h"
 #include "server/store/touches.h"
 
-enum { CACHE_IDS = 1 << CACHE_ID_BITS };
+enum { CACHE_IDS = 1 << CACHE_ID_BITS, PREFETCH_BATCH = 64 };
 
 struct walk {
     unsigned from_generation;
@@ -40,6 +40,7 @@ struct pool {
     struct list oversized; /* caches whose tables may have shrinking to catch up on */
     struct cache **caches; /* by id */
     uint32_t id_count;
+    uint64_t tidy_count;
     size_t roster_count;
     struct shelf *discarded; /* whose blocks wait to be freed */
     size_t discarded_count;
@@ -48,6 +49,9 @@ struct pool {
 /* Mends all but the table after an entry's header was copied to another slot. */
 void cache_relocate(struct cache *cache, uint32_t former_handle, uint32_t handle);
 void roster_relocate(struct roster *roster, uint32_t former_handle, uint32_t handle);
+
+/* Fetches what roster_find will read, for up to PREFETCH_BATCH keys. */
+void roster_prefetch(const struct roster *roster, const struct cache_key *keys, size_t count);
 
 static inline void cache_prefetch_eviction(const struct cache *cache, const struct entry *entry) {
     uint64_t hash = entry_hash(entry, cache->table.seed);

@@ -1,5 +1,6 @@
 #include "server/store/roster.h"
 
+#include "proto/base/buffer.h"
 #include "server/store/array.h"
 #include "server/store/pool.h"
 
@@ -15,6 +16,9 @@ struct roster {
     uint64_t *full_blocks;  /* a bit for each */
     size_t word_count;      /* of those */
     size_t first_open_word; /* those below have all their bits set */
+
+    struct buffer vacated; /* a stack of numbers */
+    uint64_t tidy_count;   /* the pool's, when that was begun */
 };
 
 struct roster *roster_open(struct cache *cache) {
@@ -30,6 +34,7 @@ void roster_close(struct roster *roster) {
     shelf_discard(&roster->blocks, pool);
     roster->cache->roster = NULL;
     free(roster->full_blocks);
+    buffer_free(&roster->vacated);
     free(roster);
 }
 
@@ -69,14 +74,31 @@ static void pair(struct roster *roster, uint32_t number, uint32_t handle) {
     block_of(roster, number)->handles[number % ROSTER_BLOCK] = handle;
 }
 
-/* What lies beside a slot may be left from an earlier entry, so the roster must agree with it. */
-static uint32_t number_of(const struct roster *roster, uint32_t handle) {
+/* NULL if no entry of its page has had a number. */
+static const uint32_t *beside_slot(const struct roster *roster, uint32_t handle) {
     const struct slabs *slabs = &roster->cache->pool->slabs;
     const uint32_t *numbers = shelf_get(&slabs->numbers, handle >> SLOT_INDEX_BITS);
-    if (!numbers) return NO_NUMBER;
-    uint32_t number = numbers[handle % MAX_SLOTS_PER_PAGE];
-    const struct block *block = block_of(roster, number);
-    return LIKELY(block && block->handles[number % ROSTER_BLOCK] == handle) ? number : NO_NUMBER;
+    return numbers ? &numbers[handle % MAX_SLOTS_PER_PAGE] : NULL;
+}
+
+/* What lies beside a slot may be left from an earlier entry, so the roster must agree with it. */
+static uint32_t number_of(const struct roster *roster, uint32_t handle) {
+    const uint32_t *number = beside_slot(roster, handle);
+    const struct block *block = number ? block_of(roster, *number) : NULL;
+    return LIKELY(block && block->handles[*number % ROSTER_BLOCK] == handle) ? *number : NO_NUMBER;
+}
+
+void roster_prefetch(const struct roster *roster, const struct cache_key *keys, size_t count) {
+    const uint32_t *numbers[PREFETCH_BATCH];
+    for (size_t i = 0; i < count; i++) {
+        const uint32_t *handle = table_find(&roster->cache->table, keys[i]);
+        numbers[i] = handle ? beside_slot(roster, *handle) : NULL;
+        prefetch(numbers[i]);
+    }
+    for (size_t i = 0; i < count; i++) {
+        const struct block *block = numbers[i] ? block_of(roster, *numbers[i]) : NULL;
+        if (block) prefetch(&block->handles[*numbers[i] % ROSTER_BLOCK]);
+    }
 }
 
 static uint32_t handle_of(const struct roster *roster, const struct entry *entry) {
@@ -84,15 +106,32 @@ static uint32_t handle_of(const struct roster *roster, const struct entry *entry
     return *table_locate(table, entry_hash(entry, table->seed), entry);
 }
 
-uint32_t roster_add(struct roster *roster, const struct entry *entry) {
+static struct buffer *lately_vacated(struct roster *roster) {
+    if (roster->tidy_count != roster->cache->pool->tidy_count) buffer_clear(&roster->vacated);
+    roster->tidy_count = roster->cache->pool->tidy_count;
+    return &roster->vacated;
+}
+
+static uint32_t pick_number(struct roster *roster) {
+    struct buffer *vacated = lately_vacated(roster);
+    uint32_t number;
+    if (vacated->length) {
+        vacated->length -= sizeof number;
+        memcpy(&number, vacated->bytes + vacated->length, sizeof number);
+        return number;
+    }
     size_t at = first_open_block(roster);
+    const struct block *block = shelf_get(&roster->blocks, at);
+    return (uint32_t)(at * ROSTER_BLOCK + (block ? first_clear_bit(block->taken, 0) : 0));
+}
+
+uint32_t roster_add(struct roster *roster, const struct entry *entry) {
+    uint32_t number = pick_number(roster);
+    size_t at = number / ROSTER_BLOCK, place = number % ROSTER_BLOCK;
     struct block *block = shelf_get(&roster->blocks, at);
     if (!block) block = shelf_add(&roster->blocks, at, sizeof *block);
-    size_t place = first_clear_bit(block->taken, 0);
     block->taken[place / 64] |= bit_of(place);
     if (++block->count == ROSTER_BLOCK) roster->full_blocks[at / 64] |= bit_of(at);
-
-    uint32_t number = (uint32_t)(at * ROSTER_BLOCK + place);
     pair(roster, number, handle_of(roster, entry));
     return number;
 }
@@ -105,6 +144,7 @@ void roster_remove(struct roster *roster, uint32_t number) {
     roster->full_blocks[at / 64] &= ~bit_of(at);
     roster->first_open_word = MIN(roster->first_open_word, at / 64);
     if (--block->count == 0) shelf_remove(&roster->blocks, at);
+    memcpy(buffer_extend(lately_vacated(roster), sizeof number), &number, sizeof number);
 }
 
 void roster_relocate(struct roster *roster, uint32_t former_handle, uint32_t handle) {

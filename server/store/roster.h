@@ -1,5 +1,8 @@
 /* Small numbers for a cache's entries. An entry keeps its number however it is moved or
- * overwritten, and each finds the other in constant time. The lowest vacant number is given first.
+ * overwritten, and each finds the other in constant time.
+ *
+ * The lowest vacant number is given first, except that those vacated since the last pool_tidy come
+ * back in reverse. So undoing changes, newest first, gives each entry its old number.
  *
  * The entry itself pays nothing: its number lies in an array beside its page. */
 #pragma once
