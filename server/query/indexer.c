@@ -254,15 +254,20 @@ static void drop(struct indexes *indexes, struct index *index) {
     indexes->version = ++indexes->indexer->last_version;
 }
 
+static void append(struct indexes *indexes, struct index index) {
+    indexes->paths[indexes->count] = index.path->json;
+    indexes->each[indexes->count++] = index;
+}
+
 static void drop_all_but(struct indexes *indexes, char *const *path_texts, size_t count) {
-    size_t kept = 0;
-    for (size_t i = 0; i < indexes->count; i++) {
+    size_t former_count = indexes->count;
+    indexes->count = 0;
+    for (size_t i = 0; i < former_count; i++) {
         if (is_among(indexes->each[i].path->text, path_texts, count))
-            indexes->each[kept++] = indexes->each[i];
+            append(indexes, indexes->each[i]);
         else
             drop(indexes, &indexes->each[i]);
     }
-    indexes->count = kept;
 }
 
 struct indexes *indexes_define(struct indexer *indexer, struct indexes *indexes,
@@ -276,11 +281,9 @@ struct indexes *indexes_define(struct indexer *indexer, struct indexes *indexes,
     drop_all_but(indexes, path_texts, count);
     for (size_t i = 0; i < count; i++) {
         if (indexes_find(indexes, path_texts[i]) != NO_INDEX) continue;
-        indexes->each[indexes->count++] =
-            (struct index){.path = path_parse(slice_of(path_texts[i]))};
+        append(indexes, (struct index){.path = path_parse(slice_of(path_texts[i]))});
         indexes->build_cursor = 0;
     }
-    for (size_t i = 0; i < count; i++) indexes->paths[i] = indexes->each[i].path->json;
     if (cache_count(cache) == 0) set_built(indexes);
     update_charge(indexes);
     request_slice(indexes);
