@@ -8,6 +8,7 @@
 #include <yajl/yajl_gen.h>
 #include <yajl/yajl_tree.h>
 
+#include "proto/base/spelling.h"
 #include "proto/base/text.h"
 #include "proto/json/fields.h"
 
@@ -126,13 +127,7 @@ void json_double(struct json_writer *json, double number) {
         json_null(json);
         return;
     }
-    /* 17 digits are always exact, but show 0.1 as 0.10000000000000001. */
-    char digits[32];
-    for (int precision = 15; precision <= 17; precision++) {
-        snprintf(digits, sizeof digits, "%.*g", precision, number);
-        if (strtod(digits, NULL) == number) break;
-    }
-    write_digits(json, digits);
+    write_digits(json, spell_real(number).text);
 }
 
 void json_bool(struct json_writer *json, bool truth) {

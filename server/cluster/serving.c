@@ -10,6 +10,10 @@
 #define MAX_TURN_BYTES (8 * MIB)
 #define MAX_UNCOMMITTED_BYTES (32 * MIB)
 
+/* Past this, calls with scripts wait in their order, and all others go on. So a turn holds one slow
+ * script at most. */
+#define MAX_TURN_SCRIPT_US (5 * MS_US)
+
 #define RECLAIM_INTERVAL_US (10 * MS_US)
 
 /* Bounds one turn's work after a pause has let many calls pile up. */
@@ -142,11 +146,13 @@ static void run(struct partition *node, struct call *call) {
     call_note_sending(node, call);
     if (call->writes && settle_retry(node, call)) return;
 
+    bool had_taken_effect = ops_has_taken_effect(call->passage.task);
     struct op_context context = context_of(node);
     call->answered = ops_run(&context, &call->batch, &call->reply, &call->passage.task);
     journal_if_alone(node);
     if (call->answered == 0) {
-        call->passage.sendings--;
+        /* The slice that first takes effect counts as a sending, so "not applied" stays true. */
+        if (had_taken_effect || !ops_has_taken_effect(call->passage.task)) call->passage.sendings--;
         serving_postpone(node, call);
         node->wants_turn = true;
         return;
@@ -156,8 +162,16 @@ static void run(struct partition *node, struct call *call) {
     answer_when_committed(node, call);
 }
 
+static bool holds_back_script(struct serving *serving, const struct call *call) {
+    if (LIKELY(serving->turn_script_us < MAX_TURN_SCRIPT_US && !serving->scripts_wait))
+        return false;
+    if (!batch_runs_scripts(&call->batch)) return false;
+    serving->scripts_wait = true;
+    return true;
+}
+
 static bool admits(struct partition *node, const struct call *call) {
-    if (node->serving.turn_bytes >= MAX_TURN_BYTES) {
+    if (node->serving.turn_bytes >= MAX_TURN_BYTES || holds_back_script(&node->serving, call)) {
         node->wants_turn = true;
         return false;
     }
@@ -178,6 +192,7 @@ static void resume_postponed(struct partition *node) {
     struct list *postponed = &node->serving.postponed;
     const struct list *last = postponed->previous; /* those postponed again go behind it */
     size_t command_count = 0;
+    node->serving.scripts_wait = false;
     LIST_EACH (call, postponed, struct call, passage.in_queue) {
         bool is_last = &call->passage.in_queue == last;
         if (command_count >= MAX_RESUMED_COMMANDS) {
@@ -209,7 +224,7 @@ void serving_turn(struct partition *node) {
     if (leader_admits(node, false)) resume_postponed(node);
     reclaim(node);
     serving_seal(node);
-    node->serving.turn_bytes = 0;
+    node->serving.turn_bytes = node->serving.turn_script_us = 0;
 }
 
 void serving_release(struct partition *node) {

@@ -10,8 +10,9 @@ struct serving {
     struct list postponed; /* not admitted yet, or in need of more turns */
     struct list held;      /* by observed index */
     struct changes open_record;
-    size_t turn_bytes; /* of records and replies made since the last turn */
-    uint64_t turn_script_us;
+    size_t turn_bytes;       /* of records and replies made since the last turn */
+    uint64_t turn_script_us; /* that scripts have taken since the last turn */
+    bool scripts_wait;       /* among the postponed, so new ones go behind them */
     uint64_t reclaim_due_boot_us;
 };
 

@@ -1,7 +1,8 @@
 /* What a handler is given: one command, its keys already hashed, and the turn that it runs in.
  *
  * A handler writes exactly one result, or else sets `unfinished` having changed nothing that the
- * command asked for. It reaches entries through entries.h and room.h, so every change is logged. */
+ * command asked for (unless its task says so). It reaches entries through entries.h and room.h, so
+ * every change is logged. */
 #pragma once
 
 #include "server/data/keyspace.h"
@@ -63,6 +64,9 @@ struct task {
     struct listing listing;
     struct selection *selection; /* ZC.PROCESS WHERE */
     struct columns selected_keys;
+    struct query *query; /* ZC.QUERY */
+    uint64_t queried_keyspace;
+    bool has_taken_effect; /* DELETE and CREATE INDEX, which may run again */
 };
 
 /* Runs one command in `run->keyspace`, for a transaction. */

@@ -32,6 +32,10 @@ bool cache_only_reads(const struct request *request);
 handler run_hotkeys;
 bool hotkeys_only_reads(const struct request *request);
 
+/* queries.c */
+handler run_query, run_query_more;
+bool query_only_reads(const struct request *request);
+
 /* query_stats.c */
 handler run_query_stats;
 bool query_stats_only_reads(const struct request *request);

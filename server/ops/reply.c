@@ -1,8 +1,10 @@
 #include "server/ops/reply.h"
 
+#include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "proto/base/spelling.h"
 #include "proto/client.pb-c.h"
 #include "server/ops/decimal.h"
 
@@ -113,6 +115,28 @@ void reply_map(struct reply *reply, size_t pair_count) {
         put_head(reply, '*', (int64_t)(2 * pair_count));
     else
         put_head(reply, '%', (int64_t)pair_count);
+}
+
+void reply_boolean(struct reply *reply, bool truth) {
+    if (reply->form == REPLY_RESP3)
+        buffer_append(&reply->columns.bytes, truth ? SLICE("#t\r\n") : SLICE("#f\r\n"));
+    else
+        reply_integer(reply, truth);
+}
+
+void reply_double(struct reply *reply, double number) {
+    struct spelling digits = spell_real(number);
+    if (reply->form == REPLY_RESP3)
+        buffer_printf(&reply->columns.bytes, ",%s\r\n", isnan(number) ? "nan" : digits.text);
+    else
+        reply_bytes(reply, slice_of(digits.text));
+}
+
+void reply_set(struct reply *reply, size_t count) {
+    if (reply->form == REPLY_RESP3)
+        put_head(reply, '~', (int64_t)count);
+    else
+        reply_array(reply, count);
 }
 
 void reply_error(struct reply *reply, const char *format, ...) {

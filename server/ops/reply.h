@@ -24,6 +24,11 @@ void reply_text(struct reply *reply, struct slice text);
 void reply_array(struct reply *reply, size_t count);
 void reply_map(struct reply *reply, size_t pair_count);
 
+/* Only RESP3 has these. The other forms get 0 or 1, bytes, and an array. */
+void reply_boolean(struct reply *reply, bool truth);
+void reply_double(struct reply *reply, double number);
+void reply_set(struct reply *reply, size_t count);
+
 /* The first word names the class of error, as in "ERR syntax error". Control characters become
  * spaces, so quoting a client's words cannot break the protocol. */
 void reply_error(struct reply *reply, const char *format, ...) PRINTF_LIKE(2, 3);

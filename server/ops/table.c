@@ -62,6 +62,8 @@ static const struct op ops[] = {
     {NAME("flushall"), run_flushall, -1, NO_KEY, WRITES},
     {NAME("zc.dump"), run_dump, -2, NO_KEY},
     {NAME("zc.hotkeys"), run_hotkeys, -2, NO_KEY, WRITES, .only_reads = hotkeys_only_reads},
+    {NAME("zc.query"), run_query, -2, NO_KEY, WRITES, .only_reads = query_only_reads},
+    {NAME("zc.query.more"), run_query_more, 2, NO_KEY},
     {NAME("zc.querystats"), run_query_stats, -1, NO_KEY, WRITES,
      .only_reads = query_stats_only_reads},
     {NAME("zc.processor"), run_processor, -2, NO_KEY, WRITES, SCRIPTED,

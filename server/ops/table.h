@@ -6,5 +6,7 @@
 /* Ignores letter case. Returns NULL for a name that has no row. */
 const struct op *op_find(struct slice name);
 
+bool batch_runs_scripts(const struct batch *batch);
+
 /* Whether the command can change the data, and so must not run twice. */
 bool request_writes(const struct request *request);

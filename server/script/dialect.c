@@ -28,6 +28,40 @@ static int to_string(lua_State *lua) {
     return 1;
 }
 
+static void drop_fraction(lua_State *lua, int at) {
+    lua_Integer whole;
+    if (lua_type(lua, at) != LUA_TNUMBER || lua_isinteger(lua, at) ||
+        !lua_numbertointeger(lua_tonumber(lua, at), &whole))
+        return;
+    lua_pushinteger(lua, whole);
+    lua_replace(lua, at);
+}
+
+static int call_original(lua_State *lua) {
+    lua_pushvalue(lua, lua_upvalueindex(1));
+    lua_insert(lua, 1);
+    lua_call(lua, lua_gettop(lua) - 1, 1);
+    return 1;
+}
+
+static int truncating_sub(lua_State *lua) {
+    drop_fraction(lua, 2);
+    drop_fraction(lua, 3);
+    return call_original(lua);
+}
+
+static int truncating_format(lua_State *lua) {
+    const char *rest = luaL_checkstring(lua, 1);
+    script_charge(lua, lua_rawlen(lua, 1) / 4);
+    for (int at = 2; at <= lua_gettop(lua) && (rest = strchr(rest, '%')); rest++) {
+        rest += 1 + strspn(rest + 1, "-+ #.0123456789");
+        if (!*rest) break;
+        if (strchr("dixXoc", *rest)) drop_fraction(lua, at);
+        at += *rest != '%';
+    }
+    return call_original(lua);
+}
+
 static int count_items(lua_State *lua) {
     luaL_checktype(lua, 1, LUA_TTABLE);
     lua_pushinteger(lua, (lua_Integer)lua_rawlen(lua, 1));
@@ -101,7 +135,19 @@ static void extend(lua_State *lua, const char *library, const luaL_Reg *members)
     luaL_setfuncs(lua, members, 0);
 }
 
+/* Replaces a member of the table on top of the stack, which becomes the wrapper's upvalue. */
+static void wrap(lua_State *lua, const char *name, lua_CFunction wrapper) {
+    lua_getfield(lua, -1, name);
+    lua_pushcclosure(lua, wrapper, 1);
+    lua_setfield(lua, -2, name);
+}
+
 void dialect_add_globals(lua_State *lua) {
+    lua_getfield(lua, -1, "string");
+    wrap(lua, "sub", truncating_sub);
+    wrap(lua, "format", truncating_format);
+    lua_pop(lua, 1);
+
     lua_pushcfunction(lua, to_string);
     lua_setfield(lua, -2, "tostring");
 

@@ -139,6 +139,10 @@ void script_charge(lua_State *lua, uint64_t work) {
     meter_charge(meter_of(lua), work);
 }
 
+void script_charge_walk(lua_State *lua) {
+    script_charge(lua, meter_of(lua)->block_price);
+}
+
 void script_push_library(lua_State *lua, const luaL_Reg *members,
                          void (*complete)(lua_State *lua)) {
     if (lua_rawgetp(lua, LUA_REGISTRYINDEX, members) != LUA_TNIL) return;

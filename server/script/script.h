@@ -12,7 +12,7 @@
 
 #define SCRIPT_MAX_SOURCE_BYTES (64 * KIB)
 #define SCRIPT_MEMORY_BYTES (64 * MIB)
-enum { SCRIPT_DEFAULT_TIMEOUT_US = 100000 };
+enum { SCRIPT_DEFAULT_TIMEOUT_US = 100000, SCRIPT_WORK_PER_MS = 100000 };
 
 struct script_limits {
     uint64_t (*clock_us)(void); /* with NULL, counted work stands in for time */
@@ -58,6 +58,9 @@ void *script_context(lua_State *lua);
 
 /* Tells of work outside Lua, in units of about 10 ns. Does not return if the time is up. */
 void script_charge(lua_State *lua, uint64_t work);
+
+/* The same for going through a table, which takes as long when it has been emptied. */
+void script_charge_walk(lua_State *lua);
 
 /* Pushes a read-only table of the members, which is made once for each static list. `complete` may
  * be NULL, or add more to the table on top of the stack. */
