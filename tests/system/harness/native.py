@@ -86,7 +86,7 @@ class NativeConnection(Connection):
         assert header, f"the node closed the connection instead of sending {wanted.name}"
         _, kind, message_length, payload_length = HEADER.unpack(header)
         fields = decode(self.input.read(message_length))
-        self.input.read(payload_length)
+        self.payload = self.input.read(payload_length)
         if kind == Frame.ROUTE != wanted:
             return self.expect(wanted)
         assert kind == wanted, f"got frame type {kind}: {fields}"
