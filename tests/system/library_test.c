@@ -444,11 +444,61 @@ START_TEST(a_restored_entry_comes_back_in_a_dump_and_among_the_hot_keys) {
 }
 END_TEST
 
+static void expect_bytes(zc_result *result, const char *part) {
+    ck_assert_msg(strstr(result->bytes.data, part), "%s", result->bytes.data);
+    zc_results_free(result, 1);
+}
+
+START_TEST(processors_scripts_and_queries_take_their_arguments) {
+    zc_bytes source =
+        zc_text("return function(entry, n) entry:set_json({n = tonumber(n)}) return entry.key end");
+    EXPECT(zc_processor_put(client, "put", source), ZC_OK);
+    zc_bytes words[] = {zc_text("a"), zc_text("b"), zc_text("7")};
+    zc_result result;
+    EXPECT(zc_process(client, "put", KEY, &words[2], 1, &result), ZC_OK);
+    expect_bytes(&result, "\"key\"");
+
+    zc_op op = {ZC_PROCESS_KEYS, .value = zc_text("put"), .amount = 2, .words = words,
+                .word_count = 3};
+    EXPECT(zc_run(client, &op, &result), ZC_OK);
+    ck_assert_str_eq(zc_processed_at(&result, 1).key.data, "b");
+    ck_assert_str_eq(zc_processed_at(&result, 1).json.data, "\"b\"");
+    zc_results_free(&result, 1);
+    op.amount = 4;
+    EXPECT(zc_run(client, &op, NULL), ZC_INVALID);
+
+    op = (zc_op){ZC_EVAL, .value = zc_text("redis.call('DEL', KEYS[1])"), .amount = 1,
+                 .words = words, .word_count = 1};
+    EXPECT(zc_submit(client, &op, 1, NULL, NULL), ZC_OK);
+    const char *count = "SELECT count(*) FROM default WHERE n = ?";
+    EXPECT(zc_query(client, count, &words[2], 1, &result), ZC_OK);
+    expect_bytes(&result, "[[2]]");
+    EXPECT(zc_query(client, count, NULL, 1, NULL), ZC_INVALID);
+    EXPECT(zc_query_more(client, zc_text("stale"), NULL), ZC_REFUSED);
+}
+END_TEST
+
+START_TEST(an_unanswered_select_is_not_applied_but_a_delete_may_be) {
+    zc_client *hasty;
+    EXPECT(zc_share(client, NULL, 200, &hasty), ZC_OK);
+    freeze_server();
+    zc_op ops[] = {{ZC_QUERY, .value = zc_text("SELECT * FROM default")},
+                   {ZC_QUERY, .value = zc_text("DELETE FROM default WHERE n = 1")}};
+    zc_result results[2];
+    EXPECT(zc_batch(hasty, ops, 2, results), ZC_MAYBE_APPLIED);
+    ck_assert_int_eq(results[0].status, ZC_NOT_APPLIED);
+    zc_results_free(results, 2);
+    zc_close(hasty);
+}
+END_TEST
+
 void add_tests(TCase *tests) {
     tcase_add_checked_fixture(tests, set_up, tear_down);
     tcase_add_test(tests, each_operation_gives_its_documented_result);
     tcase_add_test(tests, a_cache_is_created_once_and_a_change_touches_only_what_it_names);
     tcase_add_test(tests, a_restored_entry_comes_back_in_a_dump_and_among_the_hot_keys);
+    tcase_add_test(tests, processors_scripts_and_queries_take_their_arguments);
+    tcase_add_test(tests, an_unanswered_select_is_not_applied_but_a_delete_may_be);
     tcase_add_test(tests, a_command_gives_typed_results);
     tcase_add_test(tests, a_scan_finds_the_keys_of_a_long_batch_by_prefix);
     tcase_add_test(tests, the_largest_key_and_value_work_and_larger_ones_change_nothing);

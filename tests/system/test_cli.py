@@ -14,7 +14,8 @@ from harness import BUILD, Process, free_port, wait_until
 EVERY_BYTE = bytes(range(256)) * 4
 COMMANDS = ["status", "leader", "get", "set", "del", "incr", "scan", "cluster reset", "bench"]
 COMMANDS += [f"cache {verb}" for verb in ["list", "create", "set", "clear", "drop"]]
-COMMANDS += ["hotkeys", "dump", "load"]
+COMMANDS += ["hotkeys", "dump", "load", "query", "query-stats", "process", "eval"]
+COMMANDS += [f"processor {verb}" for verb in ["put", "get", "list", "drop"]]
 SHORT_BENCH = ["bench", "--duration", "100ms", "--keys", "500"]
 
 
@@ -106,6 +107,12 @@ def test_the_version_needs_no_cluster(offline):
         (["load", "/"], "directory"),
         (["load", "-", "--ttl", "1s"], "--key"),
         (["load", "-", "--encoding", "klingon"], "no encoding"),
+        (["query", "SELECT", "--csv", "--ttl", "1s"], "--ttl does not go with query"),
+        (["processor", "put", "a", "/no/such/file"], "No such file"),
+        (["process", "a"], "the key is missing"),
+        (["process", "a", "--keys", "b", "--where", "c"], "not both"),
+        (["eval"], "the script is missing"),
+        (["bench", "--keys", "a,b"], '--keys: "a,b"'),
         (["bench", "--threads", "100000"], "the most is 256"),
     ],
 )
