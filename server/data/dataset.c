@@ -21,6 +21,7 @@ void dataset_close(struct dataset *dataset) {
     dataset_discard(dataset);
     rule_engine_free(dataset->rule_engine);
     script_engine_free(dataset->script_engine);
+    cursors_free(&dataset->cursors);
     undo_log_free(&dataset->undo);
     indexer_close(dataset->indexer);
     pool_close(dataset->pool);
@@ -55,6 +56,7 @@ bool dataset_tidy(struct dataset *dataset) {
 bool dataset_tick(struct dataset *dataset, uint64_t now_boot_ms) {
     if (now_boot_ms >= dataset->ticked_boot_ms + CACHE_TICK_MS / 2) {
         dataset->ticked_boot_ms = now_boot_ms;
+        cursors_expire(&dataset->cursors, now_boot_ms);
         KEYSPACES_EACH (keyspace, dataset) {
             if (list_is_empty(&keyspace->in_ticking))
                 list_append(&dataset->ticking, &keyspace->in_ticking);

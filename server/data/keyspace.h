@@ -9,6 +9,7 @@
 #include "server/data/definition.h"
 #include "server/data/programs.h"
 #include "server/data/undo.h"
+#include "server/query/cursors.h"
 #include "server/query/indexer.h"
 #include "server/store/cache.h"
 
@@ -60,6 +61,7 @@ struct dataset {
     struct script_engine *script_engine;
     struct indexer *indexer;
     struct undo_log undo;
+    struct cursors cursors;
     struct counters retired; /* of the keyspaces that are gone */
     uint64_t definition_changes;
     uint64_t reserved_bytes; /* the sum over the keyspaces */

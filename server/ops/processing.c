@@ -9,7 +9,7 @@
 #include "server/ops/names.h"
 #include "server/ops/processors.h"
 #include "server/ops/scripts.h"
-#include "server/query/selection.h"
+#include "server/ops/selection.h"
 #include "server/script/processor.h"
 
 #define MAX_SELECTED_BYTES (16 * MIB)
@@ -180,7 +180,9 @@ static bool select_keys(struct execution *run, struct task *task) {
             return false;
         }
     }
-    return true;
+    const char *failure = selection_failure(task->selection);
+    if (failure) reply_error(run->reply, "ERR %s", failure);
+    return !failure;
 }
 
 static void process_selected(struct execution *run) {

@@ -7,9 +7,10 @@
 #include "server/ops/arguments.h"
 #include "server/ops/entries.h"
 #include "server/ops/names.h"
+#include "server/ops/selection.h"
 #include "server/ops/sharing.h"
 #include "server/ops/upkeep.h"
-#include "server/query/selection.h"
+#include "server/query/query.h"
 
 /* In place of the key count of a request that cannot run. */
 #define REFUSED SIZE_MAX
@@ -221,11 +222,16 @@ struct task *execution_postpone(struct execution *run) {
     return execution_task(run);
 }
 
+bool ops_has_taken_effect(const struct task *task) {
+    return task && task->has_taken_effect;
+}
+
 void ops_abandon(struct dataset *dataset, struct task **task) {
     if (!*task) return;
     release_reservation(dataset, *task);
     columns_free(&(*task)->listing.results.columns);
     buffer_free(&(*task)->lifetimes);
+    query_close((*task)->query);
     selection_close((*task)->selection);
     columns_free(&(*task)->selected_keys);
     free(*task);

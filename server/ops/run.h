@@ -24,11 +24,14 @@ struct task;
 /* Runs the batch's first commands, appends their results, and returns how many that was. It stops
  * early once the reply is large or the time is spent; the caller brings the rest as a new batch.
  *
- * 0 means that the first command needs more turns, and has neither replied nor taken effect yet.
+ * 0 means that the first command needs more turns, and has not replied yet.
  * Call again with the same batch and `*task`, which starts as NULL, or abandon the task. */
 size_t ops_run(const struct op_context *context, const struct batch *batch, struct reply *reply,
                struct task **task);
 void ops_abandon(struct dataset *dataset, struct task **task);
+
+/* An unfinished command has had no effect, but for a few that are safe to run again. */
+bool ops_has_taken_effect(const struct task *task);
 
 /* The error for a command that nobody knows. */
 void ops_refuse_unknown(const struct request *request, struct reply *reply);

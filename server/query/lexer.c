@@ -48,7 +48,8 @@ static size_t end_of_word(struct slice text, size_t at) {
     return at;
 }
 
-static size_t end_of_number(struct slice text) {
+size_t number_length(struct slice text) {
+    if (!is_digit(byte_at(text, byte_at(text, 0) == '.'))) return 0;
     size_t at = end_of_digits(text, 0);
     if (byte_at(text, at) == '.') at = end_of_digits(text, at + 1);
     if (!is_one_of(byte_at(text, at), "eE")) return at;
@@ -82,14 +83,21 @@ struct token token_first(struct slice text) {
     char first = text.bytes[0];
     if (is_one_of(first, "'\"`")) return quoted(text);
     if (is_letter(first)) return (struct token){TOKEN_WORD, {text.bytes, end_of_word(text, 0)}};
-    if (is_digit(first) || (first == '.' && is_digit(byte_at(text, 1))))
-        return (struct token){TOKEN_NUMBER, {text.bytes, end_of_number(text)}};
-    return symbol(text);
+    size_t length = number_length(text);
+    return length ? (struct token){TOKEN_NUMBER, {text.bytes, length}} : symbol(text);
 }
 
 bool token_is(struct token token, const char *spelling) {
     return (token.kind == TOKEN_WORD || token.kind == TOKEN_SYMBOL) &&
            slice_is_word(token.text, spelling);
+}
+
+bool token_is_among(struct token token, const char *spellings) {
+    for (const char *space = spellings; space[1] != '\0'; space = strchr(space + 1, ' '))
+        if (strcspn(space + 1, " ") == token.text.length &&
+            strncasecmp(space + 1, token.text.bytes, token.text.length) == 0)
+            return true;
+    return false;
 }
 
 struct slice token_unquote(struct token token, char *room) {

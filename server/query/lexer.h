@@ -21,6 +21,11 @@ struct token token_first(struct slice text);
 
 /* A keyword in any case, or a symbol. */
 bool token_is(struct token token, const char *spelling);
+/* `spellings` has a space before and after each. */
+bool token_is_among(struct token token, const char *spellings);
 
 /* What stands between the quotes. `room` holds as many bytes as the token. */
 struct slice token_unquote(struct token token, char *room);
+
+/* Of the number with no sign that `text` starts with, or 0. */
+size_t number_length(struct slice text);

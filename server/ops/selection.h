@@ -22,5 +22,8 @@ void selection_close(struct selection *selection);
 bool selection_advance(struct selection *selection, const struct keyspace *keyspace,
                        uint64_t now_wall_ms, size_t *work, cache_visitor *visit, void *context);
 
+/* NULL, or why the selection cannot be trusted. A search that fails ends. */
+const char *selection_failure(const struct selection *selection);
+
 /* Whether the entry's value meets the condition now. It does not look at the expiry time. */
 bool selection_matches(struct selection *selection, const struct entry *entry, size_t *work);

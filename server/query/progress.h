@@ -1,0 +1,58 @@
+/* What a running query has spent, and whether it has failed. All of its steps share one. */
+#pragma once
+
+#include <stdint.h>
+
+#include "server/query/arena.h"
+#include "server/query/error.h"
+
+/* For groups, DISTINCT and sorting together. */
+#define MAX_QUERY_MEMORY_BYTES (64 * MIB)
+
+/* In the order that rows pass them. */
+enum step {
+    STEP_SCAN,
+    STEP_INDEX_FILTER,
+    STEP_PARSE,
+    STEP_FILTER,
+    STEP_GROUP,
+    STEP_DISTINCT,
+    STEP_SORT,
+    STEP_OUTPUT,
+    STEPS,
+};
+
+enum { COMPARED_BYTES_PER_WORK = 256 };
+
+struct progress {
+    size_t work; /* a unit is about 100 ns */
+    struct query_error error;
+    struct arena kept;
+
+    uint64_t rows[STEPS]; /* that each has passed on */
+    uint64_t spent_us[STEPS];
+    uint64_t (*clock_us)(void); /* NULL unless steps are timed */
+    enum step step;
+    uint64_t step_began_us;
+};
+
+/* Time counts for this step from now on. */
+static inline void progress_enter(struct progress *progress, enum step step) {
+    if (LIKELY(!progress->clock_us)) return;
+    uint64_t now_us = progress->clock_us();
+    progress->spent_us[progress->step] += now_us - progress->step_began_us;
+    progress->step = step;
+    progress->step_began_us = now_us;
+}
+
+/* Zeroed memory that lasts as long as the query. Over the budget it gives NULL, and fails. */
+static inline void *progress_allocate(struct progress *progress, size_t bytes) {
+    progress->work += 1 + bytes / COMPARED_BYTES_PER_WORK;
+    if (progress->kept.held_bytes + bytes <= MAX_QUERY_MEMORY_BYTES)
+        return arena_allocate(&progress->kept, bytes);
+    query_fail(&progress->error,
+               "the query needs more than its %zu MiB of memory to group or sort; narrow it with "
+               "WHERE, select less, or give ORDER BY a LIMIT",
+               MAX_QUERY_MEMORY_BYTES / MIB);
+    return NULL;
+}

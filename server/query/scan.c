@@ -1,0 +1,163 @@
+#include "server/query/scan.h"
+
+enum {
+    SLICE_WORK = 2000,
+    SLICE_ENTRIES = 16,
+    PARSED_BYTES_PER_WORK = 32,
+    TESTS_PER_WORK = 4,
+    CHUNK_WORK = 2,
+};
+
+static void reading_init(struct reading *reading, const struct statement *statement,
+                         uint64_t slots) {
+    for (reading->reader = path_reader_new(); slots; reading->count++) {
+        size_t slot = reading->slots[reading->count] = take_slot(&slots);
+        if (statement->fields[slot]) reading->paths[reading->count] = statement->fields[slot]->json;
+    }
+}
+
+void scan_init(struct scan *scan, const struct statement *statement, const struct indexes *indexes,
+               struct progress *progress) {
+    *scan = (struct scan){.progress = progress};
+    plan_make(&scan->plan, statement, indexes);
+    scan->row_work = 1 + statement->test_count / TESTS_PER_WORK;
+    reading_init(&scan->first, statement, scan->plan.parsed);
+    reading_init(&scan->last, statement, scan->plan.parsed_last);
+}
+
+void scan_free(struct scan *scan) {
+    path_reader_free(scan->first.reader);
+    path_reader_free(scan->last.reader);
+}
+
+bool scan_is_lost(const struct scan *scan, const struct indexes *indexes) {
+    return scan->plan.scans_indexes && scan->plan.indexes_version != indexes_version(indexes);
+}
+
+static bool read_fields(struct scan *scan, const struct reading *reading,
+                        const struct entry *entry) {
+    struct slice document = entry_value(entry);
+    struct value values[MAX_FIELDS];
+    progress_enter(scan->progress, STEP_PARSE);
+    scan->progress->work += 1 + document.length / PARSED_BYTES_PER_WORK;
+    if (!path_read(reading->reader, document, reading->paths, reading->count, values)) return false;
+    for (size_t i = 0; i < reading->count; i++) scan->row[reading->slots[i]] = values[i];
+    return true;
+}
+
+static bool meets(struct scan *scan, enum stage stage, enum step step) {
+    const struct requirements *requirements = &scan->plan.stages[stage];
+    if (requirements->count) progress_enter(scan->progress, step);
+    for (size_t i = 0; i < requirements->count; i++)
+        if (!condition_holds(requirements->conditions[i], scan->row, scan->progress)) return false;
+    scan->progress->rows[step]++;
+    return true;
+}
+
+/* The row has its indexed fields, and gets the others. */
+bool scan_accepts(struct scan *scan, const struct entry *entry) {
+    const struct plan *plan = &scan->plan;
+    scan->progress->work += scan->row_work;
+    if (plan->per_row & slot_bit(KEY_SLOT))
+        scan->row[KEY_SLOT] = (struct value){.kind = VALUE_TEXT, .text = entry_key(entry)};
+    if (!meets(scan, BEFORE_PARSING, STEP_INDEX_FILTER)) return false;
+    if ((plan->parsed || !plan->scans_indexes) && !read_fields(scan, &scan->first, entry)) {
+        scan->skipped++;
+        return false;
+    }
+    scan->progress->rows[STEP_PARSE]++;
+    return meets(scan, AFTER_PARSING, STEP_FILTER) &&
+           (!plan->parsed_last || read_fields(scan, &scan->last, entry));
+}
+
+struct visit {
+    struct scan *scan;
+    const struct source *source;
+    const struct sink *sink;
+};
+
+static void offer(const struct visit *visit, const struct entry *entry) {
+    if (scan_accepts(visit->scan, entry))
+        visit->sink->take_row(visit->sink->context, visit->scan->row, entry);
+    progress_enter(visit->scan->progress, STEP_SCAN);
+}
+
+static void visit_entry(void *context, const struct entry *entry) {
+    const struct visit *visit = context;
+    if (entry_expires_wall_ms(entry) <= visit->source->now_wall_ms) return;
+    visit->scan->progress->rows[STEP_SCAN]++;
+    offer(visit, entry);
+}
+
+static bool advance_in_table(struct visit *visit) {
+    struct scan *scan = visit->scan;
+    scan->progress->work += SLICE_ENTRIES / 2;
+    scan->cursor =
+        cache_scan(visit->source->cache, scan->cursor, SLICE_ENTRIES, visit_entry, visit);
+    return scan->cursor != 0;
+}
+
+/* Returns the row to go on from. */
+static size_t offer_rows(const struct visit *visit, const struct chunk_view *view, size_t first_row,
+                         const struct mask *rows) {
+    struct scan *scan = visit->scan;
+    size_t last_work = scan->progress->work + SLICE_WORK;
+    MASK_EACH (row, rows) {
+        if (scan->progress->work >= last_work) return first_row + row;
+        for (uint64_t slots = scan->plan.indexed & scan->plan.per_row; slots;) {
+            size_t slot = take_slot(&slots);
+            scan->row[slot] = indexes_value(view->indexes, view->columns[slot], row);
+        }
+        offer(visit, indexes_entry(view->indexes, first_row + row));
+    }
+    return first_row + CHUNK_ROWS;
+}
+
+/* Returns the row to go on from. */
+static size_t scan_chunk(const struct visit *visit, const struct chunk_rows *present) {
+    struct scan *scan = visit->scan;
+    const struct plan *plan = &scan->plan;
+    size_t chunk = scan->cursor / CHUNK_ROWS, first_row = chunk * CHUNK_ROWS;
+    struct chunk_view view = {.indexes = visit->source->indexes};
+    for (uint64_t slots = plan->indexed; slots;) {
+        size_t slot = take_slot(&slots);
+        view.columns[slot] = indexes_read_column(view.indexes, plan->columns[slot], chunk);
+    }
+    if (scan->cursor == first_row) {
+        scan->skipped += present->skipped_count;
+        scan->progress->rows[STEP_SCAN] += present->document_count + present->skipped_count;
+    }
+    struct mask rows;
+    memcpy(rows.words, present->documents, sizeof rows.words);
+    mask_remove_below(&rows, scan->cursor - first_row);
+
+    const struct requirements *requirements = &plan->stages[ON_CHUNKS];
+    if (requirements->count) progress_enter(scan->progress, STEP_INDEX_FILTER);
+    for (size_t i = 0; i < requirements->count; i++)
+        condition_narrow(requirements->conditions[i], &view, &rows, scan->progress);
+    if (!plan->aggregates_chunks) return offer_rows(visit, &view, first_row, &rows);
+
+    scan->progress->rows[STEP_INDEX_FILTER] += mask_count(&rows);
+    visit->sink->take_chunk(visit->sink->context, &view, &rows);
+    return first_row + CHUNK_ROWS;
+}
+
+static bool advance_in_indexes(const struct visit *visit) {
+    struct scan *scan = visit->scan;
+    const struct source *source = visit->source;
+    size_t chunk = scan->cursor / CHUNK_ROWS;
+    struct chunk_rows present;
+    scan->progress->work += CHUNK_WORK;
+    if (chunk >= indexes_chunk_count(source->indexes)) return false;
+    if (indexes_read_rows(source->indexes, chunk, source->now_wall_ms, &present))
+        scan->cursor = scan_chunk(visit, &present);
+    else
+        scan->cursor = (chunk + 1) * CHUNK_ROWS;
+    return true;
+}
+
+bool scan_advance(struct scan *scan, const struct source *source, const struct sink *sink) {
+    struct visit visit = {scan, source, sink};
+    progress_enter(scan->progress, STEP_SCAN);
+    return scan->plan.scans_indexes ? advance_in_indexes(&visit) : advance_in_table(&visit);
+}
