@@ -1,6 +1,7 @@
 #include "server/ops/indexing.h"
 
 #include "server/ops/names.h"
+#include "server/query/stats.h"
 
 /* Keeps all of the keyspace's indexes but the one in `left_out`. `added` may be NULL. */
 static void redefine(struct turn *turn, const struct keyspace *keyspace, int left_out,
@@ -22,6 +23,7 @@ enum index_creation create_index(struct turn *turn, struct keyspace *keyspace,
     if (indexes_find(keyspace->indexes, path->text) != NO_INDEX) return INDEX_EXISTS;
     if (indexes_count(keyspace->indexes) == MAX_INDEXES) return INDEX_OVER_LIMIT;
     redefine(turn, keyspace, NO_INDEX, path->text);
+    query_stats_forget_field(keyspace->query_stats, slice_of(path->text));
     return INDEX_CREATED;
 }
 

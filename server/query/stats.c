@@ -46,8 +46,8 @@ static size_t place_of(const struct query_stats *stats, struct slice path) {
 
 static void remove_field(struct query_stats *stats, size_t place) {
     buffer_free(&stats->fields[place].path);
-    for (stats->field_count--; place < stats->field_count; place++)
-        stats->fields[place] = stats->fields[place + 1];
+    struct field_cost *gap = stats->fields + place;
+    memmove(gap, gap + 1, (--stats->field_count - place) * sizeof *gap);
 }
 
 static size_t add_field(struct query_stats *stats, struct slice path) {
