@@ -195,6 +195,8 @@ uint64_t leader_turn(struct partition *node) {
 
     uint64_t unneeded_index = node->committed_index;
     uint64_t due_boot_us = beat_due_boot_us(node);
+    if (node->serving.scripts_resume_boot_us > node->now.boot_us)
+        due_boot_us = MIN(due_boot_us, node->serving.scripts_resume_boot_us);
     EACH_REPLICA (replica, node) {
         replica_feed(node, replica);
         if (replica->feed != FEED_NONE) unneeded_index = MIN(unneeded_index, replica->acked_index);

@@ -142,13 +142,22 @@ void serving_postpone(struct partition *node, struct call *call) {
     list_append(&node->serving.postponed, &call->passage.in_queue);
 }
 
+/* A script that outlasts a beat makes that beat and its answers stale. Scripts then rest for half
+ * as long, so that the leader can renew its lease and say so. */
+static void rest_after_script(struct partition *node, uint64_t spent_us) {
+    if (UNLIKELY(spent_us >= BEAT_US) && !node->config.standalone)
+        node->serving.scripts_resume_boot_us = node->now.boot_us + spent_us + spent_us / 2;
+}
+
 static void run(struct partition *node, struct call *call) {
     call_note_sending(node, call);
     if (call->writes && settle_retry(node, call)) return;
 
     bool had_taken_effect = ops_has_taken_effect(call->passage.task);
     struct op_context context = context_of(node);
+    uint64_t earlier_script_us = node->serving.turn_script_us;
     call->answered = ops_run(&context, &call->batch, &call->reply, &call->passage.task);
+    rest_after_script(node, node->serving.turn_script_us - earlier_script_us);
     journal_if_alone(node);
     if (call->answered == 0) {
         /* The slice that first takes effect counts as a sending, so "not applied" stays true. */
@@ -162,19 +171,24 @@ static void run(struct partition *node, struct call *call) {
     answer_when_committed(node, call);
 }
 
-static bool holds_back_script(struct serving *serving, const struct call *call) {
-    if (LIKELY(serving->turn_script_us < MAX_TURN_SCRIPT_US && !serving->scripts_wait))
+static bool holds_back_script(struct partition *node, const struct call *call) {
+    struct serving *serving = &node->serving;
+    bool is_resting = node->now.boot_us < serving->scripts_resume_boot_us;
+    if (LIKELY(!is_resting && !serving->scripts_wait &&
+               serving->turn_script_us < MAX_TURN_SCRIPT_US) ||
+        !batch_runs_scripts(&call->batch))
         return false;
-    if (!batch_runs_scripts(&call->batch)) return false;
     serving->scripts_wait = true;
+    node->wants_turn |= !is_resting;
     return true;
 }
 
 static bool admits(struct partition *node, const struct call *call) {
-    if (node->serving.turn_bytes >= MAX_TURN_BYTES || holds_back_script(&node->serving, call)) {
+    if (node->serving.turn_bytes >= MAX_TURN_BYTES) {
         node->wants_turn = true;
         return false;
     }
+    if (holds_back_script(node, call)) return false;
     if (call->writes && log_bytes_after(&node->log, node->committed_index) >= MAX_UNCOMMITTED_BYTES)
         return false;
     return leader_admits(node, call->writes) &&

@@ -13,6 +13,7 @@ struct serving {
     size_t turn_bytes;       /* of records and replies made since the last turn */
     uint64_t turn_script_us; /* that scripts have taken since the last turn */
     bool scripts_wait;       /* among the postponed, so new ones go behind them */
+    uint64_t scripts_resume_boot_us;
     uint64_t reclaim_due_boot_us;
 };
 

@@ -1,4 +1,4 @@
-"""Redis scripts on running nodes. tests/unit/ops/scripts_test.c has the language and the sandbox."""
+"""Redis scripts on running nodes. tests/unit/ops has the language and the sandbox."""
 
 import contextlib
 import subprocess
@@ -84,9 +84,13 @@ def test_what_a_script_wrote_survives_a_restart(lab, tmp_path):
     assert node.redis().register_script(COUNT)(["count"]) == 2
 
 
-def test_a_flood_of_endless_scripts_causes_no_failover_and_starves_nobody(cluster):
+@pytest.mark.parametrize(("timeout", "flooders"), [("100ms", 12), ("250ms", 4)])
+def test_a_flood_of_endless_scripts_causes_no_failover_and_starves_nobody(
+    lab, zookeeper, timeout, flooders
+):
+    cluster = lab.cluster(zookeeper, script_timeout=timeout)
     nodes, epoch = cluster.roles(), cluster.epoch()
-    over, errors = threading.Event(), [[] for _ in range(12)]
+    over, errors = threading.Event(), [[] for _ in range(flooders)]
 
     def flood(node, seen):
         with node.connect() as connection:
@@ -104,7 +108,7 @@ def test_a_flood_of_endless_scripts_causes_no_failover_and_starves_nobody(cluste
 
     assert all("time budget" in str(error) for seen in errors for error in seen)
     assert cluster.epoch() == epoch
-    assert "no longer in sync" not in nodes[0].log()
+    assert "dropping" not in nodes[0].log()
     assert nodes[1].call("GET", "trace") is None
 
 

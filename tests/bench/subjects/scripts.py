@@ -1,7 +1,6 @@
 """A script that reads a JSON document, changes it and writes it back, on both sides."""
 
 from rows import Row, at_least_times, measures
-
 from subjects.rules import DOCUMENT, throughput
 
 SCRIPT = """
