@@ -10,6 +10,7 @@
 #include "server/ops/processors.h"
 #include "server/ops/scripts.h"
 #include "server/ops/selection.h"
+#include "server/ops/spellings.h"
 #include "server/script/processor.h"
 
 #define MAX_SELECTED_BYTES (16 * MIB)
@@ -31,6 +32,7 @@ struct processing {
     bool is_single;
     struct slice single_result;
     struct listing results;
+    struct spellings spellings;
 };
 
 static struct processing *processing_of(struct processor_host *host) {
@@ -89,13 +91,28 @@ static struct processor_answer answer_of(struct columns_reader result) {
                                      .text = columns_take_bytes(&result)};
 }
 
+static struct keyspace *keyspace_named(struct processing *processing, struct slice name) {
+    if (slice_equals(name, processing->host.cache)) return processing->run->keyspace;
+    return transaction_open(&processing->transaction, name);
+}
+
+static struct slice respell(struct processor_host *host, struct slice cache, struct slice key,
+                            struct slice json) {
+    struct processing *processing = processing_of(host);
+    const struct keyspace *keyspace = keyspace_named(processing, cache);
+    const struct entry *old =
+        keyspace ? cache_find(keyspace->cache, cache_key(keyspace->cache, key)) : NULL;
+    if (!old || is_due(&processing->run->turn, old)) return json;
+    host->work += entry_value(old).length + json.length;
+    return spellings_restore(&processing->spellings, entry_value(old), json);
+}
+
 static struct processor_answer run_command(struct processor_host *host, struct slice cache,
                                            const struct slice *words, size_t word_count) {
     struct processing *processing = processing_of(host);
     struct execution *run = processing->run;
     struct transaction *transaction = &processing->transaction;
-    struct keyspace *keyspace =
-        slice_equals(cache, host->cache) ? run->keyspace : transaction_open(transaction, cache);
+    struct keyspace *keyspace = keyspace_named(processing, cache);
     if (!keyspace) {
         columns_clear(&transaction->result.columns);
         refuse_cache_name(run->turn.dataset, cache, &transaction->result);
@@ -128,7 +145,8 @@ static void process(struct execution *run, struct processing *processing, size_t
                                                .arg_count = run->arg_count - first_arg,
                                                .next_key = next_key,
                                                .take_result = take_result,
-                                               .run = run_command};
+                                               .run = run_command,
+                                               .respell = respell};
     transaction_begin(&processing->transaction, run);
     struct script_outcome outcome =
         processor_run(processor, turn_script_limits(&run->turn), &processing->host);
@@ -146,6 +164,7 @@ static void process(struct execution *run, struct processing *processing, size_t
         reply_listing(run->reply, &processing->results);
     }
     columns_free(&processing->results.results.columns);
+    spellings_free(&processing->spellings);
 }
 
 static void process_listed(struct execution *run) {

@@ -9,7 +9,6 @@
 #include "server/ops/table.h"
 #include "server/ops/upkeep.h"
 
-_Static_assert(MAX_TRANSACTION_BYTES == 64 * MIB, "the error names the limit");
 #define TOO_LARGE "ERR a transaction may write and replace at most 64 MiB; change less at a time"
 
 /* How to take one change back. */

@@ -157,7 +157,9 @@ static int entry_set(lua_State *lua) {
 static int entry_set_json(lua_State *lua) {
     struct address address = own_address(lua, 2);
     luaL_argcheck(lua, !lua_isnil(lua, 2), 2, "a document expected; see delete");
-    return store(lua, address, script_to_json(lua, 2));
+    struct processor_host *host = script_context(lua);
+    return store(lua, address,
+                 host->respell(host, address.cache, address.key, script_to_json(lua, 2)));
 }
 
 /* Takes the metatable from the top of the stack, and leaves the entry there. */

@@ -29,6 +29,10 @@ struct processor_host {
     const char *(*take_result)(struct processor_host *host, struct slice json);
     struct processor_answer (*run)(struct processor_host *host, struct slice cache,
                                    const struct slice *words, size_t word_count);
+    /* For a document that is about to replace that entry's value: the same, with the numbers that
+     * have not changed spelled as they were. It lasts until the next one. */
+    struct slice (*respell)(struct processor_host *host, struct slice cache, struct slice key,
+                            struct slice json);
     uint64_t work;
 };
 

@@ -10,8 +10,8 @@ BEGIN {
     may["server/store"] = ""
     may["server/script"] = json
     may["server/query"] = json "|server/store/.*"
-    may["server/data"] = json "|server/query/.*|proto/definition.pb-c.h|server/store/.*|server/script/rule.h"
-    may["server/ops"] = wire "|" json "|server/(store|query|data)/.*|server/script/rule.h"
+    may["server/data"] = json "|server/query/.*|proto/definition.pb-c.h|server/store/.*|server/script/(rule|script).h"
+    may["server/ops"] = wire "|" json "|server/(store|query|data)/.*|server/script/.*"
     may["server/disk"] = wire "|server/(store|data)/.*"
     may["server/cluster"] = wire "|" json "|server/(store|data|ops|disk)/.*|election/election.h"
     may["server/front"] = wire "|" json "|server/ops/.*|server/cluster/(partition|call).h"

@@ -85,6 +85,25 @@ START_TEST(a_document_keeps_what_the_processor_does_not_touch) {
 }
 END_TEST
 
+START_TEST(a_number_keeps_its_spelling_until_it_is_changed) {
+    struct leader *leader = leader_open_unbounded();
+    EXPECT(leader,
+           "SET k [\"\\\"1.5\\\\\",true,1.0,1,{\"id\":18446744073709551615},[18446744073709551614,"
+           "1E2],0.12345678901234567890123,2.50,9007199254740992.0,1.10]",
+           "+OK");
+    EXPECT_RESULT(leader,
+                  "local d = entry:json() d[8] = d[8] + 1 d[9] = 9007199254740993 d[11] = 1.1 "
+                  "entry:set_json(d)",
+                  "null");
+    EXPECT_PART(leader, "GET k",
+                "[\"\\\"1.5\\\\\",true,1.0,1,{\"id\":18446744073709551615},[18446744073709551614,"
+                "1E2],0.12345678901234567890123,3.5,9007199254740993,1.10,1.1]");
+    EXPECT(leader, "SET k 1.50\"\\", "+OK");
+    EXPECT_RESULT(leader, "entry:set_json(1.5) return entry:get()", "\"1.5\"");
+    leader_close(leader);
+}
+END_TEST
+
 START_TEST(a_new_entry_gets_its_caches_ttl_and_an_old_one_keeps_its_own) {
     struct leader *leader =
         leader_open(UINT64_MAX, (struct cache_settings){.default_ttl_ms = 60000});
@@ -169,6 +188,7 @@ void add_tests(TCase *tests) {
                    processors_are_stored_listed_and_dropped_and_a_faulty_one_replaces_nothing);
     tcase_add_test(tests, an_entry_is_read_written_and_deleted_as_bytes);
     tcase_add_test(tests, a_document_keeps_what_the_processor_does_not_touch);
+    tcase_add_test(tests, a_number_keeps_its_spelling_until_it_is_changed);
     tcase_add_test(tests, a_new_entry_gets_its_caches_ttl_and_an_old_one_keeps_its_own);
     tcase_add_loop_test(tests, a_failure_at_any_key_leaves_no_trace_in_any_cache, 0, 6);
     tcase_add_test(tests, keys_run_in_order_and_a_call_leaves_nothing_for_the_next);
