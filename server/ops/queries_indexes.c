@@ -3,7 +3,6 @@
 #include "server/ops/indexing.h"
 #include "server/ops/queries.h"
 #include "server/query/page.h"
-#include "server/query/stats.h"
 
 static void begin_listing(struct page *page) {
     struct slice names[] = {SLICE("cache"), SLICE("field"), SLICE("state"), SLICE("entries"),
@@ -74,10 +73,8 @@ static void create_indexes(struct execution *run, struct keyspace *keyspace,
         reply_error(run->reply, "ERR a cache may have at most %d indexes; drop one first",
                     MAX_INDEXES);
     } else {
-        for (size_t i = 0; i < statement->field_count; i++) {
+        for (size_t i = 0; i < statement->field_count; i++)
             create_index(&run->turn, keyspace, statement->fields[i]);
-            query_stats_forget_field(keyspace->query_stats, slice_of(statement->fields[i]->text));
-        }
         reply_once_built(run, keyspace, statement);
     }
 }

@@ -4,6 +4,7 @@
  * entry that stays once, and never one that is due. It changes and touches nothing. */
 #pragma once
 
+#include "proto/base/buffer.h"
 #include "server/query/filter.h"
 #include "server/query/plan.h"
 
@@ -36,6 +37,7 @@ struct scan {
     uint64_t skipped; /* values that are not JSON */
 
     uint64_t cursor; /* the cache's, or the number of an indexed row */
+    struct buffer gathered;
     struct reading first, last;
     struct value row[ROW_SLOTS];
     size_t row_work;
@@ -50,7 +52,7 @@ void scan_free(struct scan *scan);
 bool scan_is_lost(const struct scan *scan, const struct indexes *indexes);
 #define SCAN_LOST_TEXT "an index was dropped while the query ran; run it again"
 
-/* One slice, of a fifth of a millisecond at most unless values are large. False at the end. */
+/* One slice, of a fifth of a millisecond at most or else one large value. False at the end. */
 bool scan_advance(struct scan *scan, const struct source *source, const struct sink *sink);
 
 /* For a scan that was given no indexes: whether this one entry is JSON that meets the condition. */
