@@ -1,6 +1,5 @@
 #include "server/store/mapping.h"
 
-#include <linux/mman.h>
 #include <stdint.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -44,9 +43,8 @@ void mapping_populate(char *bytes, size_t length) {
     advise_whole_pages(bytes, length, MADV_POPULATE_WRITE);
 }
 
-void mapping_collapse(char *bytes, size_t length) {
+void mapping_allow_huge_pages(char *bytes, size_t length) {
     advise_whole_pages(bytes, length, MADV_HUGEPAGE);
-    advise_whole_pages(bytes, length, MADV_COLLAPSE);
 }
 
 void mapping_release(char *bytes, size_t length) {

@@ -14,8 +14,9 @@ void mapping_close(char *bytes, size_t length);
 /* Makes a range resident in one step, which costs less than a fault for each page. */
 void mapping_populate(char *bytes, size_t length);
 
-/* Turns a range that is wholly in use into huge pages, where the system can. */
-void mapping_collapse(char *bytes, size_t length);
+/* Lets the system turn a range that is in use into huge pages, in its own time: doing it at once
+ * can take 10 ms. */
+void mapping_allow_huge_pages(char *bytes, size_t length);
 
 /* Gives a range's memory back, and keeps its addresses. */
 void mapping_release(char *bytes, size_t length);

@@ -71,7 +71,7 @@ void pages_destroy(struct pages *pages) {
 static void open_chunk(struct pages *pages, uint32_t index) {
     bool may_be_huge = !pages->forgoes_huge_pages;
     if (may_be_huge && index > 0 && index <= SMALL_PAGE_CHUNKS)
-        mapping_collapse(pages->chunks[index - 1].bytes, HUGE_PAGE_BYTES);
+        mapping_allow_huge_pages(pages->chunks[index - 1].bytes, HUGE_PAGE_BYTES);
     pages->chunks = array_make_room(pages->chunks, index, sizeof(struct chunk));
     pages->chunks[index].bytes =
         mapping_open(HUGE_PAGE_BYTES, may_be_huge && index >= SMALL_PAGE_CHUNKS);
