@@ -90,7 +90,8 @@ static void open_editor(struct prompt *prompt) {
 
     /* While a line is edited, Ctrl-C is a key: a signal could slip in between two reads. */
     el_set(editor, EL_SETTY, "-d", "-intr", NULL);
-    el_set(editor, EL_ADDFN, "cancel-line", "Forget the statement", cancel_line);
+    /* The narrow form of this call leaks copies of its names. */
+    el_wset(editor, EL_ADDFN, L"cancel-line", L"Forget the statement", cancel_line);
     el_set(editor, EL_BIND, "^C", "cancel-line", NULL);
 }
 
