@@ -93,6 +93,9 @@ struct found {
 static void gather(void *context, const struct entry *entry) {
     const struct visit *visit = context;
     if (entry_expires_wall_ms(entry) <= visit->source->now_wall_ms) return;
+    struct slice value = entry_value(entry);
+    __builtin_prefetch(value.bytes + value.length / 2);
+    __builtin_prefetch(value.bytes + value.length);
     *(struct found *)buffer_extend(&visit->scan->gathered, sizeof(struct found)) =
         (struct found){.entry = entry};
 }
