@@ -83,8 +83,8 @@ struct text_excerpt text_excerpt(struct slice bytes) {
 size_t text_utf8_length(struct slice bytes) {
     size_t valid = 0;
     while (valid < bytes.length) {
-        uint32_t code;
-        size_t length = text_decode(slice_after(bytes, valid), &code);
+        uint32_t code = (unsigned char)bytes.bytes[valid];
+        size_t length = LIKELY(code < 0x80) ? 1 : text_decode(slice_after(bytes, valid), &code);
         if (!length) break;
         valid += length;
     }

@@ -142,7 +142,25 @@ static bool read_integer(struct slice number, int64_t *integer) {
     return true;
 }
 
+/* Up to 15 digits and their power of ten are exact, so one division rounds as strtod does. */
+static bool read_short_real(struct slice number, double *real) {
+    if (number.length > 16) return false;
+    bool is_negative = number.bytes[0] == '-';
+    int64_t digits = 0, scale = 0;
+    for (size_t at = is_negative; at < number.length; at++) {
+        char letter = number.bytes[at];
+        if (letter > '9') return false; /* an exponent */
+        scale = letter == '.' ? 1 : scale * 10;
+        if (letter != '.') digits = digits * 10 + (letter - '0');
+    }
+    if (!scale) return false;
+    *real = (is_negative ? -(double)digits : (double)digits) / (double)scale;
+    return true;
+}
+
 static double read_real(struct slice number, struct buffer *terminated) {
+    double real;
+    if (read_short_real(number, &real)) return real;
     terminated->length = 0;
     buffer_append(terminated, number);
     *buffer_reserve(terminated, 1) = '\0';

@@ -31,7 +31,7 @@ static void append(void *out, const char *bytes, size_t length) {
     struct slice rest = {bytes, length};
     for (size_t at = 0; at < rest.length;) {
         uint32_t code = (unsigned char)rest.bytes[at];
-        size_t size = code < 0x7f ? 0 : text_decode(slice_after(rest, at), &code);
+        size_t size = LIKELY(code < 0x7f) ? 0 : text_decode(slice_after(rest, at), &code);
         if (size && text_is_control(code)) {
             buffer_append(out, (struct slice){rest.bytes, at});
             buffer_printf(out, "\\u%04" PRIX32, code);

@@ -44,7 +44,7 @@ static inline size_t hash_keys(const struct cache *cache, const struct request *
                                size_t count, struct cache_key *keys) {
     for (size_t i = 0; i < count; i++) {
         struct slice text = request->args[request->op->first_key + i * request->op->key_step];
-        if (UNLIKELY(text.length > MAX_KEY_BYTES)) return REFUSED;
+        if (UNLIKELY(text.length > MAX_KEY_BYTES)) return request->op->runs_scripts ? 0 : REFUSED;
         keys[i] = cache_key(cache, text);
     }
     return count;

@@ -37,7 +37,7 @@ static void write_boolean(const struct writer *writer) {
 
 static void write_status(const struct writer *writer) {
     const char *text = lua_tostring(writer->lua, -1);
-    script_charge(writer->lua, strlen(text) / 4);
+    script_charge(writer->lua, 2 * strlen(text));
     text = luaL_gsub(writer->lua, luaL_gsub(writer->lua, text, "\r", " "), "\n", " ");
     reply_status(writer->reply, text);
     lua_pop(writer->lua, 2);

@@ -9,6 +9,7 @@
 #define ALL_KEYS .first_key = 1, .key_step = 1
 #define KEY_VALUE_PAIRS .first_key = 1, .key_step = 2
 #define KEY_AFTER_SUBCOMMAND .first_key = 2
+#define LIKELY_KEY .first_key = 3 /* a script's first: only for prefetching, and of any length */
 #define NO_KEY .first_key = 0
 #define SURVEY .only_surveys = true
 #define SCRIPTED .runs_scripts = true
@@ -21,7 +22,7 @@ static const struct op ops[] = {
     {NAME("mget"), run_mget, -2, ALL_KEYS},
     {NAME("del"), run_del, -2, ALL_KEYS, WRITES},
     {NAME("incr"), run_incr, 2, ONE_KEY, WRITES},
-    {NAME("evalsha"), run_evalsha, -3, NO_KEY, WRITES, SCRIPTED},
+    {NAME("evalsha"), run_evalsha, -3, LIKELY_KEY, WRITES, SCRIPTED},
     {NAME("setex"), run_setex, 4, ONE_KEY, WRITES},
     {NAME("mset"), run_mset, -3, KEY_VALUE_PAIRS, WRITES},
     {NAME("incrby"), run_incrby, 3, ONE_KEY, WRITES},
@@ -32,9 +33,9 @@ static const struct op ops[] = {
     {NAME("ttl"), run_ttl, 2, ONE_KEY},
     {NAME("pttl"), run_pttl, 2, ONE_KEY},
     {NAME("zc.process"), run_process, -4, NO_KEY, WRITES, SCRIPTED},
-    {NAME("eval"), run_eval, -3, NO_KEY, WRITES, SCRIPTED},
-    {NAME("evalsha_ro"), run_evalsha, -3, NO_KEY, SCRIPTED},
-    {NAME("eval_ro"), run_eval, -3, NO_KEY, SCRIPTED},
+    {NAME("eval"), run_eval, -3, LIKELY_KEY, WRITES, SCRIPTED},
+    {NAME("evalsha_ro"), run_evalsha, -3, LIKELY_KEY, SCRIPTED},
+    {NAME("eval_ro"), run_eval, -3, LIKELY_KEY, SCRIPTED},
     {NAME("getex"), run_getex, -2, ONE_KEY, WRITES},
     {NAME("getdel"), run_getdel, 2, ONE_KEY, WRITES},
     {NAME("getset"), run_getset, 3, ONE_KEY, WRITES},

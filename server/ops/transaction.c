@@ -123,7 +123,8 @@ struct columns_reader transaction_run(struct transaction *transaction, struct ke
     struct reply *result = &transaction->result;
     result->columns.numbers.length = result->columns.bytes.length = 0;
     struct request request = {op_find(args[0]), args, arg_count};
-    if (UNLIKELY(request.op && request.op->first_key == 0 && !request.op->only_surveys))
+    if (UNLIKELY(request.op && (request.op->first_key == 0 || request.op->runs_scripts) &&
+                 !request.op->only_surveys))
         reply_error(result,
                     "ERR This command is not allowed from script: '%s' cannot be part of a "
                     "transaction",

@@ -4,7 +4,7 @@
 
 #include "server/script/meter.h"
 
-enum { MAX_VALUES = 250000 };
+enum { MAX_VALUES = 250000, USUAL_MEMBERS = 4 };
 enum { WORK_PER_FIELD = 4, WORK_PER_REAL = 10, WORK_PER_PARSED_VALUE = 4, BYTES_PER_WORK = 8 };
 
 /* Its address is the registry's key for the metatable of arrays. */
@@ -70,7 +70,8 @@ static void add_field(void *context, const struct json_field *field) {
     case JSON_OBJECT:
     case JSON_ARRAY:
         if (field->depth) luaL_checkstack(lua, LUA_MINSTACK / 2, NULL);
-        lua_createtable(lua, 0, field->kind == JSON_OBJECT);
+        int members = builder->is_exact ? USUAL_MEMBERS : 1;
+        lua_createtable(lua, 0, field->kind == JSON_OBJECT ? members : 0);
         if (builder->is_exact && field->kind == JSON_ARRAY) mark_array(lua);
         return;
     case JSON_END:

@@ -7,7 +7,7 @@
 #include "server/script/document.h"
 #include "server/script/meter.h"
 
-enum { WORK_PER_VALUE = 8, WORK_PER_REAL = 300, WORK_PER_ESCAPE = 8, BYTES_PER_WORK = 4 };
+enum { WORK_PER_VALUE = 8, WORK_PER_REAL = 300, WORK_PER_ESCAPE = 6, BYTES_PER_WORK = 4 };
 enum { MAX_SPARSE_LENGTH = 10, STACK_PER_LEVEL = 6 };
 
 static void refuse_size(lua_State *lua) {
@@ -21,10 +21,10 @@ static void write_string(struct encoder *encoder, lua_State *lua, int index) {
     uint64_t escapes = 0; /* at most */
     for (size_t i = 0; i < text.length; i++) {
         unsigned char byte = (unsigned char)text.bytes[i];
-        escapes += byte < ' ' || byte == '"' || byte == '\\' || byte == 0x7f || byte >= 0xc0;
+        escapes += byte < ' ' || byte == '"' || byte == '\\' || byte >= 0x7f;
     }
     meter_charge(meter_of(lua), text.length / BYTES_PER_WORK + escapes * WORK_PER_ESCAPE);
-    if (text_utf8_length(text) < text.length)
+    if (escapes && text_utf8_length(text) < text.length)
         luaL_error(lua, "cannot write a string that is not UTF-8 as JSON");
     json_string(encoder->json, text);
 }

@@ -2,6 +2,7 @@
 
 #include <lauxlib.h>
 #include <lualib.h>
+#include <math.h>
 
 #include "server/script/meter.h"
 #include "server/script/search.h"
@@ -9,7 +10,8 @@
 enum {
     WORK_PER_CAUGHT_ERROR = 200,
     WORK_PER_COMPARISON = 4,
-    WORK_PER_FORMATTED = 200, /* '%.99f' of 1e308 */
+    WORK_PER_FORMATTED = 200,
+    WORK_PER_HUGE_FORMATTED = 1000, /* '%.99f' of 1e308 */
     WORK_PER_JOINED = 8,
     WORK_PER_JOINED_NUMBER = 100,
     WORK_PER_MOVED = 2,
@@ -50,6 +52,12 @@ static int metered_variadic(lua_State *lua) {
 
 static int metered_format(lua_State *lua) {
     meter_charge(meter_of(lua), bytes_in_arguments(lua) / FORMATTED_BYTES_PER_WORK);
+    uint64_t huge_count = 0;
+    for (int at = lua_gettop(lua); at > 1; at--) {
+        double size = fabs(lua_tonumber(lua, at));
+        huge_count += size > 1e30 || (size > 0 && size < 1e-30);
+    }
+    meter_charge(meter_of(lua), huge_count * WORK_PER_HUGE_FORMATTED);
     return charge_and_call(lua, (uint64_t)lua_gettop(lua), WORK_PER_FORMATTED);
 }
 

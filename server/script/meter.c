@@ -1,7 +1,5 @@
 #include "server/script/meter.h"
 
-#include <stdlib.h>
-
 #include "proto/base/memory.h"
 
 enum {
@@ -97,7 +95,7 @@ static void *allocate(void *context, void *block, size_t old_size, size_t bytes)
     size_t old_bytes = block ? old_size : 0;
     if (!bytes) {
         meter->used_bytes -= old_bytes;
-        free(block);
+        spares_release(&meter->spares, block, old_bytes);
         return NULL;
     }
     bool is_string_table = block && block == meter->string_table;
@@ -107,7 +105,7 @@ static void *allocate(void *context, void *block, size_t old_size, size_t bytes)
         interrupt(meter);
         return NULL;
     }
-    void *resized = block ? realloc(block, bytes) : malloc(bytes);
+    void *resized = spares_resize(&meter->spares, block, bytes);
     if (!resized) out_of_memory(bytes);
     meter->used_bytes += bytes - old_bytes;
     if (old_bytes) meter->last_resized = resized;
@@ -144,6 +142,11 @@ void meter_open(struct meter *meter) {
     meter->lua = lua_newstate(allocate, meter);
     *(struct meter **)lua_getextraspace(meter->lua) = meter;
     find_string_table(meter);
+}
+
+void meter_close(struct meter *meter) {
+    lua_close(meter->lua);
+    spares_free(&meter->spares);
 }
 
 void meter_start(struct meter *meter, struct budget budget, uint64_t standing_price) {

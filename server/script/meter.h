@@ -14,6 +14,7 @@
 
 #include "proto/base/common.h"
 #include "proto/base/slice.h"
+#include "server/script/spares.h"
 
 enum { METER_WORK_PER_US = 100 };
 
@@ -34,10 +35,12 @@ struct meter {
     struct slice unweighed; /* the newest long string */
     int stride;             /* instructions from one call of the hook to the next */
     const void *last_resized, *string_table;
+    struct spares spares;
 };
 
 /* Makes `meter->lua`, with no libraries. The meter must not move. */
 void meter_open(struct meter *meter);
+void meter_close(struct meter *meter);
 
 /* `standing_price` is for what the script brings to the run, such as its long constants. */
 void meter_start(struct meter *meter, struct budget budget, uint64_t standing_price);

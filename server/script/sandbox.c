@@ -83,6 +83,6 @@ struct sandbox *sandbox_new(void (*add_globals)(lua_State *lua)) {
 }
 
 void sandbox_free(struct sandbox *sandbox) {
-    if (sandbox) lua_close(sandbox->meter.lua);
+    if (sandbox) meter_close(&sandbox->meter);
     free(sandbox);
 }

@@ -1,5 +1,7 @@
+#include <math.h>
 #include <time.h>
 
+#include "proto/base/spelling.h"
 #include "server/script/script.h"
 #include "tests/unit/ops/leader.h"
 #include "tests/unit/script/endless.h"
@@ -116,6 +118,9 @@ START_TEST(errors_have_their_class_and_their_line) {
     struct slice long_source = filler(SCRIPT_MAX_SOURCE_BYTES + 1);
     const char *reply = run_words(leader, WORDS(SLICE("EVAL"), long_source, SLICE("0")));
     ck_assert_ptr_nonnull(strstr(reply, "64 KiB"));
+    reply =
+        run_words(leader, WORDS(SLICE("EVAL"), SLICE("return #ARGV[1]"), SLICE("0"), long_source));
+    ck_assert_str_eq(reply, ":65537\r\n"); /* it stands where a key would */
     free((char *)long_source.bytes);
 }
 END_TEST
@@ -141,6 +146,8 @@ START_TEST(json_comes_back_as_it_was_and_lua_5_1_works) {
     static const char *const true_ones[] = {
         AGAIN("[[],{},null,true,0.1,\"é\",{\"a\":[]}]"),
         AGAIN("[9007199254740993,-9223372036854775808]"),
+        "for i = -3e3, 3e3 do local s = ('%.' .. (1 + i % 9 // 1 | 0) .. 'f'):format(i ^ 3 / 7e3) "
+        "assert(cjson.decode(s) == tonumber(s), s) end return 1",
         "return cjson.decode('null') == cjson.null",
         "local t = cjson.decode('[1]') t[1] = nil return cjson.encode(t) == '[]'",
         "return cjson.encode({1, nil, 3}) == '[1,null,3]'",
@@ -153,6 +160,7 @@ START_TEST(json_comes_back_as_it_was_and_lua_5_1_works) {
         "return bit.band(6, 3) == 2 and bit.bor(4, 1) == 5 and bit.lshift(1, 31) == -2 ^ 31",
         "return table.concat({1, 'a', 2.5}, ', ', 2) == 'a, 2.5'",
     };
+    use_clock(AMPLE_TIMEOUT_US);
     for (size_t i = 0; i < COUNT_OF(true_ones); i++) expect_part(true_ones[i], ":1\r\n");
 
     expect_part("cjson.decode('{\"a\":')", "not JSON");
@@ -303,9 +311,24 @@ START_TEST(a_script_reaches_nothing_outside_and_cannot_affect_the_next) {
 }
 END_TEST
 
+START_TEST(the_quick_spelling_of_a_float_is_the_one_of_printf) {
+    uint64_t random = 1;
+    for (int i = 0; i < 20000; i++) {
+        double number = (double)((int64_t)random_next(&random) >> (10 + i % 54)) / pow(10, i % 7);
+        char expected[32];
+        snprintf(expected, sizeof expected, "%.15g", number);
+        struct spelling quick;
+        if (spell_short_real(number, &quick))
+            REQUIRE(!strcmp(quick.text, expected), "%s for %s", quick.text, expected);
+        REQUIRE(strtod(spell_real(number).text, NULL) == number, "%s is not exact", expected);
+    }
+}
+END_TEST
+
 void add_tests(TCase *tests) {
     tcase_add_checked_fixture(tests, open_leader, close_leader);
     tcase_add_test(tests, values_are_converted_as_in_redis);
+    tcase_add_test(tests, the_quick_spelling_of_a_float_is_the_one_of_printf);
     tcase_add_test(tests, errors_have_their_class_and_their_line);
     tcase_add_test(tests, scripts_are_kept_under_their_sha_until_a_flush);
     tcase_add_test(tests, json_comes_back_as_it_was_and_lua_5_1_works);
