@@ -121,7 +121,8 @@ static void narrow_by_test(const struct condition *test, const struct chunk_view
         struct mask alike = mask_of_kind(rows, chunk, kind);
         progress->work += RANGE_WORK;
         if (!narrow_by_range(test, view, kind, &alike)) {
-            progress->work += mask_count(&alike) / (test->list_count > 8 ? 1 : TESTS_PER_WORK);
+            progress->work +=
+                mask_count(&alike) / (test->kind == TEST_COMPARE ? TESTS_PER_WORK : 2);
             MASK_EACH (row, &alike) {
                 struct value value = indexes_value(view->indexes, chunk, row);
                 if (!passes(test, &value, &test->right.constant, progress))
