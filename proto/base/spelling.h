@@ -15,9 +15,9 @@ struct spelling {
 /* Most numbers in documents, such as prices, have a few decimals, and need no printf. */
 static inline bool spell_short_real(double number, struct spelling *digits) {
     enum { MAX_DECIMALS = 4 };
-    double size = number < 0 ? -number : number, scale = 1;
+    double size = number < 0 ? -number : number;
     if (!(size > 0 && size < 1e11)) return false;
-    for (int decimals = 0; decimals <= MAX_DECIMALS; decimals++, scale *= 10) {
+    for (int decimals = 0, scale = 1; decimals <= MAX_DECIMALS; decimals++, scale *= 10) {
         uint64_t scaled = (uint64_t)llrint(size * scale);
         if ((double)scaled / scale != size) continue;
         char room[sizeof digits->text], *end = room + sizeof room, *at = end;

@@ -159,8 +159,9 @@ static struct slice spell_number(lua_State *lua, int at, struct spelling *room) 
 }
 
 static bool run_arguments(lua_State *lua) {
-    size_t count = (size_t)lua_gettop(lua);
-    if (!count) return fail(lua, "ERR Please specify at least one argument for this call");
+    int top = lua_gettop(lua);
+    if (top < 1) return fail(lua, "ERR Please specify at least one argument for this call");
+    size_t count = (size_t)top;
     struct slice few_words[WORDS_ON_STACK], *words = few_words;
     struct spelling few_spellings[WORDS_ON_STACK], *spellings = few_spellings;
     if (count > WORDS_ON_STACK) {
@@ -168,8 +169,8 @@ static bool run_arguments(lua_State *lua) {
         spellings = lua_newuserdatauv(lua, count * sizeof *spellings, 0);
     }
     uint64_t bytes = 0;
-    for (size_t i = 0; i < count; i++) {
-        int at = (int)i + 1, type = lua_type(lua, at);
+    for (int i = 0; i < top; i++) {
+        int at = i + 1, type = lua_type(lua, at);
         if (type == LUA_TSTRING)
             words[i].bytes = lua_tolstring(lua, at, &words[i].length);
         else if (type == LUA_TNUMBER)

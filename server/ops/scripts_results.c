@@ -35,12 +35,16 @@ static void write_boolean(const struct writer *writer) {
         reply_boolean(writer->reply, truth);
 }
 
+/* A line's end would break the protocol. */
 static void write_status(const struct writer *writer) {
     const char *text = lua_tostring(writer->lua, -1);
-    script_charge(writer->lua, 2 * strlen(text));
-    text = luaL_gsub(writer->lua, luaL_gsub(writer->lua, text, "\r", " "), "\n", " ");
-    reply_status(writer->reply, text);
-    lua_pop(writer->lua, 2);
+    size_t size = strlen(text) + 1;
+    script_charge(writer->lua, size / 4);
+    char *line = lua_newuserdatauv(writer->lua, size, 0);
+    for (size_t i = 0; i < size; i++)
+        line[i] = (char)(text[i] == '\r' || text[i] == '\n' ? ' ' : text[i]);
+    reply_status(writer->reply, line);
+    lua_pop(writer->lua, 1);
 }
 
 /* Pushes that field of the table on top of the stack, if it has this type. */
