@@ -18,8 +18,8 @@ void refuse_subcommand_arity(struct execution *run, const char *subcommand) {
                 run->op->name.bytes, subcommand);
 }
 
-void refuse_large_reply(struct reply *reply, const char *advice) {
-    reply_error(reply, "ERR reply is over the limit of %zu MiB; %s", MAX_REPLY_BYTES / MIB, advice);
+void refuse_large_reply(struct reply *reply, size_t limit_bytes, const char *advice) {
+    reply_error(reply, "ERR reply is over the limit of %zu MiB; %s", limit_bytes / MIB, advice);
 }
 
 bool parse_integer(struct execution *run, struct slice word, int64_t *number) {

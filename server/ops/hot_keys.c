@@ -37,7 +37,7 @@ static bool reply_hottest(struct reply *reply, const struct hot_entry *hottest, 
     for (size_t i = 0; i < count; i++)
         size += PAIR_OVERHEAD_BYTES + entry_key(hottest[i].entry).length;
     if (size > MAX_REPLY_BYTES) {
-        refuse_large_reply(reply, "ask for fewer keys");
+        refuse_large_reply(reply, MAX_REPLY_BYTES, "ask for fewer keys");
         return false;
     }
     reply_array(reply, count);

@@ -22,13 +22,18 @@ void run_strlen(struct execution *run) {
     reply_integer(run->reply, entry ? (int64_t)entry_value(entry).length : 0);
 }
 
-static bool values_fit_a_reply(struct execution *run) {
+static size_t measure_values(struct execution *run) {
     size_t reply_size = 0;
     for (size_t i = 0; i < run->key_count; i++) {
         const struct entry *entry = find_entry(run, execution_key(run, i));
         reply_size += RESULT_OVERHEAD_BYTES + (entry ? entry_value(entry).length : 0);
     }
-    return reply_size <= MAX_REPLY_BYTES;
+    return reply_size;
+}
+
+/* A script could not hold more, and copying it would outlast the script's time. */
+static size_t most_reply_bytes(const struct execution *run) {
+    return run->turn.transaction ? MAX_TRANSACTION_BYTES : MAX_REPLY_BYTES;
 }
 
 void run_mget(struct execution *run) {
@@ -42,10 +47,10 @@ void run_mget(struct execution *run) {
         /* Measuring finds every key again, so it waits until the reply has proved large. */
         if (measured || LIKELY(columns_size(output) < LARGE_REPLY_BYTES)) continue;
         measured = true;
-        if (values_fit_a_reply(run)) continue;
+        if (measure_values(run) <= most_reply_bytes(run)) continue;
         output->numbers.length = numbers_before;
         output->bytes.length = bytes_before;
-        refuse_large_reply(run->reply, "ask for fewer keys");
+        refuse_large_reply(run->reply, most_reply_bytes(run), "ask for fewer keys");
         return;
     }
 }

@@ -58,7 +58,7 @@ static bool advance(struct execution *run, struct scan *scan) {
     if (!affordable)
         reply_error(run->reply, "ERR the pattern takes too long to match; use a shorter one");
     else if (columns_size(&scan->listing.results.columns) > MAX_REPLY_BYTES)
-        refuse_large_reply(run->reply, "use SCAN");
+        refuse_large_reply(run->reply, MAX_REPLY_BYTES, "use SCAN");
     else
         return true;
     return false;

@@ -112,6 +112,15 @@ def test_a_flood_of_endless_scripts_causes_no_failover_and_starves_nobody(
     assert nodes[1].call("GET", "trace") is None
 
 
+def test_an_mget_that_a_script_could_not_hold_is_refused_before_it_is_copied(lab):
+    node = lab.node(script_timeout="10s")
+    node.call("SET", "large", bytes(2**20))
+    read = "return #redis.call('MGET', unpack(ARGV))"
+    assert node.call("EVAL", read, 0, *["large"] * 4) == 4
+    with pytest.raises(ReplyError, match="limit of 64 MiB; ask for fewer keys"):
+        node.call("EVAL", read, 0, *["large"] * 200)
+
+
 def test_the_time_budget_is_a_flag_that_must_stay_under_the_failure_timeout(lab, zookeeper):
     with pytest.raises(ReplyError, match="time budget of 5 ms"):
         lab.node(script_timeout="5ms").call("EVAL", ENDLESS, 0)

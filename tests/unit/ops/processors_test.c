@@ -66,6 +66,15 @@ START_TEST(an_entry_is_read_written_and_deleted_as_bytes) {
 }
 END_TEST
 
+START_TEST(a_number_is_written_with_all_its_digits_and_no_needless_point) {
+    struct leader *leader = leader_open_unbounded();
+    EXPECT_RESULT(leader, "entry:set(1234567890123.45) return entry:get()", "\"1234567890123.45\"");
+    EXPECT_RESULT(leader, "entry:set(10 / 2) return entry:get()", "\"5\"");
+    EXPECT_RESULT(leader, "return entry:related('0', 2 ^ 53).key", "\"9007199254740992\"");
+    leader_close(leader);
+}
+END_TEST
+
 START_TEST(a_document_keeps_what_the_processor_does_not_touch) {
     struct leader *leader = leader_open_unbounded();
     const char *kept[] = {"\"id\":9007199254740993",
@@ -187,6 +196,7 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests,
                    processors_are_stored_listed_and_dropped_and_a_faulty_one_replaces_nothing);
     tcase_add_test(tests, an_entry_is_read_written_and_deleted_as_bytes);
+    tcase_add_test(tests, a_number_is_written_with_all_its_digits_and_no_needless_point);
     tcase_add_test(tests, a_document_keeps_what_the_processor_does_not_touch);
     tcase_add_test(tests, a_number_keeps_its_spelling_until_it_is_changed);
     tcase_add_test(tests, a_new_entry_gets_its_caches_ttl_and_an_old_one_keeps_its_own);
