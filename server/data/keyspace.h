@@ -62,6 +62,7 @@ struct dataset {
     struct indexer *indexer;
     struct undo_log undo;
     struct cursors cursors;
+    size_t query_kept_bytes; /* by all queries, to group and sort */
     struct counters retired; /* of the keyspaces that are gone */
     uint64_t definition_changes;
     uint64_t reserved_bytes; /* the sum over the keyspaces */

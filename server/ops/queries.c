@@ -95,7 +95,8 @@ static void begin_query(struct execution *run, struct statement *statement) {
     }
     struct task *task = execution_task(run);
     task->queried_keyspace = keyspace->id;
-    task->query = query_open(statement, keyspace->indexes, run->turn.clock_us);
+    task->query = query_open(statement, keyspace->indexes, &run->turn.dataset->query_kept_bytes,
+                             run->turn.clock_us);
     /* Only the first command of a batch keeps its task, and next time this one is the first. */
     if (statement->kind == STATEMENT_DELETE)
         execution_postpone(run);

@@ -2,6 +2,8 @@
 
 #include "proto/base/common.h"
 
+#define LONG_TEXT_BYTES KIB
+
 void column_prefetch(const struct column *column, uint32_t row) {
     const struct column_chunk *chunk = shelf_get(&column->chunks, row / CHUNK_ROWS);
     if (!chunk) return;
@@ -41,6 +43,7 @@ void column_set(struct column *column, struct dictionary *dictionary, uint32_t r
     union cell cell = {0};
     if (kind_is_text(value->kind)) {
         cell.code = dictionary_acquire(dictionary, value->text);
+        chunk->has_had_long_text |= value->text.length >= LONG_TEXT_BYTES;
     } else if (value->kind == VALUE_REAL) {
         cell.real = value->real;
     } else if (value->kind != VALUE_NULL) {

@@ -19,6 +19,12 @@ void mask_remove_below(struct mask *mask, size_t row) {
     mask->words[row / 64] &= UINT64_MAX << row % 64;
 }
 
+void mask_remove_from(struct mask *mask, size_t row) {
+    struct mask removed = *mask;
+    mask_remove_below(&removed, row);
+    for (size_t i = 0; i < CHUNK_WORDS; i++) mask->words[i] ^= removed.words[i];
+}
+
 /* A bit for each of eight kinds, set if it is the wanted one. */
 static uint64_t find_kind(const uint8_t *kinds, enum value_kind wanted) {
     uint64_t eight;

@@ -21,6 +21,7 @@ static inline void mask_remove(struct mask *mask, size_t row) {
 size_t mask_count(const struct mask *mask);
 void mask_add(struct mask *mask, const struct mask *added);
 void mask_remove_below(struct mask *mask, size_t row);
+void mask_remove_from(struct mask *mask, size_t row);
 
 /* Those of `rows` that have a value of this kind. */
 struct mask mask_of_kind(const struct mask *rows, const struct column_chunk *chunk,

@@ -44,6 +44,7 @@ static bool parse_star(struct parser *parser) {
 
 static bool parse_column(struct parser *parser) {
     if (token_is(parser->token, "*")) return parse_star(parser);
+    struct parser start = *parser;
     struct term term;
     if (!parse_term(parser, &term)) return false;
     bool has_as = accept_token(parser, "AS");
@@ -51,7 +52,10 @@ static bool parse_column(struct parser *parser) {
         return refuse_token(parser, "FROM"); /* as OVER and FILTER are no aliases */
     if (is_name(parser->token) || (has_as && parser->token.kind == TOKEN_STRING))
         return add_column(parser, term, take_text(parser));
-    return has_as ? refuse_token(parser, "a name") : add_column(parser, term, term.text);
+    if (has_as) return refuse_token(parser, "a name");
+    bool is_one_name =
+        start.token.kind == TOKEN_QUOTED_NAME && start.token.text.length == term.text.length;
+    return add_column(parser, term, is_one_name ? take_text(&start) : term.text);
 }
 
 /* Like fields, aliases are told apart by their case. */
@@ -179,9 +183,11 @@ static bool resolve_groups(struct parser *parser, const size_t *key_terms) {
 static bool parse_from(struct parser *parser) {
     if (!expect_token(parser, "FROM") || !parse_cache_name(parser)) return false;
     struct token token = parser->token;
+    struct token next = token_after(parser, token);
     if (token_is(token, ",") || token_is(token, "AS") ||
         (is_name(token) &&
-         token_is_among(token_after(parser, token), " , WHERE JOIN INNER LEFT CROSS ")))
+         (next.kind == TOKEN_END ||
+          token_is_among(next, " , ; WHERE GROUP ORDER LIMIT JOIN INNER LEFT CROSS "))))
         return refuse_at(parser, token.text.bytes, "JOIN, or a cache's alias, is not supported");
     return true;
 }
@@ -199,5 +205,7 @@ bool parse_select(struct parser *parser) {
     if (accept_token(parser, "GROUP") && !parse_group_by(parser, key_terms)) return false;
     if (accept_token(parser, "ORDER") && !parse_order_by(parser)) return false;
     if (accept_token(parser, "LIMIT") && !parse_limit(parser)) return false;
+    if (token_is(parser->token, "OFFSET"))
+        return refuse_at(parser, parser->token.text.bytes, "OFFSET needs a LIMIT before it");
     return expect_end(parser) && (!statement->has_groups || resolve_groups(parser, key_terms));
 }

@@ -8,6 +8,9 @@
 
 /* For groups, DISTINCT and sorting together. */
 #define MAX_QUERY_MEMORY_BYTES (64 * MIB)
+/* For all of a node's queries, running or waiting with a cursor. Small ones go on beyond it. */
+#define MAX_ALL_QUERIES_BYTES (512 * MIB)
+#define SMALL_QUERY_BYTES MIB
 
 /* In the order that rows pass them. */
 enum step {
@@ -28,6 +31,7 @@ struct progress {
     size_t work; /* a unit is about 100 ns */
     struct query_error error;
     struct arena kept;
+    size_t *kept_by_all_bytes;
 
     uint64_t rows[STEPS]; /* that each has passed on */
     uint64_t spent_us[STEPS];
@@ -46,13 +50,5 @@ static inline void progress_enter(struct progress *progress, enum step step) {
 }
 
 /* Zeroed memory that lasts as long as the query. Over the budget it gives NULL, and fails. */
-static inline void *progress_allocate(struct progress *progress, size_t bytes) {
-    progress->work += 1 + bytes / COMPARED_BYTES_PER_WORK;
-    if (progress->kept.held_bytes + bytes <= MAX_QUERY_MEMORY_BYTES)
-        return arena_allocate(&progress->kept, bytes);
-    query_fail(&progress->error,
-               "the query needs more than its %zu MiB of memory to group or sort; narrow it with "
-               "WHERE, select less, or give ORDER BY a LIMIT",
-               MAX_QUERY_MEMORY_BYTES / MIB);
-    return NULL;
-}
+void *progress_allocate(struct progress *progress, size_t bytes);
+void progress_free(struct progress *progress);

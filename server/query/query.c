@@ -27,6 +27,7 @@ struct query {
     bool has_given_page;
     struct buffer doomed; /* the entries that this slice of the scan has found for DELETE */
     uint64_t deleted_count;
+    size_t *kept_by_all_bytes;
 
     uint64_t (*clock_us)(void);
     uint64_t page_began_us, elapsed_us;
@@ -42,6 +43,7 @@ static void begin_attempt(struct query *query, const struct indexes *indexes) {
     struct progress *progress = &attempt->progress;
     bool runs = statement->explain != EXPLAIN_PLAN && statement->limit > 0;
     *attempt = (struct attempt){.phase = runs ? SCANNING : ENDED};
+    progress->kept_by_all_bytes = query->kept_by_all_bytes;
     if (statement->explain == EXPLAIN_ANALYZE) progress->clock_us = query->clock_us;
     scan_init(&attempt->scan, statement, indexes, progress);
     if (statement->has_groups) groups_init(&attempt->groups, statement, progress);
@@ -52,13 +54,14 @@ static void begin_attempt(struct query *query, const struct indexes *indexes) {
 static void end_attempt(struct attempt *attempt) {
     scan_free(&attempt->scan);
     page_free(&attempt->page);
-    arena_free(&attempt->progress.kept);
+    progress_free(&attempt->progress);
 }
 
 struct query *query_open(struct statement *statement, const struct indexes *indexes,
-                         uint64_t (*clock_us)(void)) {
+                         size_t *kept_by_all_bytes, uint64_t (*clock_us)(void)) {
     struct query *query = must_allocate_zeroed(1, sizeof *query);
     query->statement = statement;
+    query->kept_by_all_bytes = kept_by_all_bytes;
     query->clock_us = clock_us;
     query->page_began_us = now_us(query);
     begin_attempt(query, indexes);

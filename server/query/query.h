@@ -7,9 +7,9 @@
 
 struct query;
 
-/* Takes the statement. `clock_us` may be NULL. */
+/* Takes the statement. The node's queries share `kept_by_all_bytes`. `clock_us` may be NULL. */
 struct query *query_open(struct statement *statement, const struct indexes *indexes,
-                         uint64_t (*clock_us)(void));
+                         size_t *kept_by_all_bytes, uint64_t (*clock_us)(void));
 /* Accepts NULL. */
 void query_close(struct query *query);
 

@@ -139,7 +139,7 @@ static bool advance_in_table(struct visit *visit) {
 
 /* Returns the row to go on from. */
 static size_t offer_rows(const struct visit *visit, const struct chunk_view *view, size_t first_row,
-                         const struct mask *rows) {
+                         size_t end_row, const struct mask *rows) {
     struct scan *scan = visit->scan;
     size_t last_work = scan->progress->work + SLICE_WORK;
     MASK_EACH (row, rows) {
@@ -150,7 +150,35 @@ static size_t offer_rows(const struct visit *visit, const struct chunk_view *vie
         }
         offer(visit, indexes_entry(view->indexes, first_row + row));
     }
-    return first_row + CHUNK_ROWS;
+    return end_row;
+}
+
+static size_t text_bytes_in_row(const struct chunk_view *view, uint64_t slots, size_t row) {
+    size_t bytes = 0;
+    while (slots) {
+        struct value value = indexes_value(view->indexes, view->columns[take_slot(&slots)], row);
+        if (kind_is_text(value.kind)) bytes += value.text.length;
+    }
+    return bytes;
+}
+
+/* A chunk of long texts is too much for a slice. Returns where in the chunk this one ends. */
+static size_t cut_long_texts(struct scan *scan, const struct chunk_view *view, struct mask *rows) {
+    uint64_t long_slots = 0;
+    for (uint64_t slots = scan->plan.indexed; slots;) {
+        size_t slot = take_slot(&slots);
+        if (view->columns[slot]->has_had_long_text) long_slots |= slot_bit(slot);
+    }
+    if (!long_slots) return CHUNK_ROWS;
+    size_t last_work = scan->progress->work + SLICE_WORK;
+    MASK_EACH (row, rows) {
+        if (scan->progress->work >= last_work) {
+            mask_remove_from(rows, row);
+            return row;
+        }
+        scan->progress->work += text_bytes_in_row(view, long_slots, row) / PARSED_BYTES_PER_WORK;
+    }
+    return CHUNK_ROWS;
 }
 
 /* Returns the row to go on from. */
@@ -170,16 +198,17 @@ static size_t scan_chunk(const struct visit *visit, const struct chunk_rows *pre
     struct mask rows;
     memcpy(rows.words, present->documents, sizeof rows.words);
     mask_remove_below(&rows, scan->cursor - first_row);
+    size_t end_row = first_row + cut_long_texts(scan, &view, &rows);
 
     const struct requirements *requirements = &plan->stages[ON_CHUNKS];
     if (requirements->count) progress_enter(scan->progress, STEP_INDEX_FILTER);
     for (size_t i = 0; i < requirements->count; i++)
         condition_narrow(requirements->conditions[i], &view, &rows, scan->progress);
-    if (!plan->aggregates_chunks) return offer_rows(visit, &view, first_row, &rows);
+    if (!plan->aggregates_chunks) return offer_rows(visit, &view, first_row, end_row, &rows);
 
     scan->progress->rows[STEP_INDEX_FILTER] += mask_count(&rows);
     visit->sink->take_chunk(visit->sink->context, &view, &rows);
-    return first_row + CHUNK_ROWS;
+    return end_row;
 }
 
 static bool advance_in_indexes(const struct visit *visit) {

@@ -24,7 +24,11 @@ static bool parse_delete(struct parser *parser) {
     if (!expect_token(parser, "FROM") || !parse_cache_name(parser)) return false;
     if (!accept_token(parser, "WHERE"))
         return refuse_token(parser, "WHERE (FLUSHDB empties a whole cache)");
-    return parse_condition(parser) && expect_end(parser);
+    if (!parse_condition(parser)) return false;
+    if (token_is_among(parser->token, " ORDER LIMIT "))
+        return refuse_at(parser, parser->token.text.bytes,
+                         "ORDER BY or LIMIT in DELETE is not supported");
+    return expect_end(parser);
 }
 
 static bool parse_indexed_field(struct parser *parser) {

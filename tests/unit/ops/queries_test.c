@@ -1,5 +1,6 @@
 #include "proto/json/json.h"
 #include "server/query/cursors.h"
+#include "server/query/progress.h"
 #include "tests/unit/ops/leader.h"
 
 enum { MANY = 20000 };
@@ -148,6 +149,9 @@ START_TEST(an_error_names_its_cause_and_place) {
         {"SELECT 'a FROM c", "never closed at position 8"},
         {"SELECT a FROM c JOIN d", "JOIN is not supported at position 17"},
         {"SELECT a FROM c x JOIN d", "JOIN"},
+        {"SELECT x.a FROM c x", "alias, is not supported at position 19"},
+        {"SELECT a FROM c OFFSET 1", "OFFSET needs a LIMIT"},
+        {"DELETE FROM c WHERE a LIMIT 1", "LIMIT in DELETE is not supported at position 23"},
         {"SELECT a FROM c GROUP BY a HAVING a", "HAVING is not supported"},
         {"SELECT a FROM c WHERE a IN (SELECT b FROM d)", "a subquery is not supported"},
         {"SELECT a + 1 FROM c", "arithmetic is not supported at position 10"},
@@ -191,6 +195,44 @@ START_TEST(large_values_take_a_turn_each_and_meet_the_limits) {
     EXPECT_ROWS("SELECT _key FROM 0 ORDER BY s DESC LIMIT 1", "[\"u\"]");
     expect_part(sql("SELECT 1 FROM 0 WHERE s LIKE '%00000000000000x'"), "LIKE takes too long");
     buffer_free(&text);
+}
+END_TEST
+
+START_TEST(long_texts_in_an_index_are_read_in_slices) {
+    struct buffer text = {0};
+    for (int i = 0; i < 70; i++) {
+        text.length = 0;
+        buffer_printf(&text, "{\"s\":\"%0*d\"}", (int)(256 * KIB), i);
+        put((char[]){(char)('0' + i), '\0'}, text.bytes);
+    }
+    buffer_free(&text);
+    put("broken", "{");
+    add_indexes(SOME_INDEXES);
+    expect_part(sql("SELECT count(*), sum(s) FROM 0 WHERE s"), "[[69,2415]],\"skipped\":1,");
+    ck_assert_uint_ge(leader->turns, 30);
+    EXPECT_ROWS("SELECT count(DISTINCT _key), sum(s) FROM 0", "[70,2415]");
+    ck_assert_uint_ge(leader->turns, 30);
+}
+END_TEST
+
+START_TEST(all_queries_share_a_memory_budget_that_spares_small_ones) {
+    size_t *kept_bytes = &leader->context.dataset->query_kept_bytes;
+    add_many(NO_INDEXES);
+    *kept_bytes = MAX_ALL_QUERIES_BYTES;
+    expect_part(sql("SELECT * FROM 0 ORDER BY n"), "run fewer at once");
+    EXPECT_ROWS("SELECT count(DISTINCT s) FROM 0", "[4]");
+    ck_assert_uint_eq(*kept_bytes, MAX_ALL_QUERIES_BYTES);
+
+    *kept_bytes = 0;
+    expect_part(sql("SELECT * FROM 0 ORDER BY n"), "\"more\":true");
+    ck_assert_uint_gt(*kept_bytes, SMALL_QUERY_BYTES);
+    cursors_free(&leader->context.dataset->cursors);
+    ck_assert_uint_eq(*kept_bytes, 0);
+}
+END_TEST
+
+START_TEST(a_column_is_named_without_its_quotes) {
+    expect_part(sql("SELECT \"odd name\", `a`.b FROM 0"), "[\"odd name\",\"`a`.b\"]");
 }
 END_TEST
 
@@ -323,6 +365,9 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, an_error_names_its_cause_and_place);
     tcase_add_test(tests, every_prefix_of_a_query_is_answered);
     tcase_add_test(tests, large_values_take_a_turn_each_and_meet_the_limits);
+    tcase_add_test(tests, long_texts_in_an_index_are_read_in_slices);
+    tcase_add_test(tests, all_queries_share_a_memory_budget_that_spares_small_ones);
+    tcase_add_test(tests, a_column_is_named_without_its_quotes);
     tcase_add_test(tests, explain_shows_that_only_rows_which_pass_an_index_are_parsed);
     tcase_add_loop_test(tests, a_large_result_comes_whole_in_pages, 0, ALL_INDEXES);
     tcase_add_test(tests, a_cursor_is_good_once_and_not_for_ever);
