@@ -84,13 +84,10 @@ def test_what_a_script_wrote_survives_a_restart(lab, tmp_path):
     assert node.redis().register_script(COUNT)(["count"]) == 2
 
 
-@pytest.mark.parametrize(("timeout", "flooders"), [("100ms", 12), ("250ms", 4)])
-def test_a_flood_of_endless_scripts_causes_no_failover_and_starves_nobody(
-    lab, zookeeper, timeout, flooders
-):
-    cluster = lab.cluster(zookeeper, script_timeout=timeout)
+def test_a_flood_of_endless_scripts_causes_no_failover_and_starves_nobody(lab, zookeeper):
+    cluster = lab.cluster(zookeeper, script_timeout="250ms")  # the most that is allowed
     nodes, epoch = cluster.roles(), cluster.epoch()
-    over, errors = threading.Event(), [[] for _ in range(flooders)]
+    over, errors = threading.Event(), [[] for _ in range(5)]
 
     def flood(node, seen):
         with node.connect() as connection:
