@@ -6,6 +6,7 @@
 #include "server/ops/entries.h"
 #include "server/ops/names.h"
 #include "server/ops/room.h"
+#include "server/ops/scripts.h"
 #include "server/ops/table.h"
 #include "server/ops/upkeep.h"
 
@@ -160,9 +161,19 @@ static void take_back(struct dataset *dataset, const struct step *step) {
     keyspace_note_size(dataset, step->keyspace);
 }
 
+static uint64_t read_clock_us(const struct turn *turn) {
+    return turn->clock_us ? turn->clock_us() : 0;
+}
+
+/* Undoing and evicting can take longer than the script did, and keep the leader as silent. */
+static void charge_as_script(struct turn *turn, uint64_t start_us) {
+    turn_charge_script(turn, &(struct script_outcome){.spent_us = read_clock_us(turn) - start_us});
+}
+
 void transaction_roll_back(struct transaction *transaction) {
     struct turn *turn = &transaction->outer->turn;
     struct undo_log *undo = transaction->undo;
+    uint64_t start_us = read_clock_us(turn);
     for (size_t i = step_count(undo); i > 0; i--) take_back(turn->dataset, step_at(undo, i - 1));
     turn->work += step_count(undo);
     if (turn->effects) {
@@ -171,6 +182,7 @@ void transaction_roll_back(struct transaction *transaction) {
         columns_append(turn->effects, columns_read(&undo->kept));
     }
     end(transaction);
+    charge_as_script(turn, start_us);
 }
 
 static bool has_passed_a_limit(const struct transaction *transaction) {
@@ -214,7 +226,9 @@ const char *transaction_commit(struct transaction *transaction) {
     const char *error = transaction->is_too_large ? TOO_LARGE : NULL;
     if (!error && has_passed_a_limit(transaction)) {
         if (outer->keyspace) keyspace_note_size(outer->turn.dataset, outer->keyspace);
+        uint64_t start_us = read_clock_us(&outer->turn);
         error = make_room(transaction);
+        charge_as_script(&transaction->outer->turn, start_us);
     }
     if (error)
         transaction_roll_back(transaction);

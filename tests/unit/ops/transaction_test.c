@@ -224,7 +224,27 @@ START_TEST(the_oldest_scripts_give_way_on_every_copy_and_processors_never_do) {
 }
 END_TEST
 
+static uint64_t hurried_clock_us(void) {
+    static uint64_t now_us;
+    return now_us += 1000;
+}
+
+START_TEST(a_rollback_counts_as_time_spent_on_scripts) {
+    struct rig rig;
+    uint64_t spent_us = 0;
+    attach(&rig, leader_open_unbounded());
+    rig.run.turn.clock_us = hurried_clock_us;
+    rig.run.turn.script_spent_us = &spent_us;
+    transaction_begin(&rig.transaction, &rig.run);
+    ck_assert_str_eq(perform_words(&rig, "0", WORDS(SLICE("set"), SLICE("k"), SLICE("v"))), "");
+    transaction_roll_back(&rig.transaction);
+    ck_assert_uint_eq(spent_us, 1000);
+    leader_close(rig.leader);
+}
+END_TEST
+
 void add_tests(TCase *tests) {
+    tcase_add_test(tests, a_rollback_counts_as_time_spent_on_scripts);
     tcase_add_test(tests, the_log_tells_exactly_what_stays_of_random_commits_and_rollbacks);
     tcase_add_test(tests, reads_and_rollbacks_log_nothing_but_the_expiries_that_they_meet);
     tcase_add_test(tests, a_commit_evicts_others_and_is_refused_if_its_own_entries_cannot_fit);
