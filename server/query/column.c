@@ -24,16 +24,8 @@ static void count_kind(struct column *column, struct column_chunk *chunk, enum v
                        int change) {
     chunk->counts[kind] = (uint16_t)(chunk->counts[kind] + change);
     if (kind == VALUE_NULL) return;
-    chunk->kinds_present &= ~(1U << kind);
-    if (chunk->counts[kind]) chunk->kinds_present |= 1U << kind;
     column->value_count += (uint64_t)change;
     if (kind_is_text(kind)) column->text_count += (uint64_t)change;
-}
-
-static void widen_bounds(struct column_chunk *chunk, int64_t integer) {
-    bool is_first = !chunk->counts[VALUE_INTEGER] && !chunk->counts[VALUE_BOOLEAN];
-    if (is_first || integer < chunk->least_integer) chunk->least_integer = integer;
-    if (is_first || integer > chunk->greatest_integer) chunk->greatest_integer = integer;
 }
 
 void column_set(struct column *column, struct dictionary *dictionary, uint32_t row,
@@ -48,7 +40,6 @@ void column_set(struct column *column, struct dictionary *dictionary, uint32_t r
         cell.real = value->real;
     } else if (value->kind != VALUE_NULL) {
         cell.integer = value->integer;
-        widen_bounds(chunk, cell.integer);
     }
 
     enum value_kind former = chunk->kinds[place];

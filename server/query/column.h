@@ -15,13 +15,9 @@ union cell {
 
 /* A row that is vacant, or not JSON, is null. */
 struct column_chunk {
-    /* A bit, 1 << kind, for each kind that some row has. Null's is never set: see `counts`. */
-    unsigned kinds_present;
     bool has_had_long_text;
     uint16_t counts[VALUE_KINDS]; /* they add up to CHUNK_ROWS */
-    /* No integer or boolean is outside these, though they may be wider than they need be. */
-    int64_t least_integer, greatest_integer;
-    uint8_t kinds[CHUNK_ROWS]; /* enum value_kind */
+    uint8_t kinds[CHUNK_ROWS];    /* enum value_kind */
     union cell cells[CHUNK_ROWS];
 };
 

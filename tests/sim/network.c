@@ -17,8 +17,8 @@ static bool is_in_the_way(const struct obstacle *obstacle, unsigned from, unsign
            (obstacle->both_ways && obstacle->from & MACHINE(to) && obstacle->to & MACHINE(from));
 }
 
-struct path network_path(struct world *world, unsigned from, unsigned to) {
-    struct path path = {0};
+struct crossing network_path(struct world *world, unsigned from, unsigned to) {
+    struct crossing path = {0};
     LIST_EACH (obstacle, &world->network.obstacles, struct obstacle, in_network) {
         if (!is_in_the_way(obstacle, from, to)) continue;
         bool flakes = obstacle->kind == OBSTACLE_FLAKY && one_in(world, 8);
@@ -116,8 +116,8 @@ static struct socket *socket_open(struct world *world, struct process *owner, un
 
 static void arrive(struct world *world, struct timer *timer) {
     struct socket *socket = CONTAINER_OF(timer, struct socket, arrival);
-    struct path out = network_path(world, socket->from, socket->to);
-    struct path back = {0};
+    struct crossing out = network_path(world, socket->from, socket->to);
+    struct crossing back = {0};
     if (!socket->peer) back = network_path(world, socket->to, socket->from);
     if (!out.resets && (out.silent || back.silent)) return; /* until network_clear */
 

@@ -38,7 +38,7 @@ struct obstacle {
 };
 
 /* What the obstacles add up to, for one packet. */
-struct path {
+struct crossing {
     bool silent, resets;
     uint64_t delay_us;
 };
@@ -53,7 +53,7 @@ void network_free(struct world *world);
 
 void network_obstruct(struct world *world, struct obstacle *obstacle);
 void network_clear(struct world *world, struct obstacle *obstacle);
-struct path network_path(struct world *world, unsigned from, unsigned to);
+struct crossing network_path(struct world *world, unsigned from, unsigned to);
 
 void process_init(struct process *process, unsigned machine,
                   void (*wake)(struct world *world, struct timer *timer));

@@ -40,12 +40,12 @@ const struct election_event *zk_link_take(struct zk_link *link) {
     return &link->notice;
 }
 
-static struct path round_trip(struct world *world, struct zk_link *link) {
-    struct path out = network_path(world, node_of(link), ZOOKEEPER_MACHINE);
-    struct path back = network_path(world, ZOOKEEPER_MACHINE, node_of(link));
-    return (struct path){out.silent || back.silent,
-                         out.resets || back.resets || world->zookeeper.outages,
-                         out.delay_us + back.delay_us};
+static struct crossing round_trip(struct world *world, struct zk_link *link) {
+    struct crossing out = network_path(world, node_of(link), ZOOKEEPER_MACHINE);
+    struct crossing back = network_path(world, ZOOKEEPER_MACHINE, node_of(link));
+    return (struct crossing){out.silent || back.silent,
+                             out.resets || back.resets || world->zookeeper.outages,
+                             out.delay_us + back.delay_us};
 }
 
 static void send_packet(struct world *world, struct zk_link *link) {
@@ -90,7 +90,7 @@ void zk_link_break(struct world *world, struct zk_link *link) {
 
 static void redial(struct world *world, struct zk_link *link) {
     if (world->now_us >= link->replace_at_us) link->session = 0;
-    struct path path = round_trip(world, link);
+    struct crossing path = round_trip(world, link);
     /* A wiped server turns an old session away without saying that it has expired. */
     bool is_unknown = link->session && link->session <= world->zookeeper.last_wiped_session;
     if (path.silent || path.resets || is_unknown) return;
@@ -130,7 +130,7 @@ void zk_link_attend(struct world *world, struct zk_link *link) {
         if (!host->pauses) redial(world, link);
         return;
     }
-    struct path path = round_trip(world, link);
+    struct crossing path = round_trip(world, link);
     bool times_out = world->now_us > link->heard_us + world->settings.session_timeout_us * 2 / 3;
     bool is_broken = path.resets || times_out;
     if (!is_broken && (path.silent || (host->pauses && link->exchange != ZK_ASKING))) return;
@@ -155,7 +155,7 @@ void zk_link_open(struct world *world, struct zk_link *link) {
 }
 
 void zk_link_close(struct world *world, struct zk_link *link, bool cleanly) {
-    struct path path = round_trip(world, link);
+    struct crossing path = round_trip(world, link);
     abandon_exchange(world, link);
     forget_watches(link);
     if (cleanly && link->connected && !path.silent && !path.resets)
@@ -174,7 +174,7 @@ void zk_link_submit(struct world *world, struct zk_link *link,
     link->request = *request;
     link->request.session = link->session;
     link->exchange = ZK_ASKING;
-    struct path path = round_trip(world, link);
+    struct crossing path = round_trip(world, link);
     link->is_barred = path.silent || path.resets;
     send_packet(world, link);
 }

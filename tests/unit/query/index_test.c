@@ -67,9 +67,6 @@ static void audit_row(struct audit *audit, const struct column_chunk *chunk, siz
     REQUIRE(!kind_is_text(held.kind) || (indexes_find_code(audit->indexes, parsed.text, &code) &&
                                          code == chunk->cells[row % CHUNK_ROWS].code),
             "row %zu has a code of its own", row);
-    REQUIRE(!kind_is_integer(held.kind) ||
-                (held.integer >= chunk->least_integer && held.integer <= chunk->greatest_integer),
-            "row %zu is out of bounds", row);
 }
 
 static void audit_chunk(struct audit *audit, size_t number) {
@@ -77,18 +74,15 @@ static void audit_chunk(struct audit *audit, size_t number) {
     if (!indexes_read_rows(audit->indexes, number, audit->now_wall_ms, &rows)) return;
     const struct column_chunk *chunk = indexes_read_column(audit->indexes, audit->column, number);
     uint16_t counts[VALUE_KINDS] = {0};
-    unsigned kinds = 0;
     for (size_t i = 0; i < CHUNK_ROWS; i++) {
         counts[chunk->kinds[i]]++;
-        kinds |= 1U << chunk->kinds[i];
         if (rows.documents[i / 64] >> i % 64 & 1)
             audit_row(audit, chunk, number * CHUNK_ROWS + i);
         else
             REQUIRE(rows.due_count || (!chunk->kinds[i] && !chunk->cells[i].integer), "not null");
     }
-    REQUIRE(memcmp(counts, chunk->counts, sizeof counts) == 0 &&
-                chunk->kinds_present == (kinds & ~(1U << VALUE_NULL)),
-            "the summary of chunk %zu is wrong", number);
+    REQUIRE(memcmp(counts, chunk->counts, sizeof counts) == 0, "the summary of chunk %zu is wrong",
+            number);
     audit->documents -= rows.document_count;
     audit->skipped -= rows.skipped_count;
     audit->due -= rows.due_count;
