@@ -67,8 +67,9 @@ static void explain_verdict(struct connection *connection, struct call *call, st
             reply_error(&call->reply, "MAYBEAPPLIED no leader confirmed the command, so it may or "
                                       "may not have been applied; check before you repeat it");
         else
-            reply_error(&call->reply, "CLUSTERDOWN no leader answered, and the command was not "
-                                      "applied; try again, or ask ZC.STATUS why");
+            reply_error(&call->reply,
+                        "CLUSTERDOWN no leader answered in time, and the command was not "
+                        "applied; try again, or ask ZC.STATUS why");
     }
     if (!outage_goes_on(connection, now))
         connection->workspace->outage =

@@ -30,7 +30,7 @@ uint32_t dictionary_acquire(struct dictionary *dictionary, struct slice text) {
     int64_t uses = 1;
     cache_load(dictionary->texts, key, (struct slice){(const char *)&uses, sizeof uses},
                EXPIRES_NEVER, (struct standing){.end = HOT_END});
-    return roster_add(dictionary->codes, cache_find(dictionary->texts, key));
+    return roster_enter(dictionary->codes, cache_find(dictionary->texts, key));
 }
 
 void dictionary_release(struct dictionary *dictionary, uint32_t code) {

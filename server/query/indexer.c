@@ -90,7 +90,7 @@ static void write_entry(struct indexes *indexes, struct cache_key key, struct sl
     else
         cache_put(indexes->cache, key, value, expires_wall_ms);
 
-    if (row == NO_NUMBER) row = roster_add(indexes->rows.roster, cache_find(indexes->cache, key));
+    if (row == NO_NUMBER) row = roster_enter(indexes->rows.roster, cache_find(indexes->cache, key));
     fill_row(indexes, row, &document, expires_wall_ms);
     update_charge(indexes);
 }
@@ -139,7 +139,7 @@ static void build_row(void *context, const struct entry *entry) {
     struct build *build = context;
     struct indexes *indexes = build->indexes;
     uint32_t row = roster_number(indexes->rows.roster, entry);
-    if (row == NO_NUMBER) row = roster_add(indexes->rows.roster, entry);
+    if (row == NO_NUMBER) row = roster_enter(indexes->rows.roster, entry);
     struct document document;
     read_document(indexes, entry_value(entry), &document);
     fill_row(indexes, row, &document, entry_expires_wall_ms(entry));

@@ -125,7 +125,7 @@ static uint32_t pick_number(struct roster *roster) {
     return (uint32_t)(at * ROSTER_BLOCK + (block ? first_clear_bit(block->taken, 0) : 0));
 }
 
-uint32_t roster_add(struct roster *roster, const struct entry *entry) {
+uint32_t roster_enter(struct roster *roster, const struct entry *entry) {
     uint32_t number = pick_number(roster);
     size_t at = number / ROSTER_BLOCK, place = number % ROSTER_BLOCK;
     struct block *block = shelf_get(&roster->blocks, at);

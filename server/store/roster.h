@@ -24,7 +24,7 @@ struct roster *roster_open(struct cache *cache);
 void roster_close(struct roster *roster);
 
 /* The entry must have no number yet. */
-uint32_t roster_add(struct roster *roster, const struct entry *entry);
+uint32_t roster_enter(struct roster *roster, const struct entry *entry);
 /* Call this before a numbered entry is removed. */
 void roster_remove(struct roster *roster, uint32_t number);
 
