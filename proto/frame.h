@@ -31,6 +31,8 @@ enum frame_type {
     FRAME_ROUTE,
     FRAME_REQUEST,
     FRAME_RESPONSE,
+    FRAME_TRACK,
+    FRAME_INVALIDATE,
     /* peer.proto */
     FRAME_FOLLOW = 32,
     FRAME_LEAD,
@@ -44,6 +46,9 @@ enum frame_type {
     FRAME_ANSWER,
     FRAME_PROBE,
     FRAME_REPORT,
+    FRAME_LISTEN,
+    FRAME_LEAVE,
+    FRAME_NOTICE,
 };
 
 struct frame {

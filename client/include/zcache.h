@@ -19,15 +19,16 @@ extern "C" {
 /* Only ZC_OK and ZC_MAYBE_APPLIED can mean that the data changed. */
 typedef enum {
     ZC_OK,
-    ZC_NOT_FOUND,    /* no such key */
-    ZC_UNMET,        /* the condition of a set did not hold */
-    ZC_INVALID,      /* a bad argument; nothing was sent */
-    ZC_REFUSED,      /* the cluster answered with an error, such as "OOM ..." */
-    ZC_DENIED,       /* the wrong password, cluster name or protocol version */
-    ZC_BUSY,         /* too many asynchronous calls are waiting */
-    ZC_NO_RESOURCES, /* this process is out of memory, threads or descriptors */
-    ZC_NOT_APPLIED,  /* no answer in time; it changed nothing, and never will */
-    ZC_MAYBE_APPLIED /* no answer in time; the write may have been applied, or may yet be */
+    ZC_NOT_FOUND,     /* no such key */
+    ZC_UNMET,         /* the condition of a set did not hold */
+    ZC_INVALID,       /* a bad argument; nothing was sent */
+    ZC_REFUSED,       /* the cluster answered with an error, such as "OOM ..." */
+    ZC_DENIED,        /* the wrong password, cluster name or protocol version */
+    ZC_BUSY,          /* too many asynchronous calls are waiting */
+    ZC_NO_RESOURCES,  /* this process is out of memory, threads or descriptors */
+    ZC_NOT_APPLIED,   /* no answer in time; it changed nothing, and never will */
+    ZC_MAYBE_APPLIED, /* no answer in time; the write may have been applied, or may yet be */
+    ZC_LOAD_FAILED    /* this caller's load function failed */
 } zc_status;
 
 /* Says why this thread's latest failed call failed. ZC_NOT_FOUND and ZC_UNMET are no failures. */
@@ -50,16 +51,24 @@ static inline zc_bytes zc_text(const char *text) {
 
 typedef struct zc_client zc_client;
 
+/* How a near cache learns that its copies are old. */
+typedef enum { ZC_NEAR_BY_KEYS, ZC_NEAR_BY_PREFIX, ZC_NEAR_BY_TTL } zc_near_strategy;
+
 /* Zero or NULL picks a field's default. */
 typedef struct {
-    size_t size;             /* sizeof(zc_options) */
-    const char *nodes;       /* "HOST:PORT,..."; 127.0.0.1:7420 unless `zookeeper` is set */
-    const char *zookeeper;   /* "HOST:PORT,...[/chroot]", to look the nodes up */
-    const char *cluster;     /* any cluster; or "default" with `zookeeper` */
-    const char *password;    /* none */
-    const char *cache;       /* "default" */
-    uint64_t timeout_ms;     /* for each call: 10,000 */
-    size_t max_queued_bytes; /* memory for unfinished asynchronous calls: 64 MiB */
+    size_t size;                    /* sizeof(zc_options) */
+    const char *nodes;              /* "HOST:PORT,..."; 127.0.0.1:7420 unless `zookeeper` is set */
+    const char *zookeeper;          /* "HOST:PORT,...[/chroot]", to look the nodes up */
+    const char *cluster;            /* any cluster; or "default" with `zookeeper` */
+    const char *password;           /* none */
+    const char *cache;              /* "default" */
+    uint64_t timeout_ms;            /* for each call: 10,000 */
+    size_t max_queued_bytes;        /* memory for unfinished asynchronous calls: 64 MiB */
+    size_t near_max_bytes;          /* keeps what was read in this process; none */
+    size_t near_max_entries;        /* no limit but the bytes */
+    uint64_t near_max_staleness_ms; /* the hard bound: 1,000 */
+    zc_near_strategy near_strategy; /* ZC_NEAR_BY_KEYS */
+    const char *const *near_prefixes; /* for ZC_NEAR_BY_PREFIX, ending in NULL; all keys */
 } zc_options;
 
 /* Checks the options. The first call connects, so the cluster need not be up yet. */
@@ -108,7 +117,9 @@ typedef enum {
     ZC_QUERY_MORE,      /* key (a page's "cursor")     bytes: JSON, the next page                */
     ZC_QUERY_STATS,     /*                             bytes: JSON                               */
     ZC_QUERY_RESET,     /*                             the same; then they start afresh          */
-    ZC_QUERY_THRESHOLD  /* amount (ms)                 the same, with this threshold from now on */
+    ZC_QUERY_THRESHOLD, /* amount (ms)                 the same, with this threshold from now on */
+
+    ZC_GET_WITH_TTL /* key: as ZC_GET, and integer: ms, -1 for none */
 } zc_kind;
 
 typedef struct {
@@ -164,6 +175,72 @@ zc_status zc_set(zc_client *client, zc_bytes key, zc_bytes value, uint64_t ttl_m
 zc_status zc_delete(zc_client *client, zc_bytes key);
 zc_status zc_increment(zc_client *client, zc_bytes key, int64_t amount, int64_t *value);
 zc_status zc_command(zc_client *client, const zc_bytes *words, size_t count, zc_result *result);
+
+/* ---- The near cache ---- */
+
+typedef struct {
+    size_t size; /* sizeof(zc_near_stats), set by the caller */
+    uint64_t hits, misses, invalidations, evictions, flushes;
+    uint64_t entries, bytes;
+} zc_near_stats;
+
+/* Of all the handles on the client's connection. ZC_INVALID if it has no near cache. */
+zc_status zc_near_statistics(zc_client *client, zc_near_stats *stats);
+
+/* ---- Loading on demand ---- */
+
+typedef struct zc_load zc_load;
+
+/* Reads `keys` from their source, on the caller's thread, and may use the client. It reports each
+ * that it finds with zc_load_found. Any result but 0 means that the others failed. */
+typedef int zc_load_function(void *context, const zc_bytes *keys, size_t count, zc_load *load);
+
+/* Copies the value of `keys[index]`. A `ttl_ms` of 0 leaves that to the cache. */
+zc_status zc_load_found(zc_load *load, size_t index, zc_bytes value, uint64_t ttl_ms);
+
+typedef struct {
+    size_t size; /* sizeof(zc_loader) */
+    zc_load_function *load;
+    void *context;
+    uint64_t lease_ms;         /* after which another caller loads instead: 5,000 */
+    uint64_t refresh_ahead_ms; /* one caller reloads an entry that has less time left; never */
+    uint64_t not_found_ms; /* how long the cluster remembers that the source has none; no time */
+} zc_loader;
+
+/* As zc_get, but of all the callers in the cluster that miss a key, one loads and stores it while
+ * the others wait. Results are as for zc_batch. */
+zc_status zc_get_or_load(zc_client *client, zc_bytes key, const zc_loader *loader,
+                         zc_result *value);
+zc_status zc_get_or_load_many(zc_client *client, const zc_bytes *keys, size_t count,
+                              const zc_loader *loader, zc_result *values);
+
+/* ---- Change events ---- */
+
+typedef enum {
+    ZC_EVENT_PUT,
+    ZC_EVENT_DELETE,
+    ZC_EVENT_EXPIRE,
+    ZC_EVENT_EVICT,
+    ZC_EVENT_CLEAR, /* the cache was cleared or dropped */
+    ZC_EVENT_MISSED /* some events before the next were lost */
+} zc_event_kind;
+
+typedef struct {
+    zc_event_kind kind;
+    zc_bytes key;
+    zc_bytes value; /* of a put, if values were asked for */
+} zc_event;
+
+/* For one thread at a time. It has its own connection, and may outlive the client. */
+typedef struct zc_watch zc_watch;
+
+/* Follows the keys under `prefix` in the client's cache, from the moment that this returns. */
+zc_status zc_watch_open(zc_client *client, zc_bytes prefix, int with_values, zc_watch **watch);
+
+/* The next event, which lasts until the next call; or ZC_NOT_FOUND if none came in `wait_ms`. After
+ * a failure, the watch goes on where it was. */
+zc_status zc_watch_next(zc_watch *watch, uint64_t wait_ms, zc_event *event);
+void zc_watch_close(zc_watch *watch);
 
 /* ---- Hot keys and dumps ---- */
 

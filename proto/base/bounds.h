@@ -17,3 +17,6 @@ enum {
     MAX_NODES = 16,
     DEFAULT_PORT = 7420,
 };
+
+/* The prefixes that one connection tracks. */
+enum { MAX_PREFIXES = 256, MAX_PREFIX_BYTES = 1024 };

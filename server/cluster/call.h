@@ -3,6 +3,7 @@
 #pragma once
 
 #include "proto/base/list.h"
+#include "server/cluster/listener.h"
 #include "server/ops/reply.h"
 #include "server/ops/request.h"
 
@@ -33,13 +34,18 @@ struct call {
     bool writes;          /* this batch, or the rest of its Request, can change the data */
     struct ticket ticket; /* session 0 for a client with none: the node lends its own */
     uint64_t timeout_us;
-    struct reply reply; /* empty, with its form set */
+    struct reply reply;        /* empty, with its form set */
+    struct listener *listener; /* the connection's; may be NULL */
+    bool untracked;            /* the client keeps no copy of what this batch reads */
 
     /* When it has finished. With VERDICT_ANSWERED the reply holds the results of the first
      * `answered` commands, at least one; submit the rest again. Otherwise the reply is empty.
      * VERDICT_STALE_TICKET comes only for a client's own ticket. */
     enum verdict verdict;
     size_t answered;
+    /* With any verdict: changes that the client must hear of right after the reply. The connection
+     * empties them, and frees them in the end. */
+    struct notices notices;
 
     /* The partition's own. */
     struct passage {

@@ -85,6 +85,16 @@ void partition_close(struct partition *partition);
 /* True if the call has finished already. Otherwise ACTION_FINISH will say when. */
 bool partition_submit(struct partition *partition, struct call *call, struct instant now);
 
+/* From now on the listener wants this, which is copied. What it read before is forgotten. Not while
+ * it has a call in flight. */
+void partition_listen(struct partition *partition, struct listener *listener,
+                      const struct interest *interest, struct instant now);
+
+/* Its client has gone, or will send no more: it hears nothing further, and a call of its that
+ * sleeps finishes soon, as not applied. Call it before the listener is freed, and again after any
+ * later submission. Cheap if the leader never had to know it. */
+void partition_leave(struct partition *partition, struct listener *listener);
+
 /* Another node dialled us, and has passed the handshake. */
 struct link *partition_link_accepted(struct partition *partition, struct instant now);
 void partition_link_opened(struct partition *partition, struct link *link, struct instant now);

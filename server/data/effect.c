@@ -4,6 +4,9 @@
 
 enum { KIND_BITS = 8 };
 
+/* Added to a delete's cause, unless a client asked for it, this stands in place of the kind. */
+enum { REMOVAL_KINDS = 5 };
+
 struct effect effect_of_entry(uint64_t cache_id, const struct cache *cache,
                               const struct entry *entry, enum cache_end end) {
     return (struct effect){
@@ -16,7 +19,8 @@ struct effect effect_of_entry(uint64_t cache_id, const struct cache *cache,
 }
 
 void effect_write(const struct effect *effect, struct columns *columns) {
-    columns_put_number(columns, effect->keyspace << KIND_BITS | effect->kind);
+    unsigned kind = effect->removal ? REMOVAL_KINDS + effect->removal : effect->kind;
+    columns_put_number(columns, effect->keyspace << KIND_BITS | kind);
     if (effect_has_key(effect)) columns_put_bytes(columns, effect->key.text);
     if (effect_has_value(effect)) columns_put_bytes(columns, effect->value);
     switch (effect->kind) {
@@ -139,7 +143,10 @@ static bool read_fields(struct columns_reader *reader, struct effect *effect) {
 
 bool effect_read(struct columns_reader *reader, struct effect *effect) {
     uint64_t head = columns_take_number(reader);
-    effect->kind = (enum effect_kind)(head % (1 << KIND_BITS));
+    unsigned kind = head % (1 << KIND_BITS);
+    bool has_cause = kind > REMOVAL_KINDS && kind <= REMOVAL_KINDS + REMOVAL_EVICTION;
+    effect->kind = has_cause ? EFFECT_DELETE : (enum effect_kind)kind;
+    effect->removal = has_cause ? (enum removal_cause)(kind - REMOVAL_KINDS) : REMOVAL_ASKED;
     effect->keyspace = head >> KIND_BITS;
     effect->key.text = effect_has_key(effect) ? columns_take_bytes(reader) : SLICE("");
     effect->value = effect_has_value(effect) ? columns_take_bytes(reader) : SLICE("");

@@ -10,7 +10,7 @@
 enum effect_kind {
     /* A copy under way may lack the key, so changing an absent entry does nothing. */
     EFFECT_PUT = 0,            /* key, value, expires_wall_ms */
-    EFFECT_DELETE = 1,         /* key */
+    EFFECT_DELETE = 1,         /* key; written as 6 for an expiry, and 7 for an eviction */
     EFFECT_RETIME = 2,         /* key, expires_wall_ms */
     EFFECT_LOAD = 3,           /* key, value, expires_wall_ms, generation, touches, end */
     EFFECT_SET_GENERATION = 4, /* key, generation */
@@ -30,8 +30,11 @@ enum effect_kind {
     EFFECT_DROP_SCRIPTS = 82,  /* nothing */
 };
 
+enum removal_cause { REMOVAL_ASKED, REMOVAL_EXPIRY, REMOVAL_EVICTION };
+
 struct effect {
     enum effect_kind kind;
+    enum removal_cause removal; /* why an EFFECT_DELETE deletes */
     uint64_t keyspace;
     struct cache_key key;
     struct slice value;

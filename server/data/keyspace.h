@@ -66,6 +66,7 @@ struct dataset {
     struct counters retired; /* of the keyspaces that are gone */
     uint64_t definition_changes;
     uint64_t reserved_bytes; /* the sum over the keyspaces */
+    bool has_woken_waiters;  /* see waiters.h */
 
     /* The keyspaces that wait for a slice of dataset_tick, and of ops_reclaim. */
     struct list ticking, tending;

@@ -2,18 +2,25 @@
 
 #include "server/ops/sharing.h"
 
-void delete_entry(struct turn *turn, struct keyspace *keyspace, struct entry *entry) {
+static void remove_entry(struct turn *turn, struct keyspace *keyspace, struct entry *entry,
+                         enum removal_cause removal) {
     if (keyspace->shared.counts.length) forget_shared_count(keyspace, entry);
     turn_perform(turn, &(struct effect){.kind = EFFECT_DELETE,
+                                        .removal = removal,
                                         .keyspace = keyspace->id,
                                         .key.text = entry_key(entry),
                                         .entry = entry});
 }
 
+void delete_entry(struct turn *turn, struct keyspace *keyspace, struct entry *entry) {
+    remove_entry(turn, keyspace, entry, REMOVAL_ASKED);
+}
+
 void reclaim_entry(struct turn *turn, struct keyspace *keyspace, struct entry *entry) {
-    if (is_due(turn, entry))
+    bool has_expired = is_due(turn, entry);
+    if (has_expired)
         keyspace->counters.expiries++;
     else
         keyspace->counters.evictions++;
-    delete_entry(turn, keyspace, entry);
+    remove_entry(turn, keyspace, entry, has_expired ? REMOVAL_EXPIRY : REMOVAL_EVICTION);
 }

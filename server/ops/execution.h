@@ -25,8 +25,10 @@ struct turn {
     uint64_t memory_limit, now_wall_ms;
     size_t work;
     struct transaction *transaction; /* NULL outside one */
-    uint64_t (*clock_us)(void);      /* these three are op_context's */
+    uint64_t (*clock_us)(void);      /* the rest are op_context's */
     uint64_t script_timeout_us, *script_spent_us;
+    uint64_t client;
+    struct history *history;
 };
 
 struct execution {
@@ -52,6 +54,7 @@ struct op {
     bool writes;
     bool only_surveys;   /* it names no key, and yet may run in a transaction */
     bool runs_scripts;   /* or compiles them, and so can take a whole time budget */
+    bool may_sleep;      /* see execution_sleep */
     bool needs_no_cache; /* runs even if the selected one is missing */
     bool (*only_reads)(const struct request *request); /* the exceptions to `writes`, or NULL */
 };
@@ -67,6 +70,9 @@ struct task {
     struct query *query; /* ZC.QUERY */
     uint64_t queried_keyspace;
     bool has_taken_effect; /* DELETE and CREATE INDEX, which may run again */
+    struct list in_waiters;
+    uint64_t sleeps_until_wall_ms;
+    uint64_t awaited; /* what a sleeper waits for, in its handler's own terms */
 };
 
 /* Runs one command in `run->keyspace`, for a transaction. */
@@ -77,6 +83,10 @@ struct task *execution_task(struct execution *run);
 
 /* The same, and marks the command unfinished. */
 struct task *execution_postpone(struct execution *run);
+
+/* The same, and the command gets no turn until the queue is woken (waiters.h) or the time has come.
+ * It may get one sooner, or start afresh with no task. Not in a transaction. */
+struct task *execution_sleep(struct execution *run, struct list *queue, uint64_t until_wall_ms);
 
 /* For going through all the keys in order. A long list is prefetched on the way. */
 static inline const struct cache_key *execution_key(const struct execution *run, size_t index) {

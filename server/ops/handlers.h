@@ -51,5 +51,14 @@ handler run_process;
 handler run_eval, run_evalsha, run_script;
 bool script_only_reads(const struct request *request);
 
+/* near.c */
+handler run_lookup, run_touched;
+
+/* loading.c */
+handler run_fetch, run_fill, run_abandon;
+
+/* events.c */
+handler run_events;
+
 /* dump.c */
 handler run_dump, run_restore;

@@ -24,7 +24,9 @@ static struct turn begin_turn(const struct op_context *context) {
                          .now_wall_ms = context->now_wall_ms,
                          .clock_us = context->clock_us,
                          .script_timeout_us = context->script_timeout_us,
-                         .script_spent_us = context->script_spent_us};
+                         .script_spent_us = context->script_spent_us,
+                         .client = context->client,
+                         .history = context->history};
 }
 
 static bool has_right_arity(const struct request *request) {
@@ -161,6 +163,7 @@ static void release_reservation(struct dataset *dataset, struct task *task) {
 
 /* A command starts again if its cache was dropped, even if another has taken the name. */
 static void resume_task(struct execution *run) {
+    list_remove(&(*run->task)->in_waiters);
     if (run->keyspace && run->keyspace->id == (*run->task)->keyspace)
         release_reservation(run->turn.dataset, *run->task);
     else
@@ -212,7 +215,10 @@ size_t ops_run(const struct op_context *context, const struct batch *batch, stru
 }
 
 struct task *execution_task(struct execution *run) {
-    if (!*run->task) *run->task = must_allocate_zeroed(1, sizeof **run->task);
+    if (!*run->task) {
+        *run->task = must_allocate_zeroed(1, sizeof **run->task);
+        list_init(&(*run->task)->in_waiters);
+    }
     (*run->task)->keyspace = run->keyspace->id;
     return *run->task;
 }
@@ -222,6 +228,17 @@ struct task *execution_postpone(struct execution *run) {
     return execution_task(run);
 }
 
+struct task *execution_sleep(struct execution *run, struct list *queue, uint64_t until_wall_ms) {
+    struct task *task = execution_postpone(run);
+    list_append(queue, &task->in_waiters);
+    task->sleeps_until_wall_ms = until_wall_ms;
+    return task;
+}
+
+uint64_t ops_sleeps_until_wall_ms(const struct task *task) {
+    return task && !list_is_empty(&task->in_waiters) ? task->sleeps_until_wall_ms : 0;
+}
+
 bool ops_has_taken_effect(const struct task *task) {
     return task && task->has_taken_effect;
 }
@@ -229,6 +246,7 @@ bool ops_has_taken_effect(const struct task *task) {
 void ops_abandon(struct dataset *dataset, struct task **task) {
     if (!*task) return;
     release_reservation(dataset, *task);
+    list_remove(&(*task)->in_waiters);
     columns_free(&(*task)->listing.results.columns);
     buffer_free(&(*task)->lifetimes);
     query_close((*task)->query);

@@ -7,6 +7,8 @@
 #include "server/ops/reply.h"
 #include "server/ops/request.h"
 
+struct history;
+
 struct op_context {
     struct dataset *dataset;
     struct columns *effects; /* NULL when no log is kept */
@@ -16,6 +18,9 @@ struct op_context {
     uint64_t (*clock_us)(void); /* for script budgets and query timings only; may be NULL */
     uint64_t script_timeout_us; /* 0 for the default */
     uint64_t *script_spent_us;  /* scripts add their time to it; may be NULL */
+
+    uint64_t client; /* names the connection in all the cluster, for rows that `may_sleep`; or 0 */
+    struct history *history; /* may be NULL */
 };
 
 /* One long command's progress. */
@@ -30,8 +35,14 @@ size_t ops_run(const struct op_context *context, const struct batch *batch, stru
                struct task **task);
 void ops_abandon(struct dataset *dataset, struct task **task);
 
+/* The Unix time until which the command wants no turn, unless it is woken; or 0. */
+uint64_t ops_sleeps_until_wall_ms(const struct task *task);
+
 /* An unfinished command has had no effect, but for a few that are safe to run again. */
 bool ops_has_taken_effect(const struct task *task);
+
+/* The connection `context->client`, which ran a row that `may_sleep`, has gone. */
+void ops_client_left(const struct op_context *context);
 
 /* The error for a command that nobody knows. */
 void ops_refuse_unknown(const struct request *request, struct reply *reply);
