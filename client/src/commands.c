@@ -41,7 +41,7 @@ static bool has_value(const zc_op *op) {
 static bool has_key(const zc_op *op) {
     return op->kind <= ZC_SCAN || op->kind == ZC_LIST_CACHES ||
            (op->kind >= ZC_RESTORE && op->kind <= ZC_DROP_PROCESSOR) || op->kind == ZC_PROCESS ||
-           op->kind == ZC_PROCESS_WHERE || op->kind == ZC_QUERY_MORE;
+           op->kind == ZC_PROCESS_WHERE || op->kind == ZC_QUERY_MORE || op->kind == ZC_GET_WITH_TTL;
 }
 
 static bool asks_hot_keys(const zc_op *op) {
@@ -76,7 +76,7 @@ static const char *check_words(const zc_op *op) {
 }
 
 const char *translate_check(const zc_op *op) {
-    if ((unsigned)op->kind > ZC_QUERY_THRESHOLD) return "an operation's kind is no zc_kind";
+    if ((unsigned)op->kind > ZC_GET_WITH_TTL) return "an operation's kind is no zc_kind";
     const char *fault = has_words(op) ? check_words(op) : NULL;
     if (!fault && has_value(op)) fault = check_value(op->value);
     if (fault) return fault;
@@ -99,6 +99,7 @@ const char *translate_check(const zc_op *op) {
 bool translate_writes(const zc_op *op) {
     switch (op->kind) {
     case ZC_GET:
+    case ZC_GET_WITH_TTL:
     case ZC_TTL:
     case ZC_SCAN:
     case ZC_STATISTICS:
@@ -192,6 +193,8 @@ static zc_bytes command_name(zc_kind kind) {
     switch (kind) {
     case ZC_GET:
         return WORD("GET");
+    case ZC_GET_WITH_TTL:
+        return WORD("ZC.LOOKUP");
     case ZC_DELETE:
         return WORD("DEL");
     case ZC_INCREMENT:
@@ -271,6 +274,7 @@ static void add_compute_arguments(struct wording *wording, const zc_op *op) {
         [ZC_PROCESS_WHERE] = "WHERE",
         [ZC_QUERY_RESET] = "RESET",
         [ZC_QUERY_THRESHOLD] = "THRESHOLD",
+        [ZC_GET_WITH_TTL] = NULL,
     };
     if (has_arguments(op)) add(wording, op->value);
     if (keywords[op->kind]) add(wording, zc_text(keywords[op->kind]));

@@ -16,7 +16,7 @@ struct driver {
     struct lookup *discovery;
     uint64_t now_us, next_turn_us;
     bool stirred; /* something has happened since the last turn */
-    char *password, *cluster, *zookeeper;
+    char *nodes, *password, *cluster, *zookeeper;
 };
 
 static bool copy_option(char **copy, const char *text) {
@@ -25,14 +25,16 @@ static bool copy_option(char **copy, const char *text) {
 }
 
 struct driver *driver_open(const zc_options *options, const char *const *addresses,
-                           size_t address_count) {
+                           size_t address_count, uint64_t slack_us) {
     struct driver *driver = calloc(1, sizeof *driver);
     if (!driver) return NULL;
     list_init(&driver->conduits);
     driver->next_turn_us = UINT64_MAX;
 
-    struct engine_config config = {addresses, address_count, .discovers = options->zookeeper};
-    if (copy_option(&driver->password, options->password) &&
+    struct engine_config config = {addresses, address_count, .discovers = options->zookeeper,
+                                   .slack_us = slack_us};
+    if (copy_option(&driver->nodes, options->nodes) &&
+        copy_option(&driver->password, options->password) &&
         copy_option(&driver->cluster, options->cluster) &&
         copy_option(&driver->zookeeper, options->zookeeper) &&
         system_random(&config.random_seed, sizeof config.random_seed))
@@ -47,10 +49,16 @@ void driver_close(struct driver *driver) {
     lookup_release(driver->discovery);
     if (driver->engine) engine_close(driver->engine);
     if (driver->password) explicit_bzero(driver->password, strlen(driver->password));
+    free(driver->nodes);
     free(driver->password);
     free(driver->cluster);
     free(driver->zookeeper);
     free(driver);
+}
+
+zc_options driver_destination(const struct driver *driver) {
+    return (zc_options){sizeof(zc_options), driver->nodes, driver->zookeeper, driver->cluster,
+                        .password = driver->password};
 }
 
 static void finish_discovery(struct driver *driver) {

@@ -8,8 +8,11 @@ struct driver;
 
 /* The options have been checked, and all is copied. NULL means no resources. */
 struct driver *driver_open(const zc_options *options, const char *const *addresses,
-                           size_t address_count);
+                           size_t address_count, uint64_t slack_us);
 void driver_close(struct driver *driver);
+
+/* Options that lead to the same cluster, and borrow from the driver. Any thread may ask. */
+zc_options driver_destination(const struct driver *driver);
 
 /* Call it first, after a pause. It notices a connection that has closed meanwhile, before a write
  * is sent into it and put in doubt. */

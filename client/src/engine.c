@@ -22,6 +22,7 @@ struct engine *engine_open(const struct engine_config *config) {
     uint64_t session = random_next(&random);
     dispatch_init(&engine->dispatch, session ? session : 1);
     router_init(&engine->router, config->discovers, random_next(&random));
+    engine->router.slack_us = config->slack_us;
     for (size_t i = 0; i < config->address_count; i++)
         roster_add(&engine->router.roster, SOURCE_CONFIGURED, config->addresses[i]);
     return engine;

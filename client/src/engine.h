@@ -16,6 +16,7 @@ struct engine_config {
     size_t address_count;
     bool discovers;       /* the host can look nodes up in ZooKeeper */
     uint64_t random_seed; /* all the randomness that it gets; the session comes from it */
+    uint64_t slack_us;    /* how long a healthy node may keep a Request waiting */
 };
 
 struct engine_action {

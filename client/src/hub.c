@@ -69,6 +69,10 @@ void hub_release(struct hub *hub) {
     free(hub);
 }
 
+zc_options hub_destination(const struct hub *hub) {
+    return driver_destination(hub->driver);
+}
+
 bool hub_is_inherited(const struct hub *hub) {
     return !system_is_marked_process(&hub->mark);
 }

@@ -40,6 +40,9 @@ struct hub *hub_open(struct driver *driver, size_t max_queued_bytes);
 void hub_retain(struct hub *hub);
 void hub_release(struct hub *hub);
 
+/* As driver_destination. */
+zc_options hub_destination(const struct hub *hub);
+
 /* True in a forked child, which has neither the threads nor the right to use the sockets. */
 bool hub_is_inherited(const struct hub *hub);
 

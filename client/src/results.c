@@ -88,6 +88,7 @@ static zc_status status_of(zc_kind kind, const zc_result *result) {
     if (result->type == ZC_ERROR) return status_of_error(result->bytes);
     switch (kind) {
     case ZC_GET:
+    case ZC_GET_WITH_TTL:
     case ZC_GET_PROCESSOR:
         return result->type == ZC_NIL ? ZC_NOT_FOUND : ZC_OK;
     case ZC_SET_IF_ABSENT:
@@ -116,8 +117,19 @@ static bool flatten_page(zc_result *result) {
     return true;
 }
 
+/* A node answers a lookup that hits with [value, ms left]. */
+static zc_result take_lookup(struct columns_reader *reader) {
+    zc_result head = take_head(reader);
+    if (head.type == ZC_NIL || head.type == ZC_ERROR) return head;
+    zc_result value = take_head(reader), left = take_head(reader);
+    if (head.item_count != 2 || value.type != ZC_BYTES || left.type != ZC_INTEGER)
+        reader->broken = true;
+    value.integer = left.integer;
+    return reader->broken ? (zc_result){0} : value;
+}
+
 bool translate_result(const zc_op *op, struct columns_reader *reader, zc_result *result) {
-    *result = take_head(reader);
+    *result = op->kind == ZC_GET_WITH_TTL ? take_lookup(reader) : take_head(reader);
     result->status = status_of(op->kind, result);
     if (result->type == ZC_TEXT && result->bytes.length == 2 &&
         memcmp(result->bytes.data, "OK", 2) == 0) {
@@ -208,6 +220,7 @@ const char *zc_status_name(zc_status status) {
         [ZC_NO_RESOURCES] = "out of resources",
         [ZC_NOT_APPLIED] = "not applied",
         [ZC_MAYBE_APPLIED] = "may have been applied",
+        [ZC_LOAD_FAILED] = "load failed",
     };
     return (size_t)status < COUNT_OF(names) ? names[status] : "unknown status";
 }

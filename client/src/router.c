@@ -119,7 +119,7 @@ static bool is_stalled(const struct router *router, enum router_load load, uint6
 }
 
 static bool is_suspect(const struct router *router, uint64_t now_us) {
-    return now_us >= router->current->node->heard_us + SUSPECT_US;
+    return now_us >= router->current->node->heard_us + router->slack_us + SUSPECT_US;
 }
 
 /* True if the current link, if there is one, brings no answers. */
@@ -249,7 +249,8 @@ static void look_for_nodes(struct router *router, bool stalled, uint64_t now_us)
 }
 
 uint64_t router_turn(struct router *router, enum router_load load, uint64_t now_us) {
-    if (load == ROUTER_WAITING) router->unserved_us = MIN(router->unserved_us, now_us);
+    if (load == ROUTER_WAITING)
+        router->unserved_us = MIN(router->unserved_us, now_us + router->slack_us);
     bool stalled = is_stalled(router, load, now_us);
     bool searching = load != ROUTER_IDLE && is_adrift(router, load, now_us);
     if (has_scouts(router)) tend_scouts(router, stalled, now_us);

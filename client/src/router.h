@@ -23,6 +23,7 @@ struct router {
     uint64_t locate_due_us;
     uint64_t unserved_us; /* since when the current link owes results; UINT64_MAX if it does not */
     uint64_t patience_us; /* with a silent link whose node answers on another */
+    uint64_t slack_us;    /* a Request owes nothing for this long */
     uint64_t random;
 
     bool discovers, discovering, wants_discovery;

@@ -3,7 +3,7 @@
 
 #include <stdlib.h>
 
-#include "client/src/failure.h"
+#include "client/src/client.h"
 #include "client/src/hub.h"
 #include "client/src/system.h"
 #include "client/src/translate.h"
@@ -33,11 +33,15 @@ static int defer_cancellation(void) {
     return before;
 }
 
-static zc_status check_client(const zc_client *client) {
+zc_status client_check(const zc_client *client) {
     if (client && !hub_is_inherited(client->hub)) return ZC_OK;
     fail_with(ZC_INVALID, client ? "this client was opened before fork(); open another in the child"
                                  : "the client is NULL");
     return ZC_INVALID;
+}
+
+uint64_t client_timeout_ms(const zc_client *client) {
+    return client->timeout_ms;
 }
 
 /* Keeps what `model` has for a setting that is not given. */
@@ -49,7 +53,6 @@ static zc_status make_handle(const zc_client *model, const char *cache, uint64_t
     *handle = malloc(sizeof **handle);
     if (!*handle) return fail_for_resources();
     **handle = (zc_client){.hub = model->hub,
-
                            .timeout_ms = timeout_ms ? MIN(timeout_ms, LONGEST_TIMEOUT_MS)
                                                     : model->timeout_ms};
     memcpy((*handle)->cache, cache, strlen(cache) + 1);
@@ -61,8 +64,13 @@ static zc_status check_option(const char *name, const char *text, const char *co
 }
 
 static zc_status settle_options(const zc_options *given, zc_options *options) {
-    if (given && fail_unless_sized(given, sizeof *given, "zc_options") != ZC_OK) return ZC_INVALID;
-    *options = given ? *given : (zc_options){.size = sizeof *options};
+    *options = (zc_options){0};
+    if (given) {
+        bool is_older = given->size == offsetof(zc_options, near_max_bytes);
+        size_t size = is_older ? given->size : sizeof *given;
+        if (fail_unless_sized(given, size, "zc_options") != ZC_OK) return ZC_INVALID;
+        memcpy(options, given, size);
+    }
 
     if (options->cluster && !*options->cluster) options->cluster = NULL;
     if (!options->nodes && !options->zookeeper) options->nodes = "127.0.0.1";
@@ -75,7 +83,7 @@ static zc_status settle_options(const zc_options *given, zc_options *options) {
     return cluster ? check_option("cluster", cluster, zookeeper_check_cluster(cluster)) : ZC_OK;
 }
 
-static zc_status open_hub(const zc_options *options, struct hub **hub) {
+static zc_status open_hub(const zc_options *options, uint64_t slack_ms, struct hub **hub) {
     struct address parsed[MAX_NODES];
     size_t count = 0;
     if (options->nodes && check_option("nodes", options->nodes,
@@ -89,27 +97,40 @@ static zc_status open_hub(const zc_options *options, struct hub **hub) {
         texts[i] = address_format(&parsed[i]);
         addresses[i] = texts[i].text;
     }
-    struct driver *driver = driver_open(options, addresses, count);
+    struct driver *driver = driver_open(options, addresses, count, slack_ms * 1000);
     *hub = driver ? hub_open(driver, options->max_queued_bytes) : NULL;
     return *hub ? ZC_OK : fail_for_resources();
 }
 
-zc_status zc_open(const zc_options *options, zc_client **client) {
-    if (!client) return fail_with(ZC_INVALID, "zc_open needs a place for the client");
-    *client = NULL;
+static zc_status open_client(const zc_options *options, uint64_t slack_ms, zc_client **client) {
     zc_options settled;
     zc_client model = {.timeout_ms = DEFAULT_TIMEOUT_MS};
     zc_status status = settle_options(options, &settled);
-    if (status == ZC_OK) status = open_hub(&settled, &model.hub);
+    if (status == ZC_OK) status = open_hub(&settled, slack_ms, &model.hub);
     if (status == ZC_OK) status = make_handle(&model, settled.cache, settled.timeout_ms, client);
     if (status != ZC_OK && model.hub) hub_release(model.hub);
     return status;
 }
 
+zc_status zc_open(const zc_options *options, zc_client **client) {
+    if (!client) return fail_with(ZC_INVALID, "zc_open needs a place for the client");
+    *client = NULL;
+    return open_client(options, 0, client);
+}
+
+zc_status client_open_sibling(const zc_client *client, uint64_t slack_ms, zc_client **sibling) {
+    *sibling = NULL;
+    if (client_check(client) != ZC_OK) return ZC_INVALID;
+    zc_options options = hub_destination(client->hub);
+    options.cache = client->cache;
+    options.timeout_ms = client->timeout_ms + slack_ms;
+    return open_client(&options, slack_ms, sibling);
+}
+
 zc_status zc_share(zc_client *client, const char *cache, uint64_t timeout_ms, zc_client **handle) {
     if (!handle) return fail_with(ZC_INVALID, "zc_share needs a place for the handle");
     *handle = NULL;
-    zc_status status = check_client(client);
+    zc_status status = client_check(client);
     if (status == ZC_OK) status = make_handle(client, cache, timeout_ms, handle);
     if (status == ZC_OK) hub_retain(client->hub);
     return status;
@@ -134,7 +155,7 @@ void zc_close(zc_client *client) {
 }
 
 static zc_status check_call(const zc_client *client, const zc_op *ops, size_t count) {
-    if (check_client(client) != ZC_OK) return ZC_INVALID;
+    if (client_check(client) != ZC_OK) return ZC_INVALID;
     if (count && !ops) return fail_with(ZC_INVALID, "the operations are NULL");
     for (size_t i = 0; i < count; i++) {
         const char *fault = translate_check(&ops[i]);

@@ -1,0 +1,16 @@
+/* What the parts that are built on the public functions may ask of a handle. They report their
+ * own failures through failure.h. */
+#pragma once
+
+#include "client/include/zcache.h"
+#include "client/src/failure.h"
+
+/* Fails with ZC_INVALID if the handle is NULL, or was opened before fork(). */
+zc_status client_check(const zc_client *client);
+
+uint64_t client_timeout_ms(const zc_client *client);
+
+/* Opens a client with the same nodes, password and cache, its own connection and no near cache.
+ * It is for calls that wait at the node for up to `slack_ms`: its timeout is that much longer, and
+ * so is the silence that it takes for a stall. */
+zc_status client_open_sibling(const zc_client *client, uint64_t slack_ms, zc_client **sibling);
