@@ -56,6 +56,9 @@ struct call {
         uint64_t observed_index;
         unsigned sendings; /* that may have run */
         bool lent_ticket, finished;
+        bool is_asleep, has_slept, is_deserted;
+        uint64_t listener;     /* its handle, or 0 */
+        struct hearer *hearer; /* while it is with the leader */
         struct task *task;
         struct channel *origin; /* for a call that a follower forwarded */
     } passage;

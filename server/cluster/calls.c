@@ -32,7 +32,12 @@ void call_begin(struct partition *node, struct call *call) {
     calls->next_deadline_boot_us = MIN(calls->next_deadline_boot_us, passage->deadline_boot_us);
 }
 
+void call_renew(struct partition *node, struct call *call) {
+    call->passage.deadline_boot_us = node->now.boot_us + call->timeout_us;
+}
+
 void call_withdraw(struct partition *node, struct call *call) {
+    if (UNLIKELY(call->passage.hearer)) audience_call_leaves(node, call);
     list_remove(&call->passage.in_transit);
     list_remove(&call->passage.in_queue);
     list_remove(&call->passage.in_lent);
@@ -69,6 +74,9 @@ static void forward(struct partition *node, struct call *call, struct channel *t
     message.tag = call->passage.tag;
     message.ticket = call->writes ? &ticket : NULL;
     message.lent_ticket = call->passage.lent_ticket;
+    message.listener = call->passage.listener;
+    message.untracked = call->untracked;
+    message.deserted = call->passage.is_deserted;
     message.reply_form = call->reply.form;
     message.timeout_us = left_us - MIN(left_us / 4, VERDICT_MARGIN_US);
     message.cache = field_of_slice(call->batch.cache);
@@ -111,11 +119,12 @@ static void finish(struct partition *node, struct call *call, enum verdict verdi
         return;
     }
     if (call->passage.lent_ticket) call->ticket.session = 0;
+    if (call->listener) call->listener->call = NULL;
     list_append(&node->outbox.finished_calls, &call->passage.in_queue);
     if (node->stopping.begun) node_unsettle(node);
 }
 
-static void give_up(struct partition *node, struct call *call) {
+void call_expire(struct partition *node, struct call *call) {
     bool may_have_run = call->writes && call->passage.sendings > 0;
     finish(node, call, may_have_run ? VERDICT_MAYBE_APPLIED : VERDICT_NOT_APPLIED);
 }
@@ -127,7 +136,7 @@ void call_resolve(struct partition *node, struct call *call, enum verdict verdic
     }
     call->passage.sendings--; /* this one did not run */
     if (verdict == VERDICT_NOT_APPLIED || call->passage.sendings > 0) {
-        give_up(node, call);
+        call_expire(node, call);
     } else if (list_is_empty(&call->passage.in_lent)) {
         finish(node, call, VERDICT_STALE_TICKET); /* only its owner can renew the ticket */
     } else {
@@ -140,6 +149,7 @@ void call_resolve(struct partition *node, struct call *call, enum verdict verdic
 }
 
 void calls_resend(struct partition *node) {
+    listeners_resume(node);
     LIST_EACH (call, &node->calls.unsent, struct call, passage.in_queue)
         list_remove(&call->passage.in_queue);
     LIST_EACH (call, &node->calls.in_transit, struct call, passage.in_transit) {
@@ -156,7 +166,7 @@ void calls_expire(struct partition *node) {
     LIST_EACH (call, &calls->in_transit, struct call, passage.in_transit) {
         uint64_t deadline_boot_us = call->passage.deadline_boot_us;
         if (deadline_boot_us <= node->now.boot_us)
-            give_up(node, call);
+            call_expire(node, call);
         else
             calls->next_deadline_boot_us = MIN(calls->next_deadline_boot_us, deadline_boot_us);
     }
@@ -170,6 +180,10 @@ bool calls_take_answer(struct partition *node, const struct frame *frame) {
     /* Answers come nearly in order. One for a call that has expired finds nothing. */
     LIST_EACH (call, &node->calls.forwarded, struct call, passage.in_queue) {
         if (call->passage.tag != answer->tag) continue;
+        if (answer->sleeps) {
+            call_renew(node, call);
+            break;
+        }
         bool answered = answer->verdict == WIRE__VERDICT__ANSWERED;
         if (answer->count > call->batch.count || answered != (answer->count > 0)) return false;
         call->answered = answer->count;

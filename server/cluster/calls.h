@@ -23,6 +23,9 @@ void calls_free(struct calls *calls);
 /* Starts the call's clock. */
 void call_begin(struct partition *node, struct call *call);
 
+/* Starts it again. */
+void call_renew(struct partition *node, struct call *call);
+
 /* Sends a batch towards the leader, or keeps it until there is one. */
 void call_route(struct partition *node, struct call *call);
 
@@ -31,6 +34,9 @@ void call_note_sending(struct partition *node, struct call *call);
 
 /* The verdict on the latest sending. It finishes the call, unless sending again can help. */
 void call_resolve(struct partition *node, struct call *call, enum verdict verdict);
+
+/* Finishes the call with no answer. */
+void call_expire(struct partition *node, struct call *call);
 
 /* Takes the call out of every list, with no verdict. */
 void call_withdraw(struct partition *node, struct call *call);

@@ -223,6 +223,8 @@ bool follower_take_frame(struct partition *node, const struct frame *frame) {
         return take_beat(node, UNPACK(node, frame, beat));
     case FRAME_ANSWER:
         return calls_take_answer(node, frame);
+    case FRAME_NOTICE:
+        return listeners_take_notice(node, frame);
     default:
         return false;
     }

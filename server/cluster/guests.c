@@ -91,6 +91,9 @@ bool guests_take_forward(struct partition *node, struct channel *origin,
     call->passage.origin = origin;
     call->passage.tag = forward->tag;
     call->passage.lent_ticket = forward->lent_ticket;
+    call->passage.listener = forward->listener;
+    call->passage.is_deserted = forward->deserted;
+    call->untracked = forward->untracked;
     serving_submit(node, call);
     return true;
 }
@@ -105,6 +108,13 @@ void guest_finish(struct partition *node, struct call *call) {
     frame_write(&call->passage.origin->link.output, FRAME_ANSWER, &answer.base,
                 buffer_slice(&call->reply.columns.bytes));
     guest_return(&node->guests, CONTAINER_OF(call, struct guest, call));
+}
+
+void guest_renew(struct call *call) {
+    Wire__Answer answer = WIRE__ANSWER__INIT;
+    answer.tag = call->passage.tag;
+    answer.sleeps = true;
+    channel_send(call->passage.origin, FRAME_ANSWER, &answer.base);
 }
 
 void guests_dismiss(struct partition *node, const struct channel *origin) {

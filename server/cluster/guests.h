@@ -17,5 +17,8 @@ bool guests_take_forward(struct partition *node, struct channel *origin, const s
 /* Sends the Answer for a finished call. */
 void guest_finish(struct partition *node, struct call *call);
 
+/* Tells its node that the call sleeps, and that its time has started again. */
+void guest_renew(struct call *call);
+
 /* Forgets the calls from a channel that is closing. Their follower will send them again. */
 void guests_dismiss(struct partition *node, const struct channel *origin);

@@ -36,6 +36,7 @@ void leader_begin(struct partition *node) {
 
 struct channel *leader_detach(struct partition *node, struct replica *replica) {
     struct channel *channel = replica->channel;
+    audience_dismiss(node, channel);
     guests_dismiss(node, channel);
     channel->replica = NULL;
     replica->channel = NULL;
@@ -55,6 +56,7 @@ void leader_forget(struct partition *node, struct replica *replica) {
 
 void leader_end(struct partition *node) {
     EACH_REPLICA (replica, node) leader_forget(node, replica);
+    audience_end(node);
     serving_end(node);
     changes_free(&node->leader.copy_slice);
     node_stop_waiting(node);
@@ -149,6 +151,8 @@ bool leader_take_frame(struct partition *node, struct channel *channel, const st
     if (frame->type == FRAME_FOLLOW) return take_follow(node, channel, UNPACK(node, frame, follow));
     if (!channel->replica) return false;
     if (frame->type == FRAME_ACK) return take_ack(node, channel->replica, UNPACK(node, frame, ack));
+    if (frame->type == FRAME_LISTEN || frame->type == FRAME_LEAVE)
+        return audience_take_frame(node, channel, frame);
     return frame->type == FRAME_FORWARD && guests_take_forward(node, channel, frame);
 }
 
@@ -190,11 +194,12 @@ static void beat(struct partition *node) {
 
 uint64_t leader_turn(struct partition *node) {
     serving_turn(node);
+    audience_turn(node);
     if (node->committed_index < node->log.last_index) leader_recount(node);
     if (node->now.boot_us >= beat_due_boot_us(node)) beat(node);
 
     uint64_t unneeded_index = node->committed_index;
-    uint64_t due_boot_us = beat_due_boot_us(node);
+    uint64_t due_boot_us = MIN(beat_due_boot_us(node), sleepers_due_boot_us(node));
     if (node->serving.scripts_resume_boot_us > node->now.boot_us)
         due_boot_us = MIN(due_boot_us, node->serving.scripts_resume_boot_us);
     EACH_REPLICA (replica, node) {

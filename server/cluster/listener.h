@@ -8,6 +8,8 @@
 
 #include "server/ops/notices.h"
 
+struct call;
+
 struct listener {
     /* Changes made while no reply of this listener's is on its way. Those come in `call.notices`.
      * It borrows the notices, and must not call the partition. */
@@ -16,4 +18,6 @@ struct listener {
     /* The partition's own; zeroed at first. */
     uint64_t handle; /* 0 until the leader has to know it */
     struct interest interest;
+    struct call *call; /* in flight, if it has a handle */
+    bool has_left;
 };

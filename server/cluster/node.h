@@ -5,12 +5,14 @@
  * passed to node_is_due has come. */
 #pragma once
 
+#include "server/cluster/audience.h"
 #include "server/cluster/calls.h"
 #include "server/cluster/candidacy.h"
 #include "server/cluster/follower.h"
 #include "server/cluster/founding.h"
 #include "server/cluster/guests.h"
 #include "server/cluster/leader.h"
+#include "server/cluster/listeners.h"
 #include "server/cluster/log.h"
 #include "server/cluster/outbox.h"
 #include "server/cluster/registrar.h"
@@ -57,6 +59,8 @@ struct partition {
     struct calls calls;
     struct serving serving;
     struct guests guests;
+    struct listeners listeners;
+    struct audience audience;
     struct leader leader;
     struct follower follower;
     struct registrar registrar;

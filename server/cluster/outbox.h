@@ -2,6 +2,7 @@
 #pragma once
 
 #include "server/cluster/partition.h"
+#include "server/ops/slots.h"
 
 /* A link, with what the partition knows about it. */
 struct channel {
@@ -17,6 +18,7 @@ struct channel {
         CHANNEL_PARTING, /* closing, and the host was asked to send the last output */
     } state;
     struct replica *replica; /* once an accepted channel follows us */
+    struct slots hearers;    /* and its listeners */
     struct survey *survey;   /* for a probe */
 };
 

@@ -52,6 +52,8 @@ struct partition *partition_open(const struct partition_config *config, struct i
     calls_init(&node->calls, random_next(&node->random_state) | 1);
     serving_init(&node->serving);
     guests_init(&node->guests);
+    listeners_init(&node->listeners, node->calls.session);
+    audience_init(&node->audience);
     leader_init(&node->leader);
     registrar_init(&node->registrar);
     founding_init(&node->founding);
@@ -69,6 +71,8 @@ void partition_close(struct partition *node) {
     survey_end(node, &node->founding.survey);
     survey_end(node, &node->status.survey);
     guests_free(&node->guests);
+    listeners_free(&node->listeners);
+    buffer_free(&node->serving.departed);
     buffer_free(&node->follower.arriving);
     changes_free(&node->serving.open_record);
     calls_free(&node->calls);
@@ -85,6 +89,7 @@ void partition_close(struct partition *node) {
 bool partition_submit(struct partition *node, struct call *call, struct instant now) {
     set_time(node, now);
     call_begin(node, call);
+    listeners_note_call(node, call);
     if (call->kind == CALL_BATCH)
         call_route(node, call);
     else if (call->kind == CALL_STATUS)
@@ -93,6 +98,16 @@ bool partition_submit(struct partition *node, struct call *call, struct instant 
         founding_submit(node, call);
     if (call->passage.finished) list_remove(&call->passage.in_queue);
     return call->passage.finished;
+}
+
+void partition_listen(struct partition *node, struct listener *listener,
+                      const struct interest *interest, struct instant now) {
+    set_time(node, now);
+    listeners_listen(node, listener, interest);
+}
+
+void partition_leave(struct partition *node, struct listener *listener) {
+    listeners_leave(node, listener);
 }
 
 struct link *partition_link_accepted(struct partition *node, struct instant now) {
@@ -200,6 +215,7 @@ uint64_t partition_turn(struct partition *node, struct instant now) {
         due_boot_us = leader_turn(node);
     else
         follower_turn(node);
+    listeners_turn(node);
     restart_turn(node);
     if (dataset_tick(node->dataset, now.boot_us / MS_US)) node->wants_turn = true;
     if (dataset_tidy(node->dataset)) node->wants_turn = true;

@@ -30,6 +30,7 @@ struct partition_config {
     uint64_t failure_timeout_us;
     uint64_t reset_after_us; /* 0 for never */
     size_t backlog_bytes;    /* log kept for followers that are briefly away */
+    uint64_t tracking_bytes; /* for the keys that clients hold copies of; 0 for the default */
     uint64_t random_seed;    /* all the randomness that the partition gets */
 
     uint64_t (*clock_us)(void); /* for script budgets and query timings only; may be NULL */
@@ -85,14 +86,13 @@ void partition_close(struct partition *partition);
 /* True if the call has finished already. Otherwise ACTION_FINISH will say when. */
 bool partition_submit(struct partition *partition, struct call *call, struct instant now);
 
-/* From now on the listener wants this, which is copied. What it read before is forgotten. Not while
- * it has a call in flight. */
+/* From now on the listener wants this, which is copied. Not while it has a call in flight. */
 void partition_listen(struct partition *partition, struct listener *listener,
                       const struct interest *interest, struct instant now);
 
 /* Its client has gone, or will send no more: it hears nothing further, and a call of its that
- * sleeps finishes soon, as not applied. Call it before the listener is freed, and again after any
- * later submission. Cheap if the leader never had to know it. */
+ * sleeps finishes soon, as not applied. Call it before the listener is freed. Cheap if the leader
+ * never had to know it. */
 void partition_leave(struct partition *partition, struct listener *listener);
 
 /* Another node dialled us, and has passed the handshake. */

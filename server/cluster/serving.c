@@ -23,10 +23,12 @@ void serving_init(struct serving *serving) {
     *serving = (struct serving){0};
     list_init(&serving->postponed);
     list_init(&serving->held);
+    sleepers_init(&serving->sleepers);
 }
 
 static struct op_context context_of(struct partition *node) {
-    bool needs_effects = !node->config.standalone || node->restart.disk;
+    bool needs_effects =
+        !node->config.standalone || node->restart.disk || audience_tracker(&node->audience);
     return (struct op_context){
         .dataset = node->dataset,
         .effects = needs_effects ? &node->serving.open_record.effects : NULL,
@@ -38,8 +40,27 @@ static struct op_context context_of(struct partition *node) {
     };
 }
 
-/* A node that runs alone makes no records, so its changes go straight to the journal (X6). */
-static void journal_if_alone(struct partition *node) {
+/* Between these two, ops may make changes for `call`, which is NULL for the node's own. */
+static struct op_context begin_changes(struct partition *node, struct call *call) {
+    struct op_context context = context_of(node);
+    if (call) context.client = call->passage.listener;
+    struct tracker *tracker = audience_tracker(&node->audience);
+    if (LIKELY(!tracker)) return context;
+
+    struct tracked_client *author =
+        call && call->passage.hearer ? &call->passage.hearer->client : NULL;
+    tracker_begin(tracker, context.effects, author);
+    if (author && author->interest.by_keys && !call->untracked) context.tracker = tracker;
+    return context;
+}
+
+static void end_changes(struct partition *node) {
+    struct tracker *tracker = audience_tracker(&node->audience);
+    if (UNLIKELY(tracker)) {
+        tracker_end(tracker);
+        audience_announce(node);
+    }
+    /* A node that runs alone makes no records, so its changes go straight to the journal (X6). */
     struct columns *effects = &node->serving.open_record.effects;
     if (!node->config.standalone || columns_size(effects) == 0) return;
     restart_note_changes(node, effects);
@@ -130,6 +151,11 @@ static bool settle_retry(struct partition *node, struct call *call) {
     if (recall == RECALL_NEW) return false;
 
     if (recall == RECALL_ANSWERED && call->answered <= call->batch.count) {
+        struct hearer *hearer = call->passage.hearer;
+        if (hearer) { /* C3: nobody has tracked what the first answer shows */
+            hearer->has_reply = true;
+            tracker_void_all(node->audience.tracker, &hearer->client);
+        }
         answer_when_committed(node, call);
     } else {
         call_resolve(node, call,
@@ -151,19 +177,25 @@ static void rest_after_script(struct partition *node, uint64_t spent_us) {
 
 static void run(struct partition *node, struct call *call) {
     call_note_sending(node, call);
+    if (UNLIKELY(call->passage.hearer)) audience_call_runs(node, call);
     if (call->writes && settle_retry(node, call)) return;
 
     bool had_taken_effect = ops_has_taken_effect(call->passage.task);
-    struct op_context context = context_of(node);
+    struct op_context context = begin_changes(node, call);
     uint64_t earlier_script_us = node->serving.turn_script_us;
     call->answered = ops_run(&context, &call->batch, &call->reply, &call->passage.task);
     rest_after_script(node, node->serving.turn_script_us - earlier_script_us);
-    journal_if_alone(node);
+    if (UNLIKELY(call->passage.hearer)) call->passage.hearer->has_reply = call->answered > 0;
+    end_changes(node);
     if (call->answered == 0) {
         /* The slice that first takes effect counts as a sending, so "not applied" stays true. */
         if (had_taken_effect || !ops_has_taken_effect(call->passage.task)) call->passage.sendings--;
-        serving_postpone(node, call);
-        node->wants_turn = true;
+        if (ops_sleeps_until_wall_ms(call->passage.task)) {
+            sleepers_add(node, call);
+        } else {
+            serving_postpone(node, call);
+            node->wants_turn = true;
+        }
         return;
     }
     node->serving.turn_bytes += call->reply.columns.bytes.length;
@@ -195,7 +227,29 @@ static bool admits(struct partition *node, const struct call *call) {
            (!call->passage.origin || node_can_send(node, call->passage.origin));
 }
 
+void serving_desert(struct partition *node, struct call *call) {
+    call->passage.is_deserted = true;
+    if (call->passage.is_asleep) call_expire(node, call);
+}
+
+void serving_note_departure(struct partition *node, uint64_t listener) {
+    *(uint64_t *)buffer_extend(&node->serving.departed, sizeof listener) = listener;
+}
+
+static void report_departures(struct partition *node) {
+    struct buffer *departed = &node->serving.departed;
+    if (LIKELY(departed->length == 0) || !leader_admits(node, true)) return;
+    struct op_context context = begin_changes(node, NULL);
+    for (size_t i = 0; i < departed->length / sizeof context.client; i++) {
+        context.client = ((const uint64_t *)departed->bytes)[i];
+        if (ops_client_left) ops_client_left(&context);
+    }
+    end_changes(node);
+    buffer_clear(departed);
+}
+
 void serving_submit(struct partition *node, struct call *call) {
+    if (UNLIKELY(call->passage.listener)) audience_call_arrives(node, call);
     if (admits(node, call))
         run(node, call);
     else
@@ -214,7 +268,8 @@ static void resume_postponed(struct partition *node) {
             return;
         }
         if (admits(node, call)) {
-            command_count += call->passage.task ? MAX_RESUMED_COMMANDS / 2 : call->batch.count;
+            bool is_long = call->passage.task && !call->passage.has_slept;
+            command_count += is_long ? MAX_RESUMED_COMMANDS / 2 : call->batch.count;
             list_remove(&call->passage.in_queue);
             run(node, call);
         }
@@ -224,18 +279,22 @@ static void resume_postponed(struct partition *node) {
 
 static void reclaim(struct partition *node) {
     if (node->now.boot_us < node->serving.reclaim_due_boot_us || !leader_admits(node, true)) return;
-    struct op_context context = context_of(node);
+    struct op_context context = begin_changes(node, NULL);
     if (ops_reclaim(&context))
         node->wants_turn = true; /* L4 */
     else
         node->serving.reclaim_due_boot_us = node->now.boot_us + RECLAIM_INTERVAL_US;
-    journal_if_alone(node);
+    end_changes(node);
 }
 
 /* Calls that had to wait get a budget of their own, lest newcomers always use it up. */
 void serving_turn(struct partition *node) {
     if (node->serving.turn_bytes < 2 * MAX_TURN_BYTES) node->serving.turn_bytes = 0;
-    if (leader_admits(node, false)) resume_postponed(node);
+    report_departures(node);
+    if (leader_admits(node, false)) {
+        sleepers_turn(node);
+        resume_postponed(node);
+    }
     reclaim(node);
     serving_seal(node);
     node->serving.turn_bytes = node->serving.turn_script_us = 0;
@@ -252,6 +311,7 @@ static void take_back(struct partition *node, struct list *queue) {
     LIST_EACH (call, queue, struct call, passage.in_queue) {
         list_remove(&call->passage.in_queue);
         columns_clear(&call->reply.columns);
+        call->passage.is_asleep = call->passage.has_slept = false;
         if (call->passage.task) ops_abandon(node->dataset, &call->passage.task);
     }
 }
@@ -260,4 +320,6 @@ void serving_end(struct partition *node) {
     serving_seal(node);
     take_back(node, &node->serving.held);
     take_back(node, &node->serving.postponed);
+    take_back(node, &node->serving.sleepers.calls);
+    buffer_clear(&node->serving.departed);
 }

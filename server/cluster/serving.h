@@ -5,10 +5,13 @@
 
 #include "server/cluster/call.h"
 #include "server/cluster/changes.h"
+#include "server/cluster/sleepers.h"
 
 struct serving {
     struct list postponed; /* not admitted yet, or in need of more turns */
     struct list held;      /* by observed index */
+    struct sleepers sleepers;
+    struct buffer departed; /* the handles of listeners that ops has yet to hear of */
     struct changes open_record;
     size_t turn_bytes;       /* of records and replies made since the last turn */
     uint64_t turn_script_us; /* that scripts have taken since the last turn */
@@ -20,6 +23,10 @@ struct serving {
 void serving_init(struct serving *serving);
 void serving_submit(struct partition *node, struct call *call);
 void serving_postpone(struct partition *node, struct call *call);
+
+/* The call's client has gone, so it may not sleep. */
+void serving_desert(struct partition *node, struct call *call);
+void serving_note_departure(struct partition *node, uint64_t listener);
 
 /* Runs what was postponed, expires and evicts, and ends the record. */
 void serving_turn(struct partition *node);

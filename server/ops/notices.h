@@ -11,6 +11,17 @@ struct interest {
     struct columns prefixes; /* all changes under these strings: see MAX_PREFIXES */
 };
 
+static inline bool interest_is_empty(const struct interest *interest) {
+    return !interest->by_keys && interest->prefixes.numbers.length == 0;
+}
+
+static inline void interest_copy(struct interest *copy, const struct interest *interest) {
+    copy->by_keys = interest->by_keys;
+    copy->ignores_own = interest->ignores_own;
+    columns_clear(&copy->prefixes);
+    columns_append(&copy->prefixes, columns_read(&interest->prefixes));
+}
+
 /* A zeroed one is empty. */
 struct notices {
     bool all; /* every copy is void; then there are no keys */

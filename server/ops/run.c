@@ -9,6 +9,8 @@
 #include "server/ops/names.h"
 #include "server/ops/selection.h"
 #include "server/ops/sharing.h"
+#include "server/ops/table.h"
+#include "server/ops/tracker.h"
 #include "server/ops/upkeep.h"
 #include "server/query/query.h"
 
@@ -26,6 +28,7 @@ static struct turn begin_turn(const struct op_context *context) {
                          .script_timeout_us = context->script_timeout_us,
                          .script_spent_us = context->script_spent_us,
                          .client = context->client,
+                         .tracker = context->tracker,
                          .history = context->history};
 }
 
@@ -74,6 +77,13 @@ static void refuse(struct execution *run, const struct request *request) {
         reply_error(run->reply, "ERR key is over the limit of %zu KiB", MAX_KEY_BYTES / KIB);
 }
 
+/* A script's reads are tracked one by one, as it makes them. */
+static void track_reads(struct execution *run, const struct request *request) {
+    if (!run->turn.transaction) tracker_catch_up(run->turn.tracker);
+    if (run->key_count && !request->op->runs_scripts && !request_writes(request))
+        tracker_note_reads(run->turn.tracker, run->keyspace->id, run->keys, run->key_count);
+}
+
 static inline void execute(struct execution *run, const struct request *request,
                            const struct cache_key *keys, size_t key_count) {
     run->op = request->op;
@@ -86,6 +96,7 @@ static inline void execute(struct execution *run, const struct request *request,
     run->keys = keys;
     run->key_count = key_count;
     run->turn.work += key_count;
+    if (UNLIKELY(run->turn.tracker)) track_reads(run, request);
     request->op->run(run);
     if (UNLIKELY(*run->task) && !run->unfinished) ops_abandon(run->turn.dataset, run->task);
 }

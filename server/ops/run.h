@@ -8,6 +8,7 @@
 #include "server/ops/request.h"
 
 struct history;
+struct tracker;
 
 struct op_context {
     struct dataset *dataset;
@@ -20,6 +21,7 @@ struct op_context {
     uint64_t *script_spent_us;  /* scripts add their time to it; may be NULL */
 
     uint64_t client; /* names the connection in all the cluster, for rows that `may_sleep`; or 0 */
+    struct tracker *tracker; /* if it is to hear what the commands read */
     struct history *history; /* may be NULL */
 };
 
@@ -42,7 +44,7 @@ uint64_t ops_sleeps_until_wall_ms(const struct task *task);
 bool ops_has_taken_effect(const struct task *task);
 
 /* The connection `context->client`, which ran a row that `may_sleep`, has gone. */
-void ops_client_left(const struct op_context *context);
+__attribute__((weak)) void ops_client_left(const struct op_context *context);
 
 /* The error for a command that nobody knows. */
 void ops_refuse_unknown(const struct request *request, struct reply *reply);

@@ -19,6 +19,7 @@
 static const struct op ops[] = {
     {NAME("get"), run_get, 2, ONE_KEY},
     {NAME("set"), run_set, -3, ONE_KEY, WRITES},
+    {NAME("zc.lookup"), run_lookup, 2, ONE_KEY},
     {NAME("mget"), run_mget, -2, ALL_KEYS},
     {NAME("del"), run_del, -2, ALL_KEYS, WRITES},
     {NAME("incr"), run_incr, 2, ONE_KEY, WRITES},
@@ -36,6 +37,7 @@ static const struct op ops[] = {
     {NAME("eval"), run_eval, -3, LIKELY_KEY, WRITES, SCRIPTED},
     {NAME("evalsha_ro"), run_evalsha, -3, LIKELY_KEY, SCRIPTED},
     {NAME("eval_ro"), run_eval, -3, LIKELY_KEY, SCRIPTED},
+    {NAME("zc.touched"), run_touched, -1, KEY_VALUE_PAIRS},
     {NAME("getex"), run_getex, -2, ONE_KEY, WRITES},
     {NAME("getdel"), run_getdel, 2, ONE_KEY, WRITES},
     {NAME("getset"), run_getset, 3, ONE_KEY, WRITES},
@@ -83,6 +85,12 @@ const struct op *op_find(struct slice name) {
 bool batch_runs_scripts(const struct batch *batch) {
     for (size_t i = 0; i < batch->count; i++)
         if (batch->requests[i].op && batch->requests[i].op->runs_scripts) return true;
+    return false;
+}
+
+bool batch_may_sleep(const struct batch *batch) {
+    for (size_t i = 0; i < batch->count; i++)
+        if (batch->requests[i].op && batch->requests[i].op->may_sleep) return true;
     return false;
 }
 

@@ -7,6 +7,7 @@
 const struct op *op_find(struct slice name);
 
 bool batch_runs_scripts(const struct batch *batch);
+bool batch_may_sleep(const struct batch *batch);
 
 /* Whether the command can change the data, and so must not run twice. */
 bool request_writes(const struct request *request);
