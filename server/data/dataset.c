@@ -12,6 +12,7 @@ struct dataset *dataset_open(void) {
     dataset->rule_engine = rule_engine_new();
     dataset->script_engine = script_engine_new();
     for (size_t kind = 0; kind < PROGRAM_KINDS; kind++) programs_init(&dataset->programs[kind]);
+    leases_init(&dataset->leases);
     list_init(&dataset->ticking);
     list_init(&dataset->tending);
     return dataset;
@@ -19,6 +20,7 @@ struct dataset *dataset_open(void) {
 
 void dataset_close(struct dataset *dataset) {
     dataset_discard(dataset);
+    leases_free(dataset);
     rule_engine_free(dataset->rule_engine);
     script_engine_free(dataset->script_engine);
     cursors_free(&dataset->cursors);
@@ -50,6 +52,7 @@ void dataset_discard(struct dataset *dataset) {
 
 bool dataset_tidy(struct dataset *dataset) {
     bool has_more = indexer_tidy(dataset->indexer);
+    has_more |= leases_tidy(dataset);
     return pool_tidy(dataset->pool) || has_more;
 }
 

@@ -62,6 +62,14 @@ void effect_write(const struct effect *effect, struct columns *columns) {
         columns_put_bytes(columns, effect->key.text);
         if (effect->kind == EFFECT_STORE_PROGRAM) columns_put_bytes(columns, effect->value);
         break;
+    case EFFECT_SET_LEASE:
+        columns_put_number(columns, effect->lease.token);
+        columns_put_number(columns, effect->lease.holder);
+        columns_put_number(columns, effect->lease.ends_wall_ms);
+        columns_put_number(columns, effect->lease.missed_wall_ms);
+        break;
+    case EFFECT_END_LEASE:
+    case EFFECT_END_LEASES:
     case EFFECT_DELETE:
     case EFFECT_CLEAR:
     case EFFECT_RESET_TOUCHES:
@@ -102,6 +110,14 @@ static bool read_program(struct columns_reader *reader, struct effect *effect) {
            effect->value.length <= MAX_PROGRAM_BYTES;
 }
 
+static bool read_lease(struct columns_reader *reader, struct lease_terms *terms) {
+    terms->token = columns_take_number(reader);
+    terms->holder = columns_take_number(reader);
+    terms->ends_wall_ms = columns_take_number(reader);
+    terms->missed_wall_ms = columns_take_number(reader);
+    return terms->ends_wall_ms <= INT64_MAX;
+}
+
 static bool read_fields(struct columns_reader *reader, struct effect *effect) {
     switch (effect->kind) {
     case EFFECT_PUT:
@@ -132,6 +148,10 @@ static bool read_fields(struct columns_reader *reader, struct effect *effect) {
     case EFFECT_STORE_PROGRAM:
     case EFFECT_DROP_PROGRAM:
         return read_program(reader, effect);
+    case EFFECT_SET_LEASE:
+        return read_lease(reader, &effect->lease);
+    case EFFECT_END_LEASE:
+    case EFFECT_END_LEASES:
     case EFFECT_DELETE:
     case EFFECT_CLEAR:
     case EFFECT_RESET_TOUCHES:
@@ -174,6 +194,9 @@ bool effects_visit_invalidations(struct columns_reader effects, invalidation_vis
             break;
         case EFFECT_SET_GENERATION:
         case EFFECT_SET_TOUCHES:
+        case EFFECT_SET_LEASE:
+        case EFFECT_END_LEASE:
+        case EFFECT_END_LEASES:
         case EFFECT_FOUND:
         case EFFECT_DEFINE:
         case EFFECT_PRESIZE:
@@ -218,6 +241,9 @@ void effect_apply_to_caches(const struct effect *effect, struct dataset *dataset
         break;
     case EFFECT_CLEAR:
         keyspace_clear(dataset, keyspace);
+        break;
+    case EFFECT_END_LEASES:
+        leases_end_all(&dataset->leases, effect->keyspace);
         break;
     case EFFECT_PRESIZE:
         if (cache_count(keyspace->cache) == 0)

@@ -15,6 +15,8 @@ enum effect_kind {
     EFFECT_LOAD = 3,           /* key, value, expires_wall_ms, generation, touches, end */
     EFFECT_SET_GENERATION = 4, /* key, generation */
     EFFECT_SET_TOUCHES = 5,    /* key, touches */
+    EFFECT_SET_LEASE = 8,      /* key, and the lease's terms; these two change no entry */
+    EFFECT_END_LEASE = 9,      /* key */
 
     /* Kinds from here on have no key. */
     EFFECT_FOUND = 64,   /* hash_seed, version, last_serial: the first that a blank dataset takes */
@@ -23,6 +25,7 @@ enum effect_kind {
     EFFECT_CLEAR = 67,   /* nothing */
     EFFECT_PRESIZE = 68, /* expected_count: a hint */
     EFFECT_RESET_TOUCHES = 69, /* nothing */
+    EFFECT_END_LEASES = 70,    /* nothing */
 
     /* These name the default cache, but belong to none. A program's name is in `key.text`. */
     EFFECT_STORE_PROGRAM = 80, /* program_kind, version, name, and the source as the value */
@@ -48,6 +51,7 @@ struct effect {
             enum program_kind program_kind;
         };
         uint64_t expected_count;
+        struct lease_terms lease;
     };
     /* What it acts on, if it has a key and no value. Whoever applies the effect finds it first. */
     struct entry *entry;
@@ -120,6 +124,10 @@ __attribute__((always_inline)) static inline void effect_apply(const struct effe
         cache_put(cache, effect->key, effect->value, effect->expires_wall_ms);
     else if (effect->kind == EFFECT_LOAD)
         cache_load(cache, effect->key, effect->value, effect->expires_wall_ms, effect->standing);
+    else if (effect->kind == EFFECT_SET_LEASE)
+        leases_set(dataset, effect->keyspace, effect->key, effect->lease);
+    else if (effect->kind == EFFECT_END_LEASE)
+        leases_end(dataset, effect->keyspace, effect->key);
     else if (!effect->entry)
         return;
     else if (effect->kind == EFFECT_DELETE)

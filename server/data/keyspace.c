@@ -100,6 +100,7 @@ void keyspace_define(struct dataset *dataset, uint64_t id, struct slice packed_d
 }
 
 void keyspace_clear(struct dataset *dataset, struct keyspace *keyspace) {
+    leases_end_all(&dataset->leases, keyspace->id);
     if (cache_count(keyspace->cache) == 0) return;
     if (keyspace->indexes)
         indexes_clear(keyspace->indexes);
@@ -138,6 +139,7 @@ void keyspace_drop(struct dataset *dataset, struct keyspace *keyspace) {
     dataset->reserved_bytes -= keyspace->reserved_bytes;
     dataset->definition_changes++;
 
+    leases_end_all(&dataset->leases, keyspace->id);
     forget_definition(dataset, keyspace);
     dataset->by_slot[slot_of(keyspace->id)] = NULL;
     set_size(dataset, slot_of(keyspace->id), 0);

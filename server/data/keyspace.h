@@ -7,6 +7,7 @@
 
 #include "proto/base/list.h"
 #include "server/data/definition.h"
+#include "server/data/leases.h"
 #include "server/data/programs.h"
 #include "server/data/undo.h"
 #include "server/query/cursors.h"
@@ -55,6 +56,7 @@ struct dataset {
     struct keyspace *by_slot[MAX_CACHES], *by_name[MAX_CACHES];
     uint64_t sizes[2 * MAX_CACHES]; /* a tournament: see keyspace_note_size */
     struct programs programs[PROGRAM_KINDS];
+    struct leases leases;
 
     /* This node's own: effects do not carry these, and dataset_discard leaves them. */
     struct rule_engine *rule_engine;

@@ -105,5 +105,9 @@ bool snapshot_next(struct dataset *dataset, struct snapshot_cursor *cursor,
             keyspace ? snapshot_step(keyspace->cache, cursor->position, copy_entry, &copier) : 0;
         if (cursor->position == 0) cursor->slot++;
     }
+    while (dataset->leases.count > 0 && cursor->lease_bucket < LEASE_BUCKETS) {
+        if (columns_size(effects) >= full_size) return true;
+        leases_write(&dataset->leases, cursor->lease_bucket++, effects);
+    }
     return false;
 }

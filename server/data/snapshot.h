@@ -12,6 +12,7 @@ struct snapshot_cursor {
     bool begun;
     uint32_t slot;
     uint64_t position;
+    size_t lease_bucket;
 };
 
 /* Appends the next slice, of about 256 KiB; the first holds the definitions. True if more follow.

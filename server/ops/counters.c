@@ -22,7 +22,10 @@ static void add_to_counter(struct execution *run, int64_t addend) {
     bool is_cached = lifetime.expires_wall_ms > run->turn.now_wall_ms;
     if (is_cached && !room_admit_one(run, old, value.length, lifetime.expires_wall_ms)) return;
     reply_integer(run->reply, number);
-    if (!is_cached) return;
+    if (!is_cached) {
+        delete_key(run, &run->keys[0], NULL);
+        return;
+    }
     count_rule_error(run, lifetime);
     put_entry(run, &run->keys[0], value, lifetime.expires_wall_ms);
     room_settle(run);

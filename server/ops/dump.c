@@ -87,6 +87,7 @@ void run_restore(struct execution *run) {
     if (!room_admit_one(run, old, load.value.length, load.expires_wall_ms)) return;
     load.standing.touches = 1 + (old ? cache_touches(run->keyspace->cache, old) : 0);
     reply_integer(run->reply, 1);
+    overtake_load(&run->turn, run->keyspace, load.key.text);
     turn_perform(&run->turn, &load);
     room_settle(run);
 }

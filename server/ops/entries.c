@@ -13,6 +13,7 @@ static void remove_entry(struct turn *turn, struct keyspace *keyspace, struct en
 }
 
 void delete_entry(struct turn *turn, struct keyspace *keyspace, struct entry *entry) {
+    overtake_load(turn, keyspace, entry_key(entry));
     remove_entry(turn, keyspace, entry, REMOVAL_ASKED);
 }
 

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "server/data/effect.h"
+#include "server/ops/leasing.h"
 #include "server/ops/transaction.h"
 
 /* For a change that the store has made by itself. */
@@ -64,11 +65,21 @@ static inline struct entry *read_entry(struct execution *run, const struct cache
 /* Creates or overwrites, and touches. room.h says what must come before and after. */
 static inline void put_entry(struct execution *run, const struct cache_key *key, struct slice value,
                              uint64_t expires_wall_ms) {
+    overtake_load(&run->turn, run->keyspace, key->text);
     turn_perform(&run->turn, &(struct effect){.kind = EFFECT_PUT,
                                               .keyspace = run->keyspace->id,
                                               .key = *key,
                                               .value = value,
                                               .expires_wall_ms = expires_wall_ms});
+}
+
+/* Deletes `entry`, which is the key's, or NULL: a load of the key is overtaken either way. */
+static inline void delete_key(struct execution *run, const struct cache_key *key,
+                              struct entry *entry) {
+    if (entry)
+        delete_entry(&run->turn, run->keyspace, entry);
+    else
+        overtake_load(&run->turn, run->keyspace, key->text);
 }
 
 /* The value, or nil for no entry. */

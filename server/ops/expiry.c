@@ -18,6 +18,7 @@ static void retime(struct execution *run, struct entry *entry, uint64_t expires_
     }
     cache_touch(run->keyspace->cache, entry);
     if (expires_wall_ms == entry_expires_wall_ms(entry)) return;
+    overtake_load(&run->turn, run->keyspace, run->keys[0].text);
     turn_perform(&run->turn, &(struct effect){.kind = EFFECT_RETIME,
                                               .keyspace = run->keyspace->id,
                                               .key = run->keys[0],
@@ -35,6 +36,8 @@ static void retime_if(struct execution *run, struct entry *entry, bool wanted,
         retime(run, entry, expires_wall_ms);
     else if (entry)
         cache_touch(run->keyspace->cache, entry);
+    else if (expires_wall_ms <= run->turn.now_wall_ms)
+        delete_key(run, &run->keys[0], NULL);
 }
 
 struct conditions {

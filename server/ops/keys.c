@@ -7,10 +7,10 @@
 void run_del(struct execution *run) {
     int64_t deleted = 0;
     for (size_t i = 0; i < run->key_count; i++) {
-        struct entry *entry = find_entry(run, execution_key(run, i));
-        if (!entry) continue;
-        delete_entry(&run->turn, run->keyspace, entry);
-        deleted++;
+        const struct cache_key *key = execution_key(run, i);
+        struct entry *entry = find_entry(run, key);
+        deleted += entry != NULL;
+        delete_key(run, key, entry);
     }
     reply_integer(run->reply, deleted);
 }

@@ -98,10 +98,12 @@ static void begin_query(struct execution *run, struct statement *statement) {
     task->query = query_open(statement, keyspace->indexes, &run->turn.dataset->query_kept_bytes,
                              run->turn.clock_us);
     /* Only the first command of a batch keeps its task, and next time this one is the first. */
-    if (statement->kind == STATEMENT_DELETE)
+    if (statement->kind == STATEMENT_DELETE) {
+        leasing_end_all(&run->turn, keyspace->id); /* any value that is on its way might match */
         execution_postpone(run);
-    else
+    } else {
         continue_query(run, task);
+    }
 }
 
 void run_query(struct execution *run) {

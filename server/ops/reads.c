@@ -14,7 +14,7 @@ void run_get(struct execution *run) {
 void run_getdel(struct execution *run) {
     struct entry *entry = inspect_entry(run, &run->keys[0]);
     reply_value(run->reply, entry);
-    if (entry) delete_entry(&run->turn, run->keyspace, entry);
+    delete_key(run, &run->keys[0], entry);
 }
 
 void run_strlen(struct execution *run) {

@@ -181,6 +181,7 @@ void transaction_roll_back(struct transaction *transaction) {
         turn->effects->bytes.length = transaction->logged_bytes;
         columns_append(turn->effects, columns_read(&undo->kept));
     }
+    leasing_roll_back(turn);
     end(transaction);
     charge_as_script(turn, start_us);
 }
@@ -230,9 +231,11 @@ const char *transaction_commit(struct transaction *transaction) {
         error = make_room(transaction);
         charge_as_script(&transaction->outer->turn, start_us);
     }
-    if (error)
+    if (error) {
         transaction_roll_back(transaction);
-    else
-        end(transaction);
-    return error;
+        return error;
+    }
+    leasing_commit(&transaction->outer->turn);
+    end(transaction);
+    return NULL;
 }

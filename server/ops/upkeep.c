@@ -35,6 +35,7 @@ static bool tend(struct turn *turn, struct keyspace *keyspace) {
 
 bool upkeep_advance(struct turn *turn) {
     struct dataset *dataset = turn->dataset;
+    leasing_sweep(turn);
     for (size_t i = 0; i < MIN(dataset->keyspace_count, UNUSED_CACHES_PER_CALL); i++)
         upkeep_request(dataset, dataset->by_name[dataset->next_tended++ % dataset->keyspace_count]);
 

@@ -57,7 +57,11 @@ static inline void assign(struct execution *run, const struct assignment *assign
     const struct cache_key *key = &run->keys[0];
     struct entry *old = find_entry(run, key);
     if (!condition_holds(assignment, old)) {
-        if (old) cache_touch(run->keyspace->cache, old);
+        /* "Update it if it is cached" says that the source has changed. */
+        if (old)
+            cache_touch(run->keyspace->cache, old);
+        else
+            overtake_load(&run->turn, run->keyspace, key->text);
         answer(run, assignment, old, false);
         return;
     }
@@ -66,7 +70,7 @@ static inline void assign(struct execution *run, const struct assignment *assign
     uint64_t expires_wall_ms = lifetime.expires_wall_ms;
     if (UNLIKELY(expires_wall_ms <= run->turn.now_wall_ms)) {
         answer(run, assignment, old, true);
-        if (old) delete_entry(&run->turn, run->keyspace, old);
+        delete_key(run, key, old);
         return;
     }
 
@@ -195,8 +199,7 @@ static void write_pair(struct execution *run, size_t pair, struct lifetime lifet
         put_entry(run, key, paired_value(run, pair), lifetime.expires_wall_ms);
         return;
     }
-    struct entry *old = find_entry(run, key);
-    if (old) delete_entry(&run->turn, run->keyspace, old);
+    delete_key(run, key, find_entry(run, key));
 }
 
 /* Writes every pair or none. */

@@ -1,0 +1,91 @@
+#include "server/ops/leasing.h"
+
+#include "proto/base/random.h"
+#include "server/ops/entries.h"
+
+/* With a call each 10 ms, every bucket has its turn within 3 s. */
+enum { SWEPT_BUCKETS = 128 };
+
+/* The seed tells clusters apart, the time restarts, the client nodes, and the state the rest. */
+uint64_t leasing_new_token(struct turn *turn) {
+    uint64_t *state = &turn->dataset->leases.token_state;
+    const uint64_t sources[] = {turn->dataset->hash_seed, turn->now_wall_ms, turn->client};
+    for (size_t i = 0; i < COUNT_OF(sources); i++) *state = random_next(state) ^ sources[i];
+    return random_next(state) >> 1 | 1;
+}
+
+static void perform_setting(struct turn *turn, uint64_t keyspace, struct cache_key key,
+                            struct lease_terms terms) {
+    struct effect setting = {
+        .kind = EFFECT_SET_LEASE, .keyspace = keyspace, .key = key, .lease = terms};
+    turn_perform(turn, &setting);
+    leases_find(&turn->dataset->leases, keyspace, key)->is_inherited = false;
+}
+
+void leasing_set(struct turn *turn, uint64_t keyspace, struct cache_key key,
+                 struct lease_terms terms) {
+    perform_setting(turn, keyspace, key, terms);
+    struct leases *leases = &turn->dataset->leases;
+    struct lease_queue *queue = terms.token ? &leases->loads : &leases->misses;
+    while (queue->bytes > MAX_LEASE_BYTES)
+        leasing_end(turn, CONTAINER_OF(queue->oldest_first.next, struct lease, in_order));
+}
+
+void leasing_end(struct turn *turn, struct lease *lease) {
+    struct effect end = {.kind = EFFECT_END_LEASE, .keyspace = lease->keyspace, .key = lease->key};
+    if (lease_is_current(&turn->dataset->leases, lease))
+        turn_perform(turn, &end);
+    else
+        leases_remove(turn->dataset, lease);
+}
+
+void leasing_end_all(struct turn *turn, uint64_t keyspace) {
+    if (turn->dataset->leases.count)
+        turn_perform(turn, &(struct effect){.kind = EFFECT_END_LEASES, .keyspace = keyspace});
+}
+
+void leasing_overtake(struct turn *turn, const struct keyspace *keyspace, struct slice key) {
+    struct leases *leases = &turn->dataset->leases;
+    struct lease *lease = leases_find(leases, keyspace->id, cache_key(keyspace->cache, key));
+    if (!lease) return;
+    if (!turn->transaction)
+        leasing_end(turn, lease);
+    else if (list_is_empty(&lease->in_overtaken))
+        list_append(&leases->overtaken, &lease->in_overtaken);
+}
+
+void leasing_commit(struct turn *turn) {
+    LIST_EACH (lease, &turn->dataset->leases.overtaken, struct lease, in_overtaken)
+        leasing_end(turn, lease);
+}
+
+void leasing_roll_back(struct turn *turn) {
+    struct list *overtaken = &turn->dataset->leases.overtaken;
+    while (!list_is_empty(overtaken)) list_remove(overtaken->next);
+}
+
+void leasing_sweep(struct turn *turn) {
+    struct leases *leases = &turn->dataset->leases;
+    for (size_t i = 0; i < SWEPT_BUCKETS && leases->count > 0; i++) {
+        struct lease *lease = leases->buckets[leases->next_swept++ % LEASE_BUCKETS];
+        for (struct lease *next; lease; lease = next) {
+            next = lease->next;
+            uint64_t kept_ms = lease->terms.token ? LAPSED_LOAD_MS : LAPSED_MISS_MS;
+            if (lease->terms.ends_wall_ms + kept_ms <= turn->now_wall_ms) leasing_end(turn, lease);
+        }
+    }
+}
+
+/* Those that one turn has no time for run their full length. */
+void ops_client_left(const struct op_context *context) {
+    struct turn turn = {.dataset = context->dataset, .effects = context->effects};
+    struct leases *leases = &context->dataset->leases;
+    LIST_EACH (lease, leases_held_by(leases, context->client), struct lease, in_held) {
+        if (++turn.work >= TURN_WORK) return;
+        if (lease->terms.holder != context->client || !lease_is_current(leases, lease)) continue;
+        struct lease_terms terms = lease->terms;
+        terms.holder = 0;
+        terms.ends_wall_ms = MIN(terms.ends_wall_ms, context->now_wall_ms + ORPHANED_LEASE_MS);
+        perform_setting(&turn, lease->keyspace, lease->key, terms);
+    }
+}
