@@ -2,6 +2,7 @@
  * faster than it is served or than it reads. */
 #include "server/front/connection.h"
 
+#include "server/front/invalidation.h"
 #include "server/front/local.h"
 #include "server/ops/table.h"
 
@@ -101,10 +102,7 @@ static bool must_put_off(struct connection *connection, const struct call *call)
            !budget_admit(budget, &connection->share);
 }
 
-/* Returns the work that the call stood for. */
-static size_t answer_call(struct connection *connection, struct instant now) {
-    struct call *call = &connection->workspace->call;
-    connection->workspace->call_state = CALL_UNUSED;
+static size_t take_reply(struct connection *connection, struct call *call, struct instant now) {
     if (must_put_off(connection, call)) {
         columns_free(&call->reply.columns);
         call->reply.columns = (struct columns){0};
@@ -115,6 +113,23 @@ static size_t answer_call(struct connection *connection, struct instant now) {
         call->verdict == VERDICT_ANSWERED && call->kind == CALL_BATCH && call->answered < count;
     answer(connection, cut_short ? call->answered : count, call->verdict, now);
     return cut_short ? ROUND_WORK : MAX(count, (size_t)LEAST_STEP_WORK);
+}
+
+static void deliver_notices(struct connection *connection) {
+    if (UNLIKELY(!notices_are_empty(&connection->notices))) invalidation_deliver(connection);
+}
+
+/* Returns the work that the call stood for. */
+static size_t answer_call(struct connection *connection, struct instant now) {
+    struct call *call = &connection->workspace->call;
+    connection->workspace->call_state = CALL_UNUSED;
+    deliver_notices(connection);
+    size_t work = take_reply(connection, call, now);
+    if (UNLIKELY(!notices_are_empty(&call->notices))) {
+        invalidation_take_from_call(connection);
+        deliver_notices(connection);
+    }
+    return work;
 }
 
 static size_t submit(struct connection *connection, enum call_kind kind, struct batch part,
@@ -129,12 +144,11 @@ static size_t submit(struct connection *connection, enum call_kind kind, struct 
         workspace->job.done += part.count;
         return part.count;
     }
-    if (UNLIKELY(!in_time)) {
+    workspace->call_state = CALL_IN_FLIGHT;
+    if (UNLIKELY(!in_time))
         call->verdict = VERDICT_NOT_APPLIED;
-    } else if (!partition_submit(connection->front->partition, call, now)) {
-        workspace->call_state = CALL_IN_FLIGHT;
+    else if (!partition_submit(connection->front->partition, call, now))
         return ROUND_WORK;
-    }
     return answer_call(connection, now);
 }
 
@@ -213,10 +227,14 @@ bool connection_run(struct connection *connection, struct instant now) {
     size_t output_before = output_length(workspace), taken_bytes = 0;
     bool was_held_back = connection->share.held_back;
     if (workspace->call_state == CALL_FINISHED) answer_call(connection, now);
+    if (!replies_are_piling_up(connection)) deliver_notices(connection);
     for (size_t work = 0; work < ROUND_WORK && can_run(connection);) {
         work += has_job(workspace) ? run_part(connection, now) : read_job(connection, now);
         taken_bytes = MAX(taken_bytes, workspace->input.parsed_bytes);
     }
+    /* The client may be dead, and then its call must not sleep on. */
+    if (UNLIKELY(connection->input_ended) && workspace->call_state == CALL_IN_FLIGHT)
+        partition_leave(connection->front->partition, &connection->listener);
     connection->offered_bytes = connection->unsent_bytes + output_length(workspace);
 
     size_t made_bytes =
@@ -248,7 +266,7 @@ static size_t held_bytes(const struct connection *connection) {
     size_t word_bytes = input->parsed_bytes ? workspace->commands.args.length : 0;
     return input->window.length + input->spooled_bytes + word_bytes +
            columns_size(&workspace->call.reply.columns) + output_length(workspace) +
-           connection->sending_bytes;
+           connection->sending_bytes + columns_size(&connection->notices.keys);
 }
 
 /* Only a client that has just sent more is held back. One that has stopped must be seen to stall.
@@ -315,8 +333,10 @@ struct connection_needs connection_settle(struct connection *connection, size_t 
         return (struct connection_needs){.fate = connection->ending,
                                          .complaint = connection->complaint};
 
+    bool can_notify =
+        !notices_are_empty(&connection->notices) && !replies_are_piling_up(connection);
     struct connection_needs needs = {.input = wants_input(connection),
-                                     .round_now = can_run(connection),
+                                     .round_now = can_run(connection) || can_notify,
                                      .round_soon = connection->share.stalled_since_boot_us != 0};
     if (starved && workspace->input.window.length == 0 && output_length(workspace) == 0)
         workspace_give_back(connection);

@@ -10,12 +10,16 @@
 #include "server/front/resp_parser.h"
 
 #define TOO_MANY_CLIENTS "the node has too many clients; raise its limit of open files"
+#define TOO_MANY_PREFIXES "a connection may track 256 prefixes"
+#define PREFIX_TOO_LONG "a tracked prefix may have 1024 bytes"
 
 struct front {
     struct front_config config;
     struct partition *partition;
     struct decoder decoder;
+    struct buffer scratch; /* empty between uses */
     struct list connections;
+    struct list notified; /* connections that need a round for their notices */
     struct budget budget;
 
     struct list spare_workspaces; /* the most recently used is last */
@@ -77,6 +81,14 @@ struct connection {
     struct share share;
     uint64_t route_version; /* the last that a native client was told */
 
+    struct listener listener;
+    struct notices notices; /* not yet in the output */
+    struct list in_notified;
+    struct redirect {
+        struct connection *target; /* gets this one's notices; or NULL */
+        struct list sources, in_sources;
+    } redirect;
+
     uint64_t id;
     const char *complaint;
     char *name; /* CLIENT SETNAME's, or NULL */
@@ -104,6 +116,8 @@ size_t resp_answer(struct connection *connection, size_t count, enum verdict ver
                    struct instant now);
 size_t native_read(struct connection *connection, struct instant now);
 size_t native_answer(struct connection *connection, size_t count, enum verdict verdict);
+void native_invalidate(struct connection *connection, const struct notices *notices,
+                       bool after_response);
 
 /* Only the leader knows whether a name is a cache's. In place of a SELECT, it gets this batch. */
 struct batch resp_probe_cache(struct workspace *workspace, struct slice name);

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "server/front/connection.h"
+#include "server/front/invalidation.h"
 
 /* A spare workspace that is larger is made anew at the next trim. */
 #define LARGEST_RESTING_WORKSPACE_BYTES (512 * KIB)
@@ -15,6 +16,7 @@ struct front *front_open(const struct front_config *config, struct partition *pa
     budget_init(&front->budget,
                 config->max_buffer_bytes ? config->max_buffer_bytes : CLIENT_BUFFER_BYTES);
     list_init(&front->connections);
+    list_init(&front->notified);
     list_init(&front->spare_workspaces);
     return front;
 }
@@ -25,6 +27,7 @@ static void free_spare(struct front *front, struct workspace *workspace) {
     input_free(&workspace->input);
     commands_free(&workspace->commands);
     columns_free(&workspace->call.reply.columns);
+    columns_free(&workspace->call.notices.keys);
     for (size_t i = 0; i < OUTPUT_PARTS; i++) buffer_free(&workspace->output[i]);
     free(workspace);
 }
@@ -35,6 +38,7 @@ void front_close(struct front *front) {
     LIST_EACH (workspace, &front->spare_workspaces, struct workspace, in_spares)
         free_spare(front, workspace);
     decoder_free(&front->decoder);
+    buffer_free(&front->scratch);
     free(front);
 }
 
@@ -60,6 +64,13 @@ void *front_next_due(struct front *front, struct instant now) {
     return share ? CONTAINER_OF(share, struct connection, share)->host : NULL;
 }
 
+void *front_next_notified(struct front *front) {
+    struct connection *connection = LIST_FRONT(&front->notified, struct connection, in_notified);
+    if (!connection) return NULL;
+    list_remove(&connection->in_notified);
+    return connection->host;
+}
+
 struct workspace *workspace_take(struct connection *connection) {
     struct front *front = connection->front;
     struct list *spares = &front->spare_workspaces;
@@ -73,6 +84,7 @@ struct workspace *workspace_take(struct connection *connection) {
         input_init(&workspace->input);
     }
     workspace->connection = connection;
+    workspace->call.listener = &connection->listener;
     return connection->workspace = workspace;
 }
 
@@ -83,6 +95,7 @@ void workspace_give_back(struct connection *connection) {
 
     input_clear(&workspace->input);
     columns_clear(&workspace->call.reply.columns);
+    notices_clear(&workspace->call.notices);
     for (size_t i = 0; i < OUTPUT_PARTS; i++) buffer_clear(&workspace->output[i]);
     workspace->parser = (struct resp_parser){0};
     workspace->job.batch.count = workspace->job.done = 0;
@@ -103,10 +116,14 @@ struct connection *connection_open(struct front *front, const uint8_t nonce[NONC
         .host = host,
         .id = ++front->stats.accepted_connections,
         .surplus = config->max_clients && front->stats.open_connections >= config->max_clients,
+        .listener.hear = invalidation_hear,
         .handshake = {.password = config->password, .cluster = config->cluster},
     };
     memcpy(connection->handshake.nonce, nonce, NONCE_BYTES);
     share_init(&connection->share);
+    list_init(&connection->in_notified);
+    list_init(&connection->redirect.sources);
+    list_init(&connection->redirect.in_sources);
     handshake_answer(&connection->handshake);
     list_append(&front->connections, &connection->in_front);
     front->stats.open_connections++;
@@ -117,6 +134,7 @@ void connection_free(struct connection *connection) {
     if (connection->workspace) workspace_give_back(connection);
     budget_charge(&connection->front->budget, &connection->share, 0);
     list_remove(&connection->in_front);
+    columns_free(&connection->notices.keys);
     free(connection->name);
     free(connection);
 }
@@ -124,6 +142,8 @@ void connection_free(struct connection *connection) {
 void connection_close(struct connection *connection) {
     connection->front->stats.open_connections--;
     connection->closed = true;
+    partition_leave(connection->front->partition, &connection->listener);
+    invalidation_end(connection);
     budget_withdraw(&connection->front->budget, &connection->share);
     if (!connection->workspace || connection->workspace->call_state != CALL_IN_FLIGHT)
         connection_free(connection);
@@ -131,8 +151,11 @@ void connection_close(struct connection *connection) {
 
 void *connection_call_finished(struct call *call) {
     struct workspace *workspace = CONTAINER_OF(call, struct workspace, call);
+    struct connection *connection = workspace->connection;
     workspace->call_state = CALL_FINISHED;
-    if (!workspace->connection->closed) return workspace->connection->host;
-    connection_free(workspace->connection);
+    if (!connection->closed) return connection->host;
+    /* The call may have been sent again since the connection closed. */
+    partition_leave(connection->front->partition, &connection->listener);
+    connection_free(connection);
     return NULL;
 }

@@ -50,12 +50,16 @@ void front_trim(struct front *front);
  * what others did with the buffer memory, or NULL. */
 void *front_next_due(struct front *front, struct instant now);
 
+/* Ask after taking the partition's actions and after closing a connection, until it returns NULL.
+ * Returns the `host` of a connection that needs a round to tell its client of changes. */
+void *front_next_notified(struct front *front);
+
 /* `nonce` is random. */
 struct connection *connection_open(struct front *front, const uint8_t nonce[NONCE_BYTES],
                                    void *host);
 
 /* At any time. Commands not yet submitted never run. A call in flight goes on, and its
- * ACTION_FINISH must still be reported. */
+ * ACTION_FINISH must still be reported. The partition may have actions afterwards. */
 void connection_close(struct connection *connection);
 
 /* Events */

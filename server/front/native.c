@@ -4,6 +4,8 @@
 /* A shape unpacks to many times its size. This one describes millions of words. */
 #define MAX_REQUEST_MESSAGE_BYTES (MAX_REQUEST_FRAME_BYTES - MAX_COMMAND_BYTES)
 
+#define MAX_TRACK_MESSAGE_BYTES (4 * KIB)
+
 static void refuse(struct connection *connection, Wire__Refusal__Cause cause, const char *why) {
     Wire__Refusal refusal = WIRE__REFUSAL__INIT;
     refusal.cause = cause;
@@ -93,14 +95,39 @@ static const char *take_request(struct connection *connection, const struct fram
                            &job->batch);
 }
 
+/* Returns NULL, or what is wrong with the frame. */
+static const char *take_track(struct connection *connection, const struct frame *frame,
+                              struct instant now) {
+    struct front *front = connection->front;
+    if (frame->message.length > MAX_TRACK_MESSAGE_BYTES) return TOO_MANY_PREFIXES;
+    const Wire__Track *track =
+        decoder_unpack(&front->decoder, &wire__track__descriptor, frame->message);
+    if (!track) return "the Track is not a valid message";
+    if (track->n_shape > MAX_PREFIXES) return TOO_MANY_PREFIXES;
+    struct columns_reader prefixes = SHAPE_READER(track, frame->payload);
+    while (prefixes.number_count)
+        if (columns_take_bytes(&prefixes).length > MAX_PREFIX_BYTES) return PREFIX_TOO_LONG;
+    if (!columns_read_exactly(&prefixes)) return "the Track's shape does not match its payload";
+
+    struct interest interest = {.by_keys = track->by_keys};
+    columns_append(&interest.prefixes, SHAPE_READER(track, frame->payload));
+    partition_listen(front->partition, &connection->listener, &interest, now);
+    columns_free(&interest.prefixes);
+    return NULL;
+}
+
 static void take_frame(struct connection *connection, const struct frame *frame,
                        struct instant now) {
     if (!connection->trusted) {
         take_handshake_frame(connection, frame);
     } else if (frame->type == FRAME_LOCATE) {
         send_route(connection, partition_route(connection->front->partition));
+    } else if (frame->type == FRAME_TRACK) {
+        const char *fault = take_track(connection, frame, now);
+        if (fault) refuse_as_broken(connection, fault);
     } else if (frame->type != FRAME_REQUEST) {
-        refuse_as_broken(connection, "after the handshake, a client sends only Request and Locate");
+        refuse_as_broken(connection,
+                         "after the handshake, a client sends only Request, Locate and Track");
     } else if (frame->message.length > MAX_REQUEST_MESSAGE_BYTES) {
         refuse(connection, WIRE__REFUSAL__CAUSE__TOO_LARGE,
                "a Request's message may have 8 MiB; send fewer commands in each");
@@ -149,6 +176,23 @@ bool native_prepare(struct connection *connection, struct call *call, struct ins
     return now.boot_us < job->deadline_boot_us;
 }
 
+void native_invalidate(struct connection *connection, const struct notices *notices,
+                       bool after_response) {
+    struct buffer *lengths = &connection->front->scratch;
+    for (struct columns_reader keys = columns_read(&notices->keys); keys.number_count;) {
+        columns_take_number(&keys); /* which prefix the key is under */
+        uint64_t *length = buffer_extend(lengths, sizeof *length);
+        *length = columns_take_bytes(&keys).length;
+    }
+    Wire__Invalidate message = WIRE__INVALIDATE__INIT;
+    message.all = notices->all;
+    message.after_response = after_response;
+    SHAPE_SET(&message, &(struct columns){.numbers = *lengths});
+    frame_write(output_tail(connection->workspace), FRAME_INVALIDATE, &message.base,
+                buffer_slice(&notices->keys.bytes));
+    buffer_clear(lengths);
+}
+
 size_t native_answer(struct connection *connection, size_t count, enum verdict verdict) {
     struct workspace *workspace = connection->workspace;
     const struct job *job = &workspace->job;
@@ -157,6 +201,12 @@ size_t native_answer(struct connection *connection, size_t count, enum verdict v
 
     struct route route = partition_route(connection->front->partition);
     if (route.version != connection->route_version) send_route(connection, route);
+
+    struct notices *notices = &workspace->call.notices;
+    if (UNLIKELY(!notices_are_empty(notices))) {
+        native_invalidate(connection, notices, true);
+        notices_clear(notices);
+    }
 
     Wire__Response response = WIRE__RESPONSE__INIT;
     response.seq = job->ticket.seq + job->done;

@@ -65,6 +65,10 @@ void clients_finish_call(struct call *call) {
     if (client) make_due(client);
 }
 
+static void make_notified_due(struct server *server) {
+    for (struct client *client; (client = front_next_notified(server->front));) make_due(client);
+}
+
 /* The caller has given the stream up, or away. */
 static void free_client(struct client *client) {
     connection_close(client->connection);
@@ -129,6 +133,7 @@ void clients_stop_listening(struct server *server) {
 struct instant clients_run(struct server *server, struct instant now) {
     struct clients *clients = &server->clients;
     uint64_t end_boot_us = now.boot_us + RUN_SLICE_US;
+    make_notified_due(server);
     for (unsigned runs = 1;
          !list_is_empty(&clients->due) && now.boot_us < end_boot_us && !clients->ran_heavy;
          runs++) {
@@ -191,6 +196,8 @@ void clients_flush(struct server *server, struct instant now) {
     while (!list_is_empty(ran)) flush(CONTAINER_OF(ran->next, struct client, in_queue), now);
     server->clients.ran_heavy = false;
 
+    server_take_actions(server); /* of the connections that closed */
+    make_notified_due(server);
     struct client *client = front_next_due(server->front, now);
     if (client) make_due(client);
 }
