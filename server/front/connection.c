@@ -108,6 +108,7 @@ static size_t take_reply(struct connection *connection, struct call *call, struc
         call->reply.columns = (struct columns){0};
         return ROUND_WORK;
     }
+    connection->tracking.excepts_next = false;
     size_t count = call->batch.count;
     bool cut_short =
         call->verdict == VERDICT_ANSWERED && call->kind == CALL_BATCH && call->answered < count;
@@ -153,7 +154,8 @@ static size_t submit(struct connection *connection, enum call_kind kind, struct 
 }
 
 static bool is_for_partition(const struct connection *connection, const struct request *request) {
-    return request->op && connection->trusted && !connection->in_transaction;
+    return request->op && connection->trusted && !connection->in_transaction &&
+           !only_listens(connection);
 }
 
 /* Answers commands from the start of `part` until one needs the partition. */
@@ -167,14 +169,13 @@ static size_t run_locally(struct connection *connection, struct batch part, stru
         enum call_kind kind;
         if (local_run(connection, request, reply, now, &kind)) {
             count++;
-        } else if (count == 0) {
-            part.count = 1;
-            if (kind == CALL_BATCH)
-                part = resp_probe_cache(connection->workspace, request->args[1]);
-            return submit(connection, kind, part, now);
-        } else {
-            break;
+            continue;
         }
+        if (count) answer(connection, count, VERDICT_ANSWERED, now);
+        part.requests = request;
+        part.count = 1;
+        if (kind == CALL_BATCH) part = resp_probe(connection->workspace);
+        return count + submit(connection, kind, part, now);
     }
     answer(connection, count, VERDICT_ANSWERED, now);
     return count;
@@ -193,6 +194,7 @@ static size_t run_part(struct connection *connection, struct instant now) {
     if (!is_for_partition(connection, part.requests)) return run_locally(connection, part, now);
 
     size_t count = 1;
+    if (UNLIKELY(connection->tracking.excepts_next)) part.count = 1;
     while (count < part.count && part.requests[count].op) count++;
     part.count = count;
     return submit(connection, CALL_BATCH, part, now);

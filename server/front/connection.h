@@ -7,6 +7,7 @@
 
 #include "server/front/budget.h"
 #include "server/front/input.h"
+#include "server/front/names.h"
 #include "server/front/resp_parser.h"
 
 #define TOO_MANY_CLIENTS "the node has too many clients; raise its limit of open files"
@@ -53,12 +54,31 @@ struct workspace {
     enum { CALL_UNUSED, CALL_IN_FLIGHT, CALL_FINISHED } call_state;
     struct call call; /* its reply also serves the commands that are answered here */
     struct buffer output[OUTPUT_PARTS];
-    struct request probe; /* what a call asks in place of SELECT */
+
+    /* What a call asks in place of a local command that has to hear from the leader. */
+    struct probe {
+        enum probe_purpose {
+            PROBE_SELECT,   /* only the leader knows whether a name is a cache's */
+            PROBE_TRACKING, /* it must know the prefixes before the client relies on them */
+        } purpose;
+        struct slice cache;
+        struct request request;
+    } probe;
 
     /* After a RESP call has timed out, the rest of its pipeline fails at once while this holds. */
     struct outage {
         uint64_t until_boot_us, route_version;
     } outage;
+};
+
+/* What CLIENT TRACKING has set. All zeros is off. */
+struct tracking {
+    bool on, broadcasts, ignores_own;
+    enum opting { OPTING_NONE, OPTING_IN, OPTING_OUT } opting;
+    bool excepts_next;    /* CLIENT CACHING came just before */
+    uint64_t redirect_id; /* 0 for none; it stays when that connection closes */
+    bool redirect_broken; /* a notice has found that connection gone */
+    struct names prefixes;
 };
 
 struct connection {
@@ -88,6 +108,8 @@ struct connection {
         struct connection *target; /* gets this one's notices; or NULL */
         struct list sources, in_sources;
     } redirect;
+    struct tracking tracking;
+    struct names channels; /* those that it subscribes to */
 
     uint64_t id;
     const char *complaint;
@@ -108,6 +130,9 @@ static inline struct buffer *output_tail(struct workspace *workspace) {
 /* Moves `bytes` to the output, and leaves that buffer empty. */
 void output_take(struct workspace *workspace, struct buffer *bytes);
 
+/* Starts a message that answers no command. RESP2 gets an array. */
+void resp_push(struct reply *reply, struct slice kind, size_t following_count);
+
 /* The protocols. Each `read` takes the next piece of input, which may set a job or end the
  * connection; it returns 0, or how long the unparsed input must be for it to go on. Each `answer`
  * reports on the job's next `count` commands, and returns how many of them it has dealt with. */
@@ -116,14 +141,20 @@ size_t resp_answer(struct connection *connection, size_t count, enum verdict ver
                    struct instant now);
 size_t native_read(struct connection *connection, struct instant now);
 size_t native_answer(struct connection *connection, size_t count, enum verdict verdict);
+void resp_invalidate(struct connection *connection, const struct notices *notices);
+void resp_report_broken_redirect(struct connection *connection);
 void native_invalidate(struct connection *connection, const struct notices *notices,
                        bool after_response);
 
-/* Only the leader knows whether a name is a cache's. In place of a SELECT, it gets this batch. */
-struct batch resp_probe_cache(struct workspace *workspace, struct slice name);
+struct batch resp_probe(struct workspace *workspace);
 
 static inline bool is_probing(const struct workspace *workspace) {
-    return workspace->call.batch.requests == &workspace->probe;
+    return workspace->call.batch.requests == &workspace->probe.request;
+}
+
+/* In RESP2 a subscriber could not tell replies from messages, so most commands are refused. */
+static inline bool only_listens(const struct connection *connection) {
+    return names_count(&connection->channels) && connection->form == REPLY_RESP2;
 }
 
 /* `name` is one that a cache has. */

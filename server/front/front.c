@@ -114,7 +114,7 @@ struct connection *connection_open(struct front *front, const uint8_t nonce[NONC
     *connection = (struct connection){
         .front = front,
         .host = host,
-        .id = ++front->stats.accepted_connections,
+        .id = config->client_id_base + ++front->stats.accepted_connections,
         .surplus = config->max_clients && front->stats.open_connections >= config->max_clients,
         .listener.hear = invalidation_hear,
         .handshake = {.password = config->password, .cluster = config->cluster},
@@ -135,6 +135,8 @@ void connection_free(struct connection *connection) {
     budget_charge(&connection->front->budget, &connection->share, 0);
     list_remove(&connection->in_front);
     columns_free(&connection->notices.keys);
+    names_free(&connection->tracking.prefixes);
+    names_free(&connection->channels);
     free(connection->name);
     free(connection);
 }
@@ -154,8 +156,6 @@ void *connection_call_finished(struct call *call) {
     struct connection *connection = workspace->connection;
     workspace->call_state = CALL_FINISHED;
     if (!connection->closed) return connection->host;
-    /* The call may have been sent again since the connection closed. */
-    partition_leave(connection->front->partition, &connection->listener);
     connection_free(connection);
     return NULL;
 }

@@ -17,6 +17,9 @@
 #define CLIENT_BUFFER_BYTES (512 * MIB)
 #define CROWDED_STALL_US ((uint64_t)2 * 1000 * 1000)
 
+/* Ids then stay below 2^53, where JavaScript's numbers are exact. */
+#define CLIENT_ID_BASES ((uint64_t)1 << 52)
+
 /* What the connections of one partition share. */
 struct front;
 struct connection;
@@ -28,6 +31,9 @@ struct front_config {
     uint64_t request_timeout_us; /* for RESP, and for a Request that names none */
     size_t max_clients;          /* 0 for no limit */
     size_t max_buffer_bytes;     /* 0 for CLIENT_BUFFER_BYTES */
+    /* Client ids count on from here. Make it random, below CLIENT_ID_BASES, so that an id from
+     * another node or an earlier run names no client of this one. */
+    uint64_t client_id_base;
 
     /* Only for INFO and CONFIG GET. */
     const char *node_id; /* may be NULL */

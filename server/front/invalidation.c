@@ -18,11 +18,22 @@ void invalidation_hear(struct listener *listener, const struct notices *notices)
         leave_with(connection, notices);
 }
 
-void invalidation_deliver(struct connection *connection) {
-    if (connection->ending == CONNECTION_OPEN && connection->trusted) {
-        if (connection->protocol == PROTOCOL_NATIVE)
-            native_invalidate(connection, &connection->notices, false);
+static void write_notices(struct connection *connection) {
+    if (connection->protocol == PROTOCOL_NATIVE) {
+        native_invalidate(connection, &connection->notices, false);
+    } else if (connection->tracking.redirect_id && !connection->redirect.target) {
+        connection->tracking.redirect_broken = true;
+        resp_report_broken_redirect(connection);
+        /* Others may redirect to this one, and some of the notices may be theirs. */
+        if (!list_is_empty(&connection->redirect.sources))
+            resp_invalidate(connection, &connection->notices);
+    } else {
+        resp_invalidate(connection, &connection->notices);
     }
+}
+
+void invalidation_deliver(struct connection *connection) {
+    if (connection->ending == CONNECTION_OPEN && connection->trusted) write_notices(connection);
     notices_clear(&connection->notices);
 }
 

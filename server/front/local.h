@@ -7,7 +7,7 @@
 #define REDIS_VERSION "7.4.0"
 
 /* Takes a command that is not in the operation table, or any from a client that still owes the
- * password or is in a transaction. Returns true with the reply written, or false with the `kind` of
- * call that answers it: CALL_BATCH is for SELECT of a name, which only the leader can check. */
+ * password, is in a transaction or only listens. Returns true with the reply written, or false with
+ * the `kind` of call that answers it: CALL_BATCH is for the workspace's probe. */
 bool local_run(struct connection *connection, const struct request *request, struct reply *reply,
                struct instant now, enum call_kind *kind);

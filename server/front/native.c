@@ -172,6 +172,7 @@ bool native_prepare(struct connection *connection, struct call *call, struct ins
         call->ticket = (struct ticket){0};
         call->writes = call->kind != CALL_STATUS;
     }
+    call->untracked = false;
     call->timeout_us = job->deadline_boot_us - now.boot_us;
     return now.boot_us < job->deadline_boot_us;
 }

@@ -53,6 +53,8 @@ static bool changes_something(const struct call *call, size_t index) {
 bool resp_prepare(struct connection *connection, struct call *call, struct instant now) {
     call->ticket = (struct ticket){0};
     call->timeout_us = connection->front->config.request_timeout_us;
+    const struct tracking *tracking = &connection->tracking;
+    call->untracked = tracking->opting == (tracking->excepts_next ? OPTING_OUT : OPTING_IN);
     call->writes = false;
     for (size_t i = 0; i < call->batch.count && !call->writes; i++)
         call->writes = changes_something(call, i);
@@ -77,23 +79,27 @@ static void explain_verdict(struct connection *connection, struct call *call, st
                             .route_version = partition_route(front->partition).version};
 }
 
-struct batch resp_probe_cache(struct workspace *workspace, struct slice name) {
+struct batch resp_probe(struct workspace *workspace) {
     static const struct slice word = {"dbsize", sizeof "dbsize" - 1};
-    workspace->probe = (struct request){op_find(word), &word, 1};
+    struct probe *probe = &workspace->probe;
+    probe->request = (struct request){op_find(word), &word, 1};
     /* A name that is too long stays so, without making the call large. */
-    name.length = MIN(name.length, MAX_NAME_BYTES + 1);
-    return (struct batch){.cache = name, .requests = &workspace->probe, .count = 1};
+    probe->cache.length = MIN(probe->cache.length, MAX_NAME_BYTES + 1);
+    return (struct batch){.cache = probe->cache, .requests = &probe->request, .count = 1};
 }
 
 void resp_select(struct connection *connection, struct slice name) {
     *(char *)mempcpy(connection->cache, name.bytes, name.length) = '\0';
 }
 
-/* An error is SELECT's answer as it stands. */
+/* An error is SELECT's answer as it stands. Tracking is on even if no leader answered: the next
+ * one starts with a flush. */
 static void finish_probe(struct connection *connection, struct call *call) {
     call->batch.requests = NULL;
-    if (!slice_starts_with(buffer_slice(&call->reply.columns.bytes), SLICE(":"))) return;
-    resp_select(connection, call->batch.cache);
+    if (connection->workspace->probe.purpose == PROBE_SELECT) {
+        if (!slice_starts_with(buffer_slice(&call->reply.columns.bytes), SLICE(":"))) return;
+        resp_select(connection, call->batch.cache);
+    }
     columns_clear(&call->reply.columns);
     reply_ok(&call->reply);
 }

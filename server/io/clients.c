@@ -196,7 +196,9 @@ void clients_flush(struct server *server, struct instant now) {
     while (!list_is_empty(ran)) flush(CONTAINER_OF(ran->next, struct client, in_queue), now);
     server->clients.ran_heavy = false;
 
-    server_take_actions(server); /* of the connections that closed */
+    /* The leader is to hear at once of the connections that closed. */
+    server_take_actions(server);
+    peers_flush(server);
     make_notified_due(server);
     struct client *client = front_next_due(server->front, now);
     if (client) make_due(client);

@@ -146,6 +146,8 @@ static void open_logic(struct server *server) {
                                  .max_memory = config->max_memory,
                                  .port = (uint16_t)config->port,
                                  .process_id = getpid()};
+    random_fill(&front.client_id_base, sizeof front.client_id_base);
+    front.client_id_base %= CLIENT_ID_BASES;
     server->front = front_open(&front, server->partition, clock_now());
 }
 

@@ -1,0 +1,46 @@
+/* The handlers that local.c's table names, by the file that has their subject. */
+#pragma once
+
+#include "server/front/connection.h"
+
+struct context {
+    struct connection *connection;
+    struct reply *reply;
+    struct instant now;
+    const struct slice *args; /* after the name, and a subcommand's */
+    size_t arg_count;
+    bool deferred; /* the handler leaves the reply to a call of this kind: */
+    enum call_kind kind;
+};
+
+static inline void defer(struct context *context, enum call_kind kind) {
+    context->deferred = true;
+    context->kind = kind;
+}
+
+static inline void defer_to_probe(struct context *context, enum probe_purpose purpose,
+                                  struct slice cache) {
+    context->connection->workspace->probe = (struct probe){.purpose = purpose, .cache = cache};
+    defer(context, CALL_BATCH);
+}
+
+/* greeting.c */
+void local_auth(struct context *context);
+void local_hello(struct context *context);
+void local_client_setname(struct context *context);
+void local_client_getname(struct context *context);
+void local_client_setinfo(struct context *context);
+void local_client_id(struct context *context);
+void greeting_reset(struct connection *connection);
+
+/* tracking.c */
+void local_client_tracking(struct context *context);
+void local_client_caching(struct context *context);
+void local_client_getredir(struct context *context);
+void local_client_trackinginfo(struct context *context);
+void tracking_stop(struct connection *connection, struct instant now);
+
+/* channels.c */
+void local_subscribe(struct context *context);
+void local_unsubscribe(struct context *context);
+void channels_leave_all(struct connection *connection);
