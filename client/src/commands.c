@@ -119,6 +119,20 @@ bool translate_writes(const zc_op *op) {
     }
 }
 
+static bool is_step_of_load(const zc_op *op) {
+    if (op->kind != ZC_COMMAND || op->word_count < 2) return false;
+    struct slice name = {op->words[0].data, op->words[0].length};
+    return slice_is_word(name, "ZC.FETCH") || slice_is_word(name, "ZC.FILL") ||
+           slice_is_word(name, "ZC.ABANDON");
+}
+
+bool translate_sole_key(const zc_op *op, struct slice *key) {
+    bool loads = is_step_of_load(op);
+    zc_bytes bytes = loads ? op->words[1] : op->key;
+    *key = (struct slice){bytes.data, bytes.length};
+    return loads || op->kind <= ZC_TTL || op->kind == ZC_RESTORE;
+}
+
 /* A caller may leave anything in the fields that an operation does not read. */
 static zc_op without_unused_fields(zc_op op) {
     if (!has_key(&op)) op.key.length = 0;

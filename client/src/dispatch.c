@@ -25,7 +25,31 @@ void dispatch_free(struct dispatch *dispatch) {
     columns_free(&dispatch->flight.commands);
 }
 
+/* The first operation from `index` on that the near cache has not answered. */
+static size_t next_unserved(const struct client_job *job, size_t index) {
+    while (job->served && index < job->count && job->results[index].type == ZC_BYTES) index++;
+    return index;
+}
+
+/* A job that needs no node finishes in its turn, unless that could be after its deadline. */
+static void add_served(struct dispatch *dispatch, struct client_job *job) {
+    struct list *queue = &dispatch->finished;
+    for (struct list *at = dispatch->jobs.previous; at != &dispatch->jobs; at = at->previous) {
+        struct client_job *earlier = CONTAINER_OF(at, struct client_job, in_dispatch);
+        if (earlier->deadline_us > job->deadline_us) continue;
+        queue = &earlier->followers;
+        break;
+    }
+    list_append(queue, &job->in_dispatch);
+}
+
 void dispatch_add(struct dispatch *dispatch, struct client_job *job, uint64_t now_us) {
+    job->settled = next_unserved(job, 0);
+    if (job->settled == job->count) {
+        add_served(dispatch, job);
+        return;
+    }
+    list_init(&job->followers);
     uint64_t left_us = job->deadline_us - MIN(now_us, job->deadline_us);
     job->send_by_us = job->deadline_us - MIN(left_us / 16, MAX_VERDICT_MARGIN_US);
     if (list_is_empty(&dispatch->jobs)) dispatch->expiry_us = UINT64_MAX;
@@ -53,21 +77,38 @@ static bool awaits_flight(struct dispatch *dispatch) {
     return job && job->flying;
 }
 
-/* The job's next operation has its result. */
-static void settle(struct dispatch *dispatch, struct client_job *job) {
-    if (job->flying) {
-        job->flying--;
-        job->seq++;
-    }
-    if (++job->settled < job->count) return;
+static bool writes(const struct client_job *job, size_t index) {
+    return !job->is_report && translate_writes(&job->ops[index]);
+}
+
+static zc_op op_to_send(const struct dispatch *dispatch, const zc_op *op) {
+    return dispatch->near ? near_rephrase(dispatch->near, op) : *op;
+}
+
+static void finish(struct dispatch *dispatch, struct client_job *job) {
     list_remove(&job->in_dispatch);
     list_append(&dispatch->finished, &job->in_dispatch);
 }
 
-static void fail_next(struct dispatch *dispatch, struct client_job *job, size_t count,
-                      zc_status status, const char *cause) {
-    for (size_t i = 0; i < count; i++) {
-        bool doubted = job->flying && translate_writes(&job->ops[job->settled]);
+/* The job's next operation has its result. */
+static void settle(struct dispatch *dispatch, struct client_job *job) {
+    if (job->flying) {
+        if (dispatch->near)
+            near_observe(dispatch->near, job, dispatch->flight.sent_us, dispatch->flight.in_doubt);
+        job->flying--;
+        job->seq++;
+    }
+    job->settled = next_unserved(job, job->settled + 1);
+    if (job->settled < job->count) return;
+    finish(dispatch, job);
+    LIST_EACH (follower, &job->followers, struct client_job, in_dispatch)
+        finish(dispatch, follower);
+}
+
+static void fail_before(struct dispatch *dispatch, struct client_job *job, size_t end,
+                        zc_status status, const char *cause) {
+    while (job->settled < end) {
+        bool doubted = job->flying && writes(job, job->settled);
         zc_status outcome = doubted ? ZC_MAYBE_APPLIED : status;
         char reason[512];
         snprintf(reason, sizeof reason, "%s: %s", zc_status_name(outcome), cause);
@@ -93,18 +134,20 @@ static void end_flight(struct dispatch *dispatch) {
 static bool board(struct dispatch *dispatch, struct client_job *job) {
     struct flight *flight = &dispatch->flight;
     job->seq = dispatch->next_seq;
-    while (job->settled + job->flying < job->count) {
+    for (size_t i = job->settled; i < job->count; i = next_unserved(job, i + 1)) {
         size_t size = columns_size(&flight->commands);
         if (flight->count == MAX_FLIGHT_COMMANDS || size >= MAX_FLIGHT_BYTES) return false;
         size_t room = flight->count ? MAX_FLIGHT_BYTES - size : SIZE_MAX;
-        if (translate_command(&job->ops[job->settled + job->flying], &flight->commands, room)) {
+        zc_op op = op_to_send(dispatch, &job->ops[i]);
+        if (translate_command(&op, &flight->commands, room)) {
             job->flying++;
             flight->count++;
             dispatch->next_seq++;
         } else if (flight->count) {
             return false;
         } else {
-            fail_next(dispatch, job, 1, ZC_NO_RESOURCES, "there is no memory for the request");
+            fail_before(dispatch, job, i + 1, ZC_NO_RESOURCES,
+                        "there is no memory for the request");
         }
     }
     return true;
@@ -113,6 +156,7 @@ static bool board(struct dispatch *dispatch, struct client_job *job) {
 static void form_flight(struct dispatch *dispatch, uint64_t now_us) {
     struct flight *flight = &dispatch->flight;
     flight->first_seq = dispatch->next_seq;
+    flight->sent_us = now_us;
     /* The cluster may have forgotten that far back, and a failover would then leave a write in
      * doubt. With no point at all it runs nowhere, and the verdict brings a fresh one. */
     bool is_fresh = now_us - dispatch->learnt_us < FRESH_POINT_US;
@@ -181,8 +225,10 @@ static bool take_results(struct dispatch *dispatch, struct columns_reader result
     for (size_t i = 0; i < count; i++, flight->answered++) {
         struct client_job *job = oldest_job(dispatch);
         if (job && job->flying && job->seq == flight->first_seq + flight->answered) {
-            if (!translate_result(&job->ops[job->settled], &results, &job->results[job->settled]))
-                return false;
+            zc_op op = op_to_send(dispatch, &job->ops[job->settled]);
+            zc_result result;
+            if (!translate_result(&op, &results, &result)) return false;
+            job->results[job->settled] = result;
             settle(dispatch, job);
         } else if (!translate_skip_result(&results)) { /* its job has expired */
             return false;
@@ -195,11 +241,12 @@ static bool take_results(struct dispatch *dispatch, struct columns_reader result
 /* A job's reads are tried again, but not those ahead of a write that they might now see. */
 static void give_up_on_writes(struct dispatch *dispatch) {
     LIST_EACH (job, &dispatch->jobs, struct client_job, in_dispatch) {
-        size_t count = job->flying;
-        if (count == 0) break;
-        while (count && !translate_writes(&job->ops[job->settled + count - 1])) count--;
-        fail_next(dispatch, job, count, ZC_NOT_APPLIED,
-                  "the cluster was reset, or has forgotten how an earlier attempt ended");
+        if (!job->flying) break;
+        size_t end = 0, index = job->settled;
+        for (size_t i = 0; i < job->flying; i++, index = next_unserved(job, index + 1))
+            if (writes(job, index)) end = index + 1;
+        fail_before(dispatch, job, end, ZC_NOT_APPLIED,
+                    "the cluster was reset, or has forgotten how an earlier attempt ended");
     }
 }
 
@@ -242,7 +289,7 @@ bool dispatch_expire(struct dispatch *dispatch, uint64_t now_us, zc_status statu
     LIST_EACH (job, &dispatch->jobs, struct client_job, in_dispatch) {
         uint64_t expiry_us = job->flying ? job->deadline_us : job->send_by_us;
         if (expiry_us <= now_us)
-            fail_next(dispatch, job, job->count - job->settled, status, cause);
+            fail_before(dispatch, job, job->count, status, cause);
         else
             next_us = MIN(next_us, MAX(expiry_us, now_us + EXPIRY_GRAIN_US));
     }

@@ -7,6 +7,7 @@
 
 #include "client/src/job.h"
 #include "client/src/link.h"
+#include "client/src/near.h"
 #include "proto/client.pb-c.h"
 #include "proto/frame.h"
 
@@ -19,6 +20,7 @@ struct flight {
     char cache[MAX_NAME_BYTES + 1];
     struct history_point since;
     uint64_t first_seq;
+    uint64_t sent_us;       /* the first sending was no earlier */
     size_t count, answered; /* there is a flight while these differ */
     bool on_wire;           /* a node has yet to answer the latest sending */
     bool in_doubt;          /* an earlier sending may have run */
@@ -28,6 +30,7 @@ struct dispatch {
     struct list jobs; /* oldest first, so those in the flight lead */
     struct list finished;
     struct flight flight;
+    struct near_cache *near; /* may be NULL */
     uint64_t session, next_seq;
     struct history_point latest;
     uint64_t learnt_us; /* when a node last named a point */

@@ -5,10 +5,7 @@
 #include "client/src/conduit.h"
 #include "client/src/system.h"
 
-enum {
-    PAUSE_US = 1000,
-    MAX_CONDUITS = 4 * MAX_NODES, /* more than the router makes */
-};
+enum { PAUSE_US = 1000 };
 
 struct driver {
     struct engine *engine;
@@ -33,6 +30,9 @@ struct driver *driver_open(const zc_options *options, const char *const *address
 
     struct engine_config config = {addresses, address_count, .discovers = options->zookeeper,
                                    .slack_us = slack_us};
+    config.near = (struct near_config){options->near_max_bytes, options->near_max_entries,
+                                       options->near_max_staleness_ms * 1000,
+                                       options->near_strategy, options->near_prefixes};
     if (copy_option(&driver->nodes, options->nodes) &&
         copy_option(&driver->password, options->password) &&
         copy_option(&driver->cluster, options->cluster) &&
@@ -61,6 +61,10 @@ zc_options driver_destination(const struct driver *driver) {
                         .password = driver->password};
 }
 
+struct near_cache *driver_near(const struct driver *driver) {
+    return engine_near(driver->engine);
+}
+
 static void finish_discovery(struct driver *driver) {
     const struct discovery *found = &driver->discovery->discovery;
     const char *addresses[MAX_NODES];
@@ -71,15 +75,18 @@ static void finish_discovery(struct driver *driver) {
     driver->discovery = NULL;
 }
 
-static void poll_all(struct driver *driver, int timeout_ms) {
-    struct pollfd interests[MAX_CONDUITS + 1];
-    nfds_t count = 0;
+size_t driver_interests(const struct driver *driver, struct pollfd *interests) {
+    size_t count = 0;
     LIST_EACH (conduit, &driver->conduits, struct conduit, in_driver)
         interests[count++] = conduit_interest(conduit);
     if (driver->discovery)
         interests[count++] = (struct pollfd){.fd = driver->discovery->descriptor, .events = POLLIN};
+    return count;
+}
 
-    poll(interests, count, timeout_ms);
+static void poll_all(struct driver *driver, int timeout_ms) {
+    struct pollfd interests[DRIVER_MAX_INTERESTS];
+    poll(interests, driver_interests(driver, interests), timeout_ms);
     driver->now_us = system_now_us();
     const struct pollfd *interest = interests;
     LIST_EACH (conduit, &driver->conduits, struct conduit, in_driver)
@@ -153,6 +160,14 @@ void driver_wait(struct driver *driver) {
     driver->stirred = true;
 }
 
-bool driver_is_busy(const struct driver *driver) {
-    return driver->next_turn_us != UINT64_MAX;
+void driver_poll(struct driver *driver) {
+    poll_all(driver, 0);
+}
+
+bool driver_has_jobs(const struct driver *driver) {
+    return engine_has_jobs(driver->engine);
+}
+
+uint64_t driver_next_turn_us(const struct driver *driver) {
+    return driver->next_turn_us;
 }

@@ -2,9 +2,13 @@
  * and only one thread may at a time. */
 #pragma once
 
+#include <poll.h>
+
 #include "client/src/engine.h"
 
 struct driver;
+
+enum { DRIVER_MAX_INTERESTS = 4 * MAX_NODES + 1 }; /* more than the router has links */
 
 /* The options have been checked, and all is copied. NULL means no resources. */
 struct driver *driver_open(const zc_options *options, const char *const *addresses,
@@ -13,6 +17,9 @@ void driver_close(struct driver *driver);
 
 /* Options that lead to the same cluster, and borrow from the driver. Any thread may ask. */
 zc_options driver_destination(const struct driver *driver);
+
+/* NULL if there is none. */
+struct near_cache *driver_near(const struct driver *driver);
 
 /* Call it first, after a pause. It notices a connection that has closed meanwhile, before a write
  * is sent into it and put in doubt. */
@@ -26,5 +33,11 @@ struct client_job *driver_next_finished(struct driver *driver);
 /* Waits for input, but so briefly that nobody need interrupt it for a new job's deadline. */
 void driver_wait(struct driver *driver);
 
-/* True while there is work to do, even if there is no job. */
-bool driver_is_busy(const struct driver *driver);
+/* Takes the input that has come, without waiting. */
+void driver_poll(struct driver *driver);
+
+bool driver_has_jobs(const struct driver *driver);
+
+/* What it waits for: a time, which may be UINT64_MAX, and descriptors, whose count it returns. */
+uint64_t driver_next_turn_us(const struct driver *driver);
+size_t driver_interests(const struct driver *driver, struct pollfd *interests);

@@ -25,12 +25,21 @@ struct engine *engine_open(const struct engine_config *config) {
     engine->router.slack_us = config->slack_us;
     for (size_t i = 0; i < config->address_count; i++)
         roster_add(&engine->router.roster, SOURCE_CONFIGURED, config->addresses[i]);
-    return engine;
+    if (!config->near.max_bytes) return engine;
+    engine->dispatch.near = near_open(&config->near, random_next(&random));
+    if (engine->dispatch.near) return engine;
+    engine_close(engine);
+    return NULL;
+}
+
+struct near_cache *engine_near(const struct engine *engine) {
+    return engine->dispatch.near;
 }
 
 void engine_close(struct engine *engine) {
     router_free(&engine->router);
     dispatch_free(&engine->dispatch);
+    if (engine_near(engine)) near_close(engine_near(engine));
     decoder_free(&engine->decoder);
     free(engine);
 }
@@ -39,12 +48,19 @@ void engine_submit(struct engine *engine, struct client_job *job, uint64_t now_u
     dispatch_add(&engine->dispatch, job, now_us);
 }
 
+bool engine_has_jobs(const struct engine *engine) {
+    return !list_is_empty(&engine->dispatch.jobs);
+}
+
 static bool is_flushed(const struct client_link *link) {
     return link->output.length == 0 && link->payload.length == 0;
 }
 
 static void close_link(struct engine *engine, struct client_link *link) {
-    if (link == engine->router.current) dispatch_link_lost(&engine->dispatch, is_flushed(link));
+    if (link == engine->router.current) {
+        dispatch_link_lost(&engine->dispatch, is_flushed(link));
+        if (engine_near(engine)) near_lose_link(engine_near(engine));
+    }
     router_close(&engine->router, link);
 }
 
@@ -84,7 +100,16 @@ static bool take_response(struct engine *engine, struct client_link *link,
     if (!response || !dispatch_take_response(&engine->dispatch, response, frame->payload, now_us))
         return false;
     if (response->verdict == WIRE__VERDICT__ANSWERED) router_served(&engine->router);
+    if (engine_near(engine)) near_end_response(engine_near(engine), now_us);
     return true;
+}
+
+static bool take_invalidate(struct engine *engine, const struct client_link *link,
+                            const struct frame *frame) {
+    if (link != engine->router.current || !engine_near(engine)) return false;
+    Wire__Invalidate *invalidate =
+        decoder_unpack(&engine->decoder, &wire__invalidate__descriptor, frame->message);
+    return invalidate && near_take_invalidate(engine_near(engine), invalidate, frame->payload);
 }
 
 static const char *describe_fault(struct engine *engine, const struct frame *frame) {
@@ -101,6 +126,7 @@ void engine_link_frame(struct engine *engine, struct client_link *link, const st
                        uint64_t now_us) {
     if (link->state == CLIENT_LINK_CLOSED) return;
     if ((frame->type == FRAME_RESPONSE && take_response(engine, link, frame, now_us)) ||
+        (frame->type == FRAME_INVALIDATE && take_invalidate(engine, link, frame)) ||
         (frame->type == FRAME_ROUTE && take_route(engine, link, frame->message, now_us)))
         router_heard(link, now_us);
     else
@@ -114,7 +140,7 @@ void engine_discovered(struct engine *engine, const char *const *addresses, size
 
 static enum router_load load_of(const struct engine *engine) {
     if (engine->dispatch.flight.on_wire) return ROUTER_WAITING;
-    return list_is_empty(&engine->dispatch.jobs) ? ROUTER_IDLE : ROUTER_WANTED;
+    return engine_has_jobs(engine) ? ROUTER_WANTED : ROUTER_IDLE;
 }
 
 static void expire_jobs(struct engine *engine, uint64_t now_us) {
@@ -134,16 +160,21 @@ static void expire_jobs(struct engine *engine, uint64_t now_us) {
         close_link(engine, router->current);
 }
 
+static void move_to(struct engine *engine, struct client_link *link, uint64_t now_us) {
+    if (engine->router.current) close_link(engine, engine->router.current);
+    router_adopt(&engine->router, link, now_us);
+    learn_from_current(engine, now_us);
+    if (engine_near(engine) && !near_adopt_link(engine_near(engine), link))
+        engine_link_failed(engine, link, "out of memory", false, now_us);
+}
+
 uint64_t engine_turn(struct engine *engine, uint64_t now_us) {
     struct dispatch *dispatch = &engine->dispatch;
     struct router *router = &engine->router;
+    uint64_t near_us = dispatch->near ? near_turn(dispatch->near, dispatch, now_us) : UINT64_MAX;
 
     struct client_link *better = router_choose(router, load_of(engine), now_us);
-    if (better) {
-        if (router->current) close_link(engine, router->current);
-        router_adopt(router, better, now_us);
-        learn_from_current(engine, now_us);
-    }
+    if (better) move_to(engine, better, now_us);
     if (router_take_denial(router, now_us))
         dispatch_expire(dispatch, UINT64_MAX, ZC_DENIED, router->trouble);
     if (now_us >= dispatch->expiry_us) expire_jobs(engine, now_us);
@@ -154,7 +185,7 @@ uint64_t engine_turn(struct engine *engine, uint64_t now_us) {
     }
     uint64_t router_us = router_turn(router, load_of(engine), now_us);
     uint64_t dispatch_us = dispatch_next_turn_us(dispatch, now_us);
-    return MIN(router_us, dispatch_us);
+    return MIN(near_us, MIN(router_us, dispatch_us));
 }
 
 static bool next_link_action(struct engine *engine, struct engine_action *action) {
@@ -187,9 +218,11 @@ bool engine_next_action(struct engine *engine, struct engine_action *action) {
         *action = (struct engine_action){.kind = ENGINE_DISCOVER};
         return true;
     }
-    struct client_job *job = LIST_FRONT(&engine->dispatch.finished, struct client_job, in_dispatch);
-    if (!job) return false;
-    list_remove(&job->in_dispatch);
-    *action = (struct engine_action){ENGINE_FINISH, .job = job};
-    return true;
+    LIST_EACH (job, &engine->dispatch.finished, struct client_job, in_dispatch) {
+        list_remove(&job->in_dispatch);
+        if (engine_near(engine) && near_finish(engine_near(engine), job)) continue;
+        *action = (struct engine_action){ENGINE_FINISH, .job = job};
+        return true;
+    }
+    return false;
 }

@@ -7,6 +7,7 @@
 
 #include "client/src/job.h"
 #include "client/src/link.h"
+#include "client/src/near.h"
 #include "proto/frame.h"
 
 struct engine;
@@ -17,6 +18,7 @@ struct engine_config {
     bool discovers;       /* the host can look nodes up in ZooKeeper */
     uint64_t random_seed; /* all the randomness that it gets; the session comes from it */
     uint64_t slack_us;    /* how long a healthy node may keep a Request waiting */
+    struct near_config near;
 };
 
 struct engine_action {
@@ -38,7 +40,12 @@ struct engine *engine_open(const struct engine_config *config);
 /* Unfinished jobs are forgotten, and all links are freed. */
 void engine_close(struct engine *engine);
 
+/* NULL if there is none. With one, time must be above 0, and the host turns the engine and reports
+ * frames also while it has no job. */
+struct near_cache *engine_near(const struct engine *engine);
+
 void engine_submit(struct engine *engine, struct client_job *job, uint64_t now_us);
+bool engine_has_jobs(const struct engine *engine);
 
 /* A frame that came after the handshake. The first is a Route. */
 void engine_link_frame(struct engine *engine, struct client_link *link, const struct frame *frame,
@@ -57,7 +64,7 @@ void engine_discovered(struct engine *engine, const char *const *addresses, size
                        const char *cause, uint64_t now_us);
 
 /* Runs timers, and sends what is waiting. Returns the time by which it wants the next turn, which
- * is UINT64_MAX once it has no job and no connection in the making. */
+ * is UINT64_MAX once it has no job, no connection in the making and no copy to serve. */
 uint64_t engine_turn(struct engine *engine, uint64_t now_us);
 
 bool engine_next_action(struct engine *engine, struct engine_action *action);

@@ -3,10 +3,11 @@
 #include <stdlib.h>
 #include <time.h>
 
+#include "client/src/sentry.h"
 #include "client/src/system.h"
 
 /* The worker looks after scouts this often, so that it does not compete with callers. */
-enum { CHORE_EVERY_US = 10000 };
+enum { CHORE_EVERY_NS = 10000000, NS_PER_SECOND = 1000000000 };
 
 struct hub {
     struct driver *driver; /* belongs to the thread that drives */
@@ -26,7 +27,20 @@ struct hub {
     pthread_t worker;
     bool has_worker, worker_sleeps, stopping;
     pthread_cond_t work, drained;
+
+    pthread_t guard;
+    bool has_guard;
+    struct sentry sentry; /* its descriptors belong to the thread that drives */
 };
+
+static void *stand_guard(void *argument);
+
+static bool start_guard(struct hub *hub) {
+    bool is_open = sentry_open(&hub->sentry);
+    hub->has_guard = is_open && system_start_thread(&hub->guard, stand_guard, hub);
+    if (!hub->has_guard) sentry_close(&hub->sentry);
+    return hub->has_guard;
+}
 
 struct hub *hub_open(struct driver *driver, size_t max_queued_bytes) {
     struct hub *hub = malloc(sizeof *hub);
@@ -44,7 +58,9 @@ struct hub *hub_open(struct driver *driver, size_t max_queued_bytes) {
     list_init(&hub->incoming);
     list_init(&hub->waiters);
     list_init(&hub->callbacks);
-    return hub;
+    if (!driver_near(driver) || start_guard(hub)) return hub;
+    hub_release(hub);
+    return NULL;
 }
 
 void hub_retain(struct hub *hub) {
@@ -57,10 +73,15 @@ void hub_release(struct hub *hub) {
     pthread_mutex_lock(&hub->lock);
     bool last = hub->stopping = --hub->owners == 0;
     pthread_cond_signal(&hub->work);
+    if (last && hub->has_guard) sentry_wake_at(&hub->sentry, 1);
     pthread_mutex_unlock(&hub->lock);
     if (!last) return;
 
     if (hub->has_worker) pthread_join(hub->worker, NULL);
+    if (hub->has_guard) {
+        pthread_join(hub->guard, NULL);
+        sentry_close(&hub->sentry);
+    }
     driver_close(hub->driver);
     system_unmark_process(&hub->mark);
     pthread_cond_destroy(&hub->work);
@@ -116,7 +137,8 @@ static struct submission *pass_role(struct hub *hub) {
         return next;
     }
     hub->driving = false;
-    hub->has_chores = driver_is_busy(hub->driver);
+    if (hub->has_guard && !hub->stopping) sentry_post(&hub->sentry, hub->driver);
+    hub->has_chores = !hub->has_guard && driver_next_turn_us(hub->driver) != UINT64_MAX;
     if (hub->running || (hub->has_chores && start_worker(hub) && hub->worker_sleeps))
         pthread_cond_signal(&hub->work);
     return NULL;
@@ -125,6 +147,7 @@ static struct submission *pass_role(struct hub *hub) {
 /* Drives until `own` has finished. With NULL, until the worker has callbacks to run or no call to
  * wait for. The role has been given up when it returns. */
 static void drive(struct hub *hub, struct submission *own, uint64_t now_us) {
+    sentry_recall(&hub->sentry);
     driver_resume(hub->driver, now_us);
     for (;;) {
         struct list batch;
@@ -148,7 +171,7 @@ static void drive(struct hub *hub, struct submission *own, uint64_t now_us) {
         LIST_EACH (submission, &batch, struct submission, in_queue) sem_post(&submission->wake);
         if (next) sem_post(&next->wake);
         if (done) return;
-        if (driver_is_busy(hub->driver)) driver_wait(hub->driver);
+        if (driver_has_jobs(hub->driver)) driver_wait(hub->driver);
     }
 }
 
@@ -199,8 +222,10 @@ static bool rest(struct hub *hub) {
         hub->worker_sleeps = false;
         return false;
     }
-    uint64_t until_us = system_now_us() + CHORE_EVERY_US;
-    struct timespec until = {(time_t)(until_us / 1000000), (long)(until_us % 1000000 * 1000)};
+    struct timespec until;
+    clock_gettime(CLOCK_MONOTONIC, &until);
+    until.tv_sec += (until.tv_nsec + CHORE_EVERY_NS) / NS_PER_SECOND;
+    until.tv_nsec = (until.tv_nsec + CHORE_EVERY_NS) % NS_PER_SECOND;
     return pthread_cond_clockwait(&hub->work, &hub->lock, CLOCK_MONOTONIC, &until) != 0;
 }
 
@@ -223,6 +248,23 @@ static void *work(void *argument) {
     }
     pthread_mutex_unlock(&hub->lock);
     return NULL;
+}
+
+static void *stand_guard(void *argument) {
+    struct hub *hub = argument;
+    for (;;) {
+        bool was_due = sentry_sleep(&hub->sentry);
+        pthread_mutex_lock(&hub->lock);
+        if (was_due) hub->sentry.due_us = 0;
+        bool stopping = hub->stopping, drives = !stopping && !hub->driving;
+        hub->driving |= drives;
+        pthread_mutex_unlock(&hub->lock);
+        if (stopping) return NULL;
+        if (!drives) continue;
+        sentry_recall(&hub->sentry);
+        driver_poll(hub->driver);
+        drive(hub, NULL, system_now_us());
+    }
 }
 
 static zc_status admit(struct hub *hub, const struct submission *submission) {

@@ -3,7 +3,8 @@
  * One thread at a time drives: it does the I/O for its own call and for all that are queued
  * meanwhile. When its call is done, it passes the role to a thread that is still waiting. So a lone
  * caller wakes nobody. A worker thread, started when first needed, runs the callbacks, and drives
- * when there is work and no caller. */
+ * when there is work and no caller. With a near cache, a guard thread drives whenever nobody else
+ * is there to read an invalidation, so that no slow callback delays one. */
 #pragma once
 
 #include <semaphore.h>

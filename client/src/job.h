@@ -12,10 +12,15 @@ struct client_job {
     const char *cache;  /* "" means the default */
     uint64_t deadline_us;
 
+    /* The near cache's. */
+    size_t served; /* reads that have their result, of type ZC_BYTES, before the job is submitted */
+    bool holds, is_report;
+
     /* The rest belongs to dispatch.c. */
     struct list in_dispatch;
-    uint64_t send_by_us; /* later than this, a node's verdict could not return in time */
-    size_t settled;      /* operations that have their result */
-    size_t flying;       /* those after them that are in the flight */
-    uint64_t seq;        /* of the first of these */
+    struct list followers; /* wholly served jobs that finish right after this one */
+    uint64_t send_by_us;   /* later than this, a node's verdict could not return in time */
+    size_t settled;        /* the first operation that lacks its result */
+    size_t flying;         /* how many of those that lack it are in the flight */
+    uint64_t seq;          /* of the first of these */
 };

@@ -7,7 +7,7 @@
 #include <stdint.h>
 #include <sys/types.h>
 
-/* CLOCK_MONOTONIC. */
+/* CLOCK_BOOTTIME, so that a near cache's copies age while the machine is suspended. */
 uint64_t system_now_us(void);
 
 /* Fills at most 256 bytes, well enough for a secret. */

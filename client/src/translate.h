@@ -10,6 +10,9 @@ const char *translate_check(const zc_op *op);
 /* True if it can change the data, as far as the library knows. */
 bool translate_writes(const zc_op *op);
 
+/* True if the operation is known to touch that one key and no other. */
+bool translate_sole_key(const zc_op *op, struct slice *key);
+
 /* Copies operations, and the bytes that they use, into one aligned block of that size. */
 size_t translate_copy_size(const zc_op *ops, size_t count);
 const zc_op *translate_copy(const zc_op *ops, size_t count, void *block);

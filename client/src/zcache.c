@@ -10,13 +10,14 @@
 #include "election/zookeeper.h"
 #include "proto/base/address.h"
 
-enum { DEFAULT_TIMEOUT_MS = 10000 };
+enum { DEFAULT_TIMEOUT_MS = 10000, DEFAULT_STALENESS_MS = 1000 };
 
 #define DEFAULT_MAX_QUEUED_BYTES (64 * MIB)
 #define LONGEST_TIMEOUT_MS ((uint64_t)1 << 48) /* for ever, without overflow */
 
 struct zc_client {
     struct hub *hub;
+    struct near_cache *near; /* the hub's, or NULL */
     struct hub_account account;
     uint64_t timeout_ms;
     char cache[MAX_NAME_BYTES + 1];
@@ -53,6 +54,7 @@ static zc_status make_handle(const zc_client *model, const char *cache, uint64_t
     *handle = malloc(sizeof **handle);
     if (!*handle) return fail_for_resources();
     **handle = (zc_client){.hub = model->hub,
+                           .near = model->near,
                            .timeout_ms = timeout_ms ? MIN(timeout_ms, LONGEST_TIMEOUT_MS)
                                                     : model->timeout_ms};
     memcpy((*handle)->cache, cache, strlen(cache) + 1);
@@ -61,6 +63,21 @@ static zc_status make_handle(const zc_client *model, const char *cache, uint64_t
 
 static zc_status check_option(const char *name, const char *text, const char *complaint) {
     return complaint ? fail_with(ZC_INVALID, "%s: \"%.200s\" %s", name, text, complaint) : ZC_OK;
+}
+
+static zc_status settle_near_options(zc_options *options) {
+    uint64_t staleness_ms = MIN(options->near_max_staleness_ms, LONGEST_TIMEOUT_MS);
+    options->near_max_staleness_ms = staleness_ms ? staleness_ms : DEFAULT_STALENESS_MS;
+    if ((unsigned)options->near_strategy > ZC_NEAR_BY_TTL)
+        return fail_with(ZC_INVALID, "near_strategy is no zc_near_strategy");
+    const char *const *prefixes = options->near_prefixes;
+    if (prefixes && options->near_strategy != ZC_NEAR_BY_PREFIX)
+        return fail_with(ZC_INVALID, "near_prefixes needs the near_strategy ZC_NEAR_BY_PREFIX");
+    for (size_t i = 0; prefixes && prefixes[i]; i++)
+        if (i == MAX_PREFIXES || strlen(prefixes[i]) > MAX_PREFIX_BYTES)
+            return fail_with(ZC_INVALID, "near_prefixes has at most %d prefixes, of %d bytes each",
+                             MAX_PREFIXES, MAX_PREFIX_BYTES);
+    return ZC_OK;
 }
 
 static zc_status settle_options(const zc_options *given, zc_options *options) {
@@ -76,6 +93,7 @@ static zc_status settle_options(const zc_options *given, zc_options *options) {
     if (!options->nodes && !options->zookeeper) options->nodes = "127.0.0.1";
     if (!options->cluster && options->zookeeper) options->cluster = "default";
     if (!options->max_queued_bytes) options->max_queued_bytes = DEFAULT_MAX_QUEUED_BYTES;
+    if (settle_near_options(options) != ZC_OK) return ZC_INVALID;
 
     const char *servers = options->zookeeper, *cluster = options->cluster;
     if (servers && check_option("zookeeper", servers, zookeeper_check_servers(servers)) != ZC_OK)
@@ -83,7 +101,7 @@ static zc_status settle_options(const zc_options *given, zc_options *options) {
     return cluster ? check_option("cluster", cluster, zookeeper_check_cluster(cluster)) : ZC_OK;
 }
 
-static zc_status open_hub(const zc_options *options, uint64_t slack_ms, struct hub **hub) {
+static zc_status open_hub(const zc_options *options, uint64_t slack_ms, zc_client *model) {
     struct address parsed[MAX_NODES];
     size_t count = 0;
     if (options->nodes && check_option("nodes", options->nodes,
@@ -98,15 +116,17 @@ static zc_status open_hub(const zc_options *options, uint64_t slack_ms, struct h
         addresses[i] = texts[i].text;
     }
     struct driver *driver = driver_open(options, addresses, count, slack_ms * 1000);
-    *hub = driver ? hub_open(driver, options->max_queued_bytes) : NULL;
-    return *hub ? ZC_OK : fail_for_resources();
+    model->hub = driver ? hub_open(driver, options->max_queued_bytes) : NULL;
+    if (!model->hub) return fail_for_resources();
+    model->near = driver_near(driver);
+    return ZC_OK;
 }
 
 static zc_status open_client(const zc_options *options, uint64_t slack_ms, zc_client **client) {
     zc_options settled;
     zc_client model = {.timeout_ms = DEFAULT_TIMEOUT_MS};
     zc_status status = settle_options(options, &settled);
-    if (status == ZC_OK) status = open_hub(&settled, slack_ms, &model.hub);
+    if (status == ZC_OK) status = open_hub(&settled, slack_ms, &model);
     if (status == ZC_OK) status = make_handle(&model, settled.cache, settled.timeout_ms, client);
     if (status != ZC_OK && model.hub) hub_release(model.hub);
     return status;
@@ -189,7 +209,10 @@ static zc_status run_batch(zc_client *client, const zc_op *ops, size_t count, zc
     if (count == 0) return ZC_OK;
 
     uint64_t now_us = system_now_us();
-    struct submission submission = {.job = make_job(client, ops, results, count, now_us)};
+    struct client_job job = make_job(client, ops, results, count, now_us);
+    if (client->near && near_serve(client->near, &job, now_us)) return ZC_OK;
+
+    struct submission submission = {.job = job};
     int cancellation = defer_cancellation();
     hub_run(client->hub, &submission, now_us);
     pthread_setcancelstate(cancellation, NULL);
@@ -223,17 +246,35 @@ zc_status zc_submit(zc_client *client, const zc_op *ops, size_t count, zc_callba
     struct submission *submission = malloc(size);
     if (!submission) return fail_for_resources();
     const zc_op *copies = translate_copy(ops, count, (char *)submission + own_size);
+    uint64_t now_us = system_now_us();
     *submission = (struct submission){
-        make_job(client, copies, (zc_result *)(submission + 1), count, system_now_us()),
+        make_job(client, copies, (zc_result *)(submission + 1), count, now_us),
         .account = &client->account, .done = done, .context = context, .size = size};
+    struct client_job *job = &submission->job;
+    if (client->near && !near_serve(client->near, job, now_us)) near_hold(client->near, job);
 
     zc_status status = hub_queue(client->hub, submission);
     if (status == ZC_OK) return ZC_OK;
+    if (client->near) {
+        near_release(client->near, job);
+        zc_results_free(job->results, count);
+    }
     free(submission);
     if (status == ZC_NO_RESOURCES) return fail_for_resources();
     if (status == ZC_INVALID) return fail_with(status, "the client is closing");
     return fail_with(status, "too many asynchronous calls are waiting; let some finish, or raise "
                              "max_queued_bytes");
+}
+
+zc_status zc_near_statistics(zc_client *client, zc_near_stats *stats) {
+    if (client_check(client) != ZC_OK) return ZC_INVALID;
+    if (!client->near) return fail_with(ZC_INVALID, "there is no near cache; set near_max_bytes");
+    if (!stats || stats->size < sizeof *stats)
+        return fail_with(ZC_INVALID, "set the size to sizeof(zc_near_stats)");
+    size_t size = stats->size;
+    *stats = near_statistics(client->near);
+    stats->size = size;
+    return ZC_OK;
 }
 
 zc_status zc_get(zc_client *client, zc_bytes key, zc_result *value) {

@@ -59,7 +59,8 @@ static inline void begin(size_t known, int leader) {
     for (int i = 0; i < NODE_COUNT; i++)
         script.nodes[i] = (struct scripted_node){UP, leader, 1, CLUSTER, .index = 10};
     script.now_us = 1000000;
-    script.engine = engine_open(&(struct engine_config){node_names, known, known == 0, 1});
+    script.engine =
+        engine_open(&(struct engine_config){node_names, known, known == 0, .random_seed = 1});
 }
 
 static inline void end(void) {
