@@ -179,7 +179,8 @@ bool effects_visit_invalidations(struct columns_reader effects, invalidation_vis
     while (effects.number_count > 0) {
         struct effect effect;
         if (!effect_read(&effects, &effect)) return false;
-        struct invalidation invalidation = {KEY_CHANGED, effect.keyspace, effect.key.text};
+        struct invalidation invalidation = {KEY_CHANGED, effect.keyspace, effect.key.text,
+                                            effect.removal != REMOVAL_ASKED};
         switch (effect.kind) {
         case EFFECT_PUT:
         case EFFECT_DELETE:

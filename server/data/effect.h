@@ -80,7 +80,8 @@ bool effect_read(struct columns_reader *reader, struct effect *effect);
 struct invalidation {
     enum { KEY_CHANGED, CACHE_CLEARED, CACHE_DROPPED } kind;
     uint64_t cache_id;
-    struct slice key; /* whose value or expiry time was set, or which was deleted */
+    struct slice key;  /* whose value or expiry time was set, or which was deleted */
+    bool is_reclaimed; /* an expiry or an eviction */
 };
 
 typedef void invalidation_visitor(void *context, const struct invalidation *invalidation);
