@@ -84,6 +84,18 @@ static const struct command commands[] = {
         .run = run_scan,
     },
     {
+        .name = "watch",
+        .arguments = "[PREFIX]",
+        .summary = "print changes as they happen",
+        .details = "Each line is put, delete, expire or evict with a key; clear; or missed, if\n"
+                   "events were lost. It goes on through failovers, until Ctrl-C.",
+        .examples = "zcache watch user:\n"
+                    "zcache watch --cache stock --values --json",
+        .most_words = 1,
+        .options = WITH(VALUES),
+        .run = run_watch,
+    },
+    {
         .name = "cache list",
         .arguments = "[NAME]",
         .summary = "show the caches, or one in detail",

@@ -30,6 +30,7 @@ bool command_check_use(struct cli *cli);
 command_function run_status, run_leader, run_cluster_reset; /* cluster.c */
 command_function run_get, run_set, run_incr;                /* entries.c */
 command_function run_scan, run_del;                         /* keys.c */
+command_function run_watch;                                 /* watch.c */
 command_function run_bench;                                 /* bench.c */
 command_function run_cache_list;                            /* cache_list.c */
 command_function run_cache_create, run_cache_set, run_cache_clear, run_cache_drop; /* caches.c */

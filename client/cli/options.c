@@ -106,6 +106,7 @@ static const struct option_row rows[OPTION_COUNT] = {
     [OPTION_CSV] = {"csv", NULL, "print CSV"},
     [OPTION_THRESHOLD] = {"threshold", "TIME", "from now on, note the longest query above this",
                           NULL, units_parse_time},
+    [OPTION_VALUES] = {"values", NULL, "print the value of each put too"},
 };
 
 const struct option_row *option_row(enum option_id id) {

@@ -54,6 +54,7 @@ enum option_id {
     OPTION_FILE,
     OPTION_CSV,
     OPTION_THRESHOLD,
+    OPTION_VALUES,
     OPTION_COUNT
 };
 

@@ -207,6 +207,6 @@ uint64_t leader_turn(struct partition *node) {
         if (replica->feed != FEED_NONE) unneeded_index = MIN(unneeded_index, replica->acked_index);
         if (replica_holds_back_writes(node, replica)) due_boot_us = node->now.boot_us + MS_US;
     }
-    log_trim(&node->log, unneeded_index, node->config.backlog_bytes);
-    return due_boot_us;
+    uint64_t history_due_boot_us = history_turn(node, unneeded_index);
+    return MIN(due_boot_us, history_due_boot_us);
 }

@@ -11,6 +11,7 @@
 #include "server/cluster/follower.h"
 #include "server/cluster/founding.h"
 #include "server/cluster/guests.h"
+#include "server/cluster/history.h"
 #include "server/cluster/leader.h"
 #include "server/cluster/listeners.h"
 #include "server/cluster/log.h"
@@ -50,6 +51,7 @@ struct partition {
     struct dataset *dataset;
     struct sessions sessions;
     struct log log;
+    struct log_history history;
     uint64_t applied_index;
     uint64_t committed_index; /* as far as we know; on a follower it may be ahead of the log */
 
@@ -104,6 +106,10 @@ static inline bool node_can_send(struct partition *node, const struct channel *c
     /* If the socket takes all of it at once, nothing else would wake us. */
     if (channel->link.unsent_bytes == 0) node->wants_turn = true;
     return false;
+}
+
+static inline bool node_keeps_log(const struct partition *node) {
+    return !node->config.standalone || node->history.is_watched;
 }
 
 static inline bool node_is_member(const struct partition *node) {

@@ -50,6 +50,7 @@ struct partition *partition_open(const struct partition_config *config, struct i
     outbox_init(&node->outbox);
     sessions_init(&node->sessions, random_next(&node->random_state));
     calls_init(&node->calls, random_next(&node->random_state) | 1);
+    history_init(&node->history);
     serving_init(&node->serving);
     guests_init(&node->guests);
     listeners_init(&node->listeners, node->calls.session);

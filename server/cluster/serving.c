@@ -28,7 +28,7 @@ void serving_init(struct serving *serving) {
 
 static struct op_context context_of(struct partition *node) {
     bool needs_effects =
-        !node->config.standalone || node->restart.disk || audience_tracker(&node->audience);
+        node_keeps_log(node) || node->restart.disk || audience_tracker(&node->audience);
     return (struct op_context){
         .dataset = node->dataset,
         .effects = needs_effects ? &node->serving.open_record.effects : NULL,
@@ -37,6 +37,7 @@ static struct op_context context_of(struct partition *node) {
         .clock_us = node->config.clock_us,
         .script_timeout_us = node->config.script_timeout_us,
         .script_spent_us = &node->serving.turn_script_us,
+        .history = &node->history.shared,
     };
 }
 
@@ -60,9 +61,9 @@ static void end_changes(struct partition *node) {
         tracker_end(tracker);
         audience_announce(node);
     }
-    /* A node that runs alone makes no records, so its changes go straight to the journal (X6). */
+    /* With no log there are no records, so changes go straight to the journal (X6). */
     struct columns *effects = &node->serving.open_record.effects;
-    if (!node->config.standalone || columns_size(effects) == 0) return;
+    if (node_keeps_log(node) || columns_size(effects) == 0) return;
     restart_note_changes(node, effects);
     columns_clear(effects);
 }
@@ -124,7 +125,7 @@ static void keep_outcome(struct partition *node, const struct call *call) {
     outcome.results = field_of_slice(buffer_slice(&call->reply.columns.bytes));
     sessions_remember(&node->sessions, &outcome, node->now.boot_us);
 
-    if (node->config.standalone) { /* nobody needs the record, but tickets need its index */
+    if (!node_keeps_log(node)) { /* nobody needs the record, but tickets need its index */
         log_restart(&node->log, node->leader.epoch, outcome.index);
         node->applied_index = node->committed_index = outcome.index;
     } else {
@@ -290,6 +291,7 @@ static void reclaim(struct partition *node) {
 /* Calls that had to wait get a budget of their own, lest newcomers always use it up. */
 void serving_turn(struct partition *node) {
     if (node->serving.turn_bytes < 2 * MAX_TURN_BYTES) node->serving.turn_bytes = 0;
+    node->history.shared.turn_work = 0;
     report_departures(node);
     if (leader_admits(node, false)) {
         sleepers_turn(node);
@@ -297,7 +299,7 @@ void serving_turn(struct partition *node) {
     }
     reclaim(node);
     serving_seal(node);
-    node->serving.turn_bytes = node->serving.turn_script_us = 0;
+    node->serving.turn_bytes = node->serving.turn_script_us = node->history.shared.turn_work = 0;
 }
 
 void serving_release(struct partition *node) {
