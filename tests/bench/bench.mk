@@ -1,4 +1,4 @@
-BENCH_DRIVERS := $(addprefix $(OUT)/tests/bench/,cacheload batchload caller)
+BENCH_DRIVERS := $(addprefix $(OUT)/tests/bench/,cacheload batchload watchload caller)
 TEST_PROGRAMS += $(BENCH_DRIVERS)
 
 $(OUT)/tests/bench/caller: LIBS += -lhiredis
