@@ -162,6 +162,8 @@ static void warn_followers(struct partition *node) {
         for (size_t position = 0; (hearer = slots_next(&replica->channel->hearers, &position));) {
             tracker_void_all(node->audience.tracker, &hearer->client);
             send_news(node, hearer, 0);
+            /* That has replaced the news which had to follow a held reply. */
+            if (hearer->has_reply) tracker_void_all(node->audience.tracker, &hearer->client);
         }
     }
 }

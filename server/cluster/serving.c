@@ -243,7 +243,7 @@ static void report_departures(struct partition *node) {
     struct op_context context = begin_changes(node, NULL);
     for (size_t i = 0; i < departed->length / sizeof context.client; i++) {
         context.client = ((const uint64_t *)departed->bytes)[i];
-        if (ops_client_left) ops_client_left(&context);
+        ops_client_left(&context);
     }
     end_changes(node);
     buffer_clear(departed);

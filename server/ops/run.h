@@ -44,7 +44,7 @@ uint64_t ops_sleeps_until_wall_ms(const struct task *task);
 bool ops_has_taken_effect(const struct task *task);
 
 /* The connection `context->client`, which ran a row that `may_sleep`, has gone. */
-__attribute__((weak)) void ops_client_left(const struct op_context *context);
+void ops_client_left(const struct op_context *context);
 
 /* The error for a command that nobody knows. */
 void ops_refuse_unknown(const struct request *request, struct reply *reply);

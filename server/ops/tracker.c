@@ -174,7 +174,7 @@ static void announce_cache(struct tracker *tracker, uint64_t cache_id) {
 static void announce(void *context, const struct invalidation *change) {
     struct tracker *tracker = context;
     if (change->kind == KEY_CHANGED)
-        announce_key(tracker, change->key, tracker->author);
+        announce_key(tracker, change->key, change->is_reclaimed ? NULL : tracker->author);
     else
         announce_cache(tracker, change->cache_id);
 }

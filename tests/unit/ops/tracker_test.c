@@ -122,7 +122,7 @@ START_TEST(reported_hits_count_for_hot_keys_and_eviction) {
     run(leader, "SET hot 1 PX 500");
     run(leader, "SET cold 1");
     ck_assert_str_eq(run(leader, "ZC.TOUCHED hot 5 cold x"),
-                     "-ERR value is not an integer or out of range\r\n");
+                     "-ERR a count of hits must be from 0 to 4294967295, not 'x'\r\n");
     ck_assert_str_eq(run(leader, "ZC.TOUCHED hot 1000 absent 3"), "+OK\r\n");
     run(leader, "SET new 1");
     ck_assert_str_eq(run(leader, "ZC.HOTKEYS 1"), "*1\r\n*2\r\n$3\r\nhot\r\n:1001\r\n");
