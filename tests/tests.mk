@@ -44,9 +44,20 @@ test-programs: $(OUT)/zcached $(if $(filter tsan,$(VARIANT)),$(THREADED_TESTS), 
 test-unit: $(UNIT_TESTS:%=%.run)
 test-threaded: $(THREADED_TESTS:%=%.run)
 
+# Debian's redis-py is too old for a client-side cache.
+REDIS_PY_VERSION := 5.2.1
+CLIENTS_VENV := $(BUILD)/clients-redis-$(REDIS_PY_VERSION)
+$(CLIENTS_VENV)/installed:
+	/usr/bin/python3 -m venv $(@D)
+	$(@D)/bin/pip install --quiet --disable-pip-version-check redis==$(REDIS_PY_VERSION)
+	ln -sfn $(notdir $(@D)) $(BUILD)/clients
+	@touch $@
+
 # One of these tests runs `make install`, which must not inherit the variant.
-test-system: $(SYSTEM_TESTS:%=%.run) $(OUT)/zcached $(OUT)/zcache $(TEST_PROGRAMS)
+test-system: $(SYSTEM_TESTS:%=%.run) $(OUT)/zcached $(OUT)/zcache $(TEST_PROGRAMS) \
+		$(CLIENTS_VENV)/installed
 	env -u MAKEFLAGS -u VARIANT ZCACHE_BUILD=$(abspath $(OUT)) \
+		ZCACHE_CLIENTS=$(abspath $(CLIENTS_VENV)) \
 		/usr/bin/python3 -B -m pytest -q tests/system
 
 # gcc 12's sanitizers crash at random under the wider address randomization of newer kernels. Some

@@ -25,10 +25,6 @@
 /* One round's work, in commands. A call may take long even with few, so it counts as several. */
 enum { ROUND_WORK = MAX_BATCH_REQUESTS, LEAST_STEP_WORK = 32 };
 
-static struct workspace *workspace_of(struct connection *connection) {
-    return connection->workspace ? connection->workspace : workspace_take(connection);
-}
-
 struct room connection_room(struct connection *connection) {
     return input_room(&workspace_of(connection)->input);
 }
@@ -117,7 +113,8 @@ static size_t take_reply(struct connection *connection, struct call *call, struc
 }
 
 static void deliver_notices(struct connection *connection) {
-    if (UNLIKELY(!notices_are_empty(&connection->notices))) invalidation_deliver(connection);
+    if (UNLIKELY(!notices_are_empty(&connection->workspace->notices)))
+        invalidation_deliver(connection);
 }
 
 /* Returns the work that the call stood for. */
@@ -268,7 +265,7 @@ static size_t held_bytes(const struct connection *connection) {
     size_t word_bytes = input->parsed_bytes ? workspace->commands.args.length : 0;
     return input->window.length + input->spooled_bytes + word_bytes +
            columns_size(&workspace->call.reply.columns) + output_length(workspace) +
-           connection->sending_bytes + columns_size(&connection->notices.keys);
+           connection->sending_bytes + columns_size(&workspace->notices.keys);
 }
 
 /* Only a client that has just sent more is held back. One that has stopped must be seen to stall.
@@ -335,12 +332,13 @@ struct connection_needs connection_settle(struct connection *connection, size_t 
         return (struct connection_needs){.fate = connection->ending,
                                          .complaint = connection->complaint};
 
-    bool can_notify =
-        !notices_are_empty(&connection->notices) && !replies_are_piling_up(connection);
+    bool has_notices = !notices_are_empty(&workspace->notices);
+    bool can_notify = has_notices && !replies_are_piling_up(connection);
     struct connection_needs needs = {.input = wants_input(connection),
                                      .round_now = can_run(connection) || can_notify,
                                      .round_soon = connection->share.stalled_since_boot_us != 0};
-    if (starved && workspace->input.window.length == 0 && output_length(workspace) == 0)
+    if (starved && workspace->input.window.length == 0 && output_length(workspace) == 0 &&
+        !has_notices)
         workspace_give_back(connection);
     return needs;
 }

@@ -54,6 +54,7 @@ struct workspace {
     enum { CALL_UNUSED, CALL_IN_FLIGHT, CALL_FINISHED } call_state;
     struct call call; /* its reply also serves the commands that are answered here */
     struct buffer output[OUTPUT_PARTS];
+    struct notices notices; /* not yet in the output */
 
     /* What a call asks in place of a local command that has to hear from the leader. */
     struct probe {
@@ -102,7 +103,6 @@ struct connection {
     uint64_t route_version; /* the last that a native client was told */
 
     struct listener listener;
-    struct notices notices; /* not yet in the output */
     struct list in_notified;
     struct redirect {
         struct connection *target; /* gets this one's notices; or NULL */
@@ -121,6 +121,10 @@ struct connection {
 struct workspace *workspace_take(struct connection *connection);
 void workspace_give_back(struct connection *connection);
 void connection_free(struct connection *connection);
+
+static inline struct workspace *workspace_of(struct connection *connection) {
+    return connection->workspace ? connection->workspace : workspace_take(connection);
+}
 
 /* Where to append output. */
 static inline struct buffer *output_tail(struct workspace *workspace) {

@@ -28,6 +28,7 @@ static void free_spare(struct front *front, struct workspace *workspace) {
     commands_free(&workspace->commands);
     columns_free(&workspace->call.reply.columns);
     columns_free(&workspace->call.notices.keys);
+    columns_free(&workspace->notices.keys);
     for (size_t i = 0; i < OUTPUT_PARTS; i++) buffer_free(&workspace->output[i]);
     free(workspace);
 }
@@ -42,11 +43,15 @@ void front_close(struct front *front) {
     free(front);
 }
 
+static size_t capacity_of(const struct columns *columns) {
+    return columns->numbers.capacity + columns->bytes.capacity;
+}
+
 static size_t workspace_size(const struct workspace *workspace) {
-    const struct columns *reply = &workspace->call.reply.columns;
     return workspace->input.window.capacity + workspace->commands.args.capacity +
-           workspace->commands.requests.capacity + reply->numbers.capacity + reply->bytes.capacity +
-           workspace->output[0].capacity + workspace->output[1].capacity;
+           workspace->commands.requests.capacity + capacity_of(&workspace->call.reply.columns) +
+           workspace->output[0].capacity + workspace->output[1].capacity +
+           capacity_of(&workspace->notices.keys) + capacity_of(&workspace->call.notices.keys);
 }
 
 void front_trim(struct front *front) {
@@ -96,6 +101,7 @@ void workspace_give_back(struct connection *connection) {
     input_clear(&workspace->input);
     columns_clear(&workspace->call.reply.columns);
     notices_clear(&workspace->call.notices);
+    notices_clear(&workspace->notices);
     for (size_t i = 0; i < OUTPUT_PARTS; i++) buffer_clear(&workspace->output[i]);
     workspace->parser = (struct resp_parser){0};
     workspace->job.batch.count = workspace->job.done = 0;
@@ -134,7 +140,6 @@ void connection_free(struct connection *connection) {
     if (connection->workspace) workspace_give_back(connection);
     budget_charge(&connection->front->budget, &connection->share, 0);
     list_remove(&connection->in_front);
-    columns_free(&connection->notices.keys);
     names_free(&connection->tracking.prefixes);
     names_free(&connection->channels);
     free(connection->name);

@@ -4,7 +4,7 @@ static void leave_with(struct connection *connection, const struct notices *noti
     struct connection *reader = connection->redirect.target;
     if (!reader) reader = connection;
     if (reader->closed || notices_are_empty(notices)) return;
-    notices_merge(&reader->notices, notices->all, columns_read(&notices->keys));
+    notices_merge(&workspace_of(reader)->notices, notices->all, columns_read(&notices->keys));
     if (list_is_empty(&reader->in_notified))
         list_append(&reader->front->notified, &reader->in_notified);
 }
@@ -18,23 +18,24 @@ void invalidation_hear(struct listener *listener, const struct notices *notices)
         leave_with(connection, notices);
 }
 
-static void write_notices(struct connection *connection) {
+static void write_notices(struct connection *connection, const struct notices *notices) {
     if (connection->protocol == PROTOCOL_NATIVE) {
-        native_invalidate(connection, &connection->notices, false);
+        native_invalidate(connection, notices, false);
     } else if (connection->tracking.redirect_id && !connection->redirect.target) {
         connection->tracking.redirect_broken = true;
         resp_report_broken_redirect(connection);
         /* Others may redirect to this one, and some of the notices may be theirs. */
-        if (!list_is_empty(&connection->redirect.sources))
-            resp_invalidate(connection, &connection->notices);
+        if (!list_is_empty(&connection->redirect.sources)) resp_invalidate(connection, notices);
     } else {
-        resp_invalidate(connection, &connection->notices);
+        resp_invalidate(connection, notices);
     }
 }
 
 void invalidation_deliver(struct connection *connection) {
-    if (connection->ending == CONNECTION_OPEN && connection->trusted) write_notices(connection);
-    notices_clear(&connection->notices);
+    struct notices *notices = &connection->workspace->notices;
+    if (connection->ending == CONNECTION_OPEN && connection->trusted)
+        write_notices(connection, notices);
+    notices_clear(notices);
 }
 
 void invalidation_take_from_call(struct connection *connection) {

@@ -104,10 +104,24 @@ static void finish_probe(struct connection *connection, struct call *call) {
     reply_ok(&call->reply);
 }
 
+/* The leader lets no command sleep once the client's input has ended. That is no outage. */
+static bool was_denied_sleep(const struct connection *connection, const struct call *call) {
+    return connection->input_ended && call->kind == CALL_BATCH &&
+           call->verdict == VERDICT_NOT_APPLIED &&
+           batch_may_sleep(&(struct batch){.requests = call->batch.requests, .count = 1}) &&
+           *partition_route(connection->front->partition).leader_address;
+}
+
 size_t resp_answer(struct connection *connection, size_t count, enum verdict verdict,
                    struct instant now) {
     struct call *call = &connection->workspace->call;
-    if (UNLIKELY(verdict != VERDICT_ANSWERED)) explain_verdict(connection, call, now);
+    if (UNLIKELY(verdict != VERDICT_ANSWERED) && was_denied_sleep(connection, call)) {
+        reply_error(&call->reply, "ERR the command would wait, but the client has closed its side "
+                                  "of the connection; keep it open until the reply comes");
+        count = 1;
+    } else if (UNLIKELY(verdict != VERDICT_ANSWERED)) {
+        explain_verdict(connection, call, now);
+    }
     if (UNLIKELY(is_probing(connection->workspace))) finish_probe(connection, call);
     output_take(connection->workspace, &call->reply.columns.bytes);
     return count;

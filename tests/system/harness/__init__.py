@@ -12,13 +12,14 @@ from .cluster import Cluster
 from .forwarder import Forwarder
 from .lab import Lab
 from .node import Node
-from .process import BUILD, ROOT, Process, free_port, stays_true, wait_until
-from .resp import Connection, ReplyError
+from .process import BUILD, CLIENTS_PYTHON, ROOT, Process, free_port, stays_true, wait_until
+from .resp import Connection, Push, ReplyError
 from .workload import LIBRARY, Workload
 from .zookeeper import ZooKeeper
 
 __all__ = [
     "BUILD",
+    "CLIENTS_PYTHON",
     "LIBRARY",
     "ROOT",
     "Cluster",
@@ -27,6 +28,7 @@ __all__ = [
     "Lab",
     "Node",
     "Process",
+    "Push",
     "ReplyError",
     "Workload",
     "ZooKeeper",

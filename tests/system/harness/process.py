@@ -12,6 +12,9 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[3]
 BUILD = ROOT / os.environ.get("ZCACHE_BUILD", "build")
 
+# It has the Redis clients that tests/tests.mk installs from PyPI.
+CLIENTS_PYTHON = ROOT / os.environ.get("ZCACHE_CLIENTS", "build/clients") / "bin/python"
+
 # Only a failing test waits this long, so it can suit the slowest machine.
 PATIENCE_S = 30
 

@@ -12,6 +12,10 @@ class ReplyError(Exception):
         return str(self).split()[0]
 
 
+class Push(list):
+    """A RESP3 message that answers no command."""
+
+
 def encode(*words):
     parts = [b"*%d\r\n" % len(words)]
     for word in words:
@@ -63,6 +67,10 @@ class Connection:
                 return self._read_bytes(int(text)).removeprefix(b"txt:")
             case b"*":
                 return [self.read() for _ in range(int(text))]
+            case b"~":
+                return {self.read() for _ in range(int(text))}
+            case b">":
+                return Push(self.read() for _ in range(int(text)))
             case b"%":
                 return {self.read(): self.read() for _ in range(int(text))}
         raise AssertionError(f"not RESP: {line[:80]!r}")

@@ -56,6 +56,19 @@ static void show_response(const struct frame *frame) {
     ck_assert(columns_read_exactly(&results));
 }
 
+static void show_invalidate(const struct frame *frame) {
+    const Wire__Invalidate *message =
+        decoder_unpack(&decoder, &wire__invalidate__descriptor, frame->message);
+    buffer_printf(&shown, "%svoid%s", message->after_response ? "then " : "",
+                  message->all ? " all" : "");
+    struct columns_reader keys = SHAPE_READER(message, frame->payload);
+    while (keys.number_count) {
+        struct slice key = columns_take_bytes(&keys);
+        buffer_printf(&shown, " %.*s", (int)key.length, key.bytes);
+    }
+    ck_assert(columns_read_exactly(&keys));
+}
+
 /* The frames that have come. A Response is SEQ+COUNT and its results, or only the last of many. */
 static const char *heard(void) {
     shown.length = 0;
@@ -72,6 +85,8 @@ static const char *heard(void) {
                 decoder_unpack(&decoder, &wire__refusal__descriptor, frame.message);
             buffer_printf(&shown, "refusal %d", refusal->cause);
             ck_assert_int_eq(client.needs.fate, CONNECTION_FINISHED);
+        } else if (frame.type == FRAME_INVALIDATE) {
+            show_invalidate(&frame);
         } else {
             ck_assert_int_eq(frame.type, FRAME_RESPONSE);
             show_response(&frame);
@@ -260,9 +275,67 @@ START_TEST(a_handshake_that_stalls_is_dropped_but_an_idle_client_is_not) {
 }
 END_TEST
 
+static const char *track(bool by_keys, size_t count, uint64_t length, struct slice payload) {
+    uint64_t lengths[MAX_PREFIXES + 1];
+    for (size_t i = 0; i < count; i++) lengths[i] = length;
+    Wire__Track message = WIRE__TRACK__INIT;
+    message.by_keys = by_keys;
+    message.shape = lengths;
+    message.n_shape = count;
+    frame_write(&outgoing, FRAME_TRACK, &message.base, payload);
+    send_outgoing();
+    return heard();
+}
+
+static const char *heard_after_another_sends(const char *commands) {
+    struct client writer = client_open(&rig);
+    client_send(&writer, slice_of(commands));
+    client_close(&writer);
+    if (front_next_notified(rig.front)) client_serve(&client);
+    return heard();
+}
+
+START_TEST(a_client_hears_of_the_keys_that_it_read_and_of_its_prefixes) {
+    start((struct rig_options){0});
+    ck_assert_str_eq(track(true, 2, 2, SLICE("p:q:")), "");
+    ck_assert_str_eq(ask("GET k", (struct sending){0}), "0+1 nil; ");
+    ck_assert_str_eq(heard_after_another_sends("MSET k 1 other 1 q:1 1\r\n"), "void k q:1; ");
+    ck_assert_str_eq(heard_after_another_sends("SET k 2\r\n"), "");
+    ck_assert_str_eq(heard_after_another_sends("FLUSHALL\r\n"), "void all; ");
+    ck_assert_str_eq(track(false, 0, 0, SLICE("")), "");
+    ck_assert_str_eq(heard_after_another_sends("SET q:1 2\r\n"), "");
+}
+END_TEST
+
+START_TEST(a_change_that_follows_a_read_comes_just_ahead_of_their_response) {
+    start((struct rig_options){0});
+    track(true, 0, 0, SLICE(""));
+    ck_assert_str_eq(ask("GET k;SET k 1", (struct sending){0}), "then void k; 0+2 nil OK; ");
+}
+END_TEST
+
+static const struct {
+    size_t count, length, payload_length;
+} broken_tracks[] = {{1, 3, 2},
+                     {1, 3, 4},
+                     {MAX_PREFIXES + 1, 1, MAX_PREFIXES + 1},
+                     {1, MAX_PREFIX_BYTES + 1, MAX_PREFIX_BYTES + 1}};
+
+START_TEST(a_broken_track_gets_a_refusal) {
+    static const char zeros[MAX_PREFIX_BYTES + 1];
+    start((struct rig_options){0});
+    ck_assert_str_eq(track(false, broken_tracks[_i].count, broken_tracks[_i].length,
+                           (struct slice){zeros, broken_tracks[_i].payload_length}),
+                     "refusal 0; ");
+}
+END_TEST
+
 void add_tests(TCase *tests) {
     tcase_add_checked_fixture(tests, NULL, stop);
     tcase_add_loop_test(tests, a_broken_frame_gets_a_refusal, 0, COUNT_OF(broken));
+    tcase_add_loop_test(tests, a_broken_track_gets_a_refusal, 0, COUNT_OF(broken_tracks));
+    tcase_add_test(tests, a_client_hears_of_the_keys_that_it_read_and_of_its_prefixes);
+    tcase_add_test(tests, a_change_that_follows_a_read_comes_just_ahead_of_their_response);
     tcase_add_test(tests, frames_are_answered_in_order_at_every_split);
     tcase_add_test(tests, a_long_request_is_cut_from_its_start_and_a_retry_applies_nothing_twice);
     tcase_add_test(tests, nothing_runs_after_a_stale_ticket);

@@ -1,18 +1,7 @@
 #include "server/front/connection.h"
-#include "tests/unit/front/rig.h"
+#include "tests/unit/front/resp_rig.h"
 
 #define NOAUTH "-NOAUTH Authentication required.\r\n"
-
-static const char *heard(struct client *client) {
-    *buffer_reserve(&client->received, 1) = '\0';
-    client->received.length = 0;
-    return client->received.bytes;
-}
-
-static const char *ask(struct client *client, const char *commands) {
-    client_send(client, slice_of(commands));
-    return heard(client);
-}
 
 static size_t occurrences(const char *text, const char *part) {
     size_t count = 0, length = strlen(part);
