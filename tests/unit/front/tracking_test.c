@@ -216,6 +216,16 @@ START_TEST(a_client_that_reads_no_invalidations_is_dropped) {
 }
 END_TEST
 
+START_TEST(a_sleeping_command_holds_up_no_earlier_reply_and_ends_with_the_input) {
+    ask(&writer, "ZC.FETCH k\r\n");
+    ck_assert_str_eq(ask(&client, "GET a\r\nZC.FETCH k\r\nSET a 1\r\n"), NIL);
+    connection_input_ended(client.connection);
+    client_serve(&client);
+    ck_assert_int_eq(client.needs.fate, CONNECTION_FINISHED);
+    ck_assert_ptr_nonnull(strstr(heard(&client), "keep it open until the reply comes\r\n" OK));
+}
+END_TEST
+
 void add_tests(TCase *tests) {
     tcase_add_checked_fixture(tests, start, stop);
     tcase_add_test(tests, each_key_that_was_read_is_announced_once_and_the_connection_stays_idle);
@@ -233,4 +243,5 @@ void add_tests(TCase *tests) {
                         COUNT_OF(limited));
     tcase_add_test(tests, what_a_client_has_not_read_gives_way_to_a_flush);
     tcase_add_test(tests, a_client_that_reads_no_invalidations_is_dropped);
+    tcase_add_test(tests, a_sleeping_command_holds_up_no_earlier_reply_and_ends_with_the_input);
 }
