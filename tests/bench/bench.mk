@@ -1,7 +1,7 @@
-BENCH_DRIVERS := $(addprefix $(OUT)/tests/bench/,cacheload batchload watchload caller)
+BENCH_DRIVERS := $(addprefix $(OUT)/tests/bench/,cacheload batchload watchload caller nearload)
 TEST_PROGRAMS += $(BENCH_DRIVERS)
 
-$(OUT)/tests/bench/caller: LIBS += -lhiredis
+$(OUT)/tests/bench/caller $(OUT)/tests/bench/nearload: LIBS += -lhiredis
 $(BENCH_DRIVERS): $(OUT)/tests/bench/%: $(OUT)/obj/tests/bench/%.o $(OUT)/obj/tests/bench/driver.o \
 		$(OUT)/obj/client/cli/latency.o $(OUT)/core.a
 	@mkdir -p $(@D)

@@ -109,17 +109,21 @@ char *value_new(const struct settings *settings) {
     return value;
 }
 
-zc_client *library_connect(const struct settings *settings) {
+zc_client *library_connect_near(const struct settings *settings, size_t near_max_bytes) {
     struct buffer nodes = {0};
     for (const char *ports = settings->ports; *ports;)
         buffer_printf(&nodes, "%s127.0.0.1:%d", nodes.length ? "," : "", take_number(&ports));
     zc_client *client;
-    if (zc_open(&(zc_options){.size = sizeof(zc_options), .nodes = nodes.bytes}, &client) !=
-            ZC_OK ||
+    zc_options options = {sizeof options, nodes.bytes, .near_max_bytes = near_max_bytes};
+    if (zc_open(&options, &client) != ZC_OK ||
         zc_get(client, zc_text("absent"), NULL) != ZC_NOT_FOUND)
         die("%s", zc_error());
     buffer_free(&nodes);
     return client;
+}
+
+zc_client *library_connect(const struct settings *settings) {
+    return library_connect_near(settings, 0);
 }
 
 static double server_cpu_s(const char *pids) {

@@ -61,6 +61,7 @@ char *key_new(void);
 char *value_new(const struct settings *settings);
 
 /* A client with a connection of its own to the cluster at `ports`, already connected. */
+zc_client *library_connect_near(const struct settings *settings, size_t near_max_bytes);
 zc_client *library_connect(const struct settings *settings);
 
 /* Starts the clocks, and prints "ready". */

@@ -29,7 +29,7 @@ struct call {
     struct client_job job;
     zc_op ops[4];
     zc_result results[4];
-    bool finished;
+    unsigned finished; /* 0, or its place among the calls that have */
 };
 
 static struct {
@@ -37,10 +37,11 @@ static struct {
     uint64_t now_us;
     struct scripted_node nodes[NODE_COUNT];
     struct sending last;
-    unsigned sendings, discoveries, open_links;
+    struct near_config near; /* set it before begin */
+    unsigned tracks, sendings, discoveries, open_links;
     bool blocked; /* the sockets take no bytes */
-    struct call calls[8];
-    size_t call_count;
+    struct call calls[16];
+    unsigned call_count, finished_count;
 } script;
 
 static const char *const node_names[] = {"a", "b", "c"};
@@ -59,8 +60,8 @@ static inline void begin(size_t known, int leader) {
     for (int i = 0; i < NODE_COUNT; i++)
         script.nodes[i] = (struct scripted_node){UP, leader, 1, CLUSTER, .index = 10};
     script.now_us = 1000000;
-    script.engine =
-        engine_open(&(struct engine_config){node_names, known, known == 0, .random_seed = 1});
+    script.engine = engine_open(&(struct engine_config){node_names, known, known == 0,
+                                                        .random_seed = 1, .near = script.near});
 }
 
 static inline void end(void) {
@@ -125,6 +126,13 @@ static inline void take_output(struct client_link *link) {
     buffer_append(&link->output, link->payload);
     ck_assert_int_eq(frame_parse(buffer_slice(&link->output), MAX_REQUEST_FRAME_BYTES, &frame),
                      FRAME_WHOLE);
+    if (frame.type == FRAME_TRACK) {
+        script.tracks++;
+        buffer_consume(&link->output, frame.size);
+        if (frame_parse(buffer_slice(&link->output), MAX_REQUEST_FRAME_BYTES, &frame) !=
+            FRAME_WHOLE)
+            return;
+    }
     link->payload.length = 0;
     if (!script.blocked) link->output.length = 0;
     if (frame.type == FRAME_LOCATE)
@@ -137,7 +145,7 @@ static inline void perform(struct engine_action action) {
     switch (action.kind) {
     case ENGINE_FINISH:
         ck_assert(!CONTAINER_OF(action.job, struct call, job)->finished);
-        CONTAINER_OF(action.job, struct call, job)->finished = true;
+        CONTAINER_OF(action.job, struct call, job)->finished = ++script.finished_count;
         break;
     case ENGINE_DIAL:
         action.link->host = &script.nodes[action.address[0] - 'a'];
@@ -179,18 +187,15 @@ static inline struct call *submit(uint64_t timeout_ms, const char *cache, const 
     memcpy(call->ops, ops, count * sizeof *ops);
     call->job = (struct client_job){call->ops, call->results, count, cache,
                                     .deadline_us = script.now_us + timeout_ms * 1000};
+    struct near_cache *near = engine_near(script.engine);
+    if (near && !near_serve(near, &call->job, script.now_us)) near_hold(near, &call->job);
     engine_submit(script.engine, &call->job, script.now_us);
     return call;
 }
 
-/* Covers the latest sending's next `count` commands. Each result is its command's seq. */
-static inline void respond(Wire__Verdict verdict, uint32_t count) {
+/* Covers the latest sending's next `count` commands, and frees `results`. */
+static inline void respond_with(Wire__Verdict verdict, uint32_t count, struct columns results) {
     struct sending *last = &script.last;
-    struct columns results = {0};
-    for (uint32_t i = 0; verdict == WIRE__VERDICT__ANSWERED && i < count; i++) {
-        columns_put_number(&results, WIRE__KIND__INTEGER);
-        columns_put_number(&results, last->ticket.seq + i);
-    }
     Wire__Response response = WIRE__RESPONSE__INIT;
     response.seq = last->ticket.seq;
     response.count = count;
@@ -200,9 +205,19 @@ static inline void respond(Wire__Verdict verdict, uint32_t count) {
     SHAPE_SET(&response, &results);
     last->ticket.seq += count;
     last->count -= count;
-    tell(last->link, FRAME_RESPONSE, &response.base, SLICE(""));
+    tell(last->link, FRAME_RESPONSE, &response.base, buffer_slice(&results.bytes));
     columns_free(&results);
     pass_ms(0);
+}
+
+/* Each result is its command's seq. */
+static inline void respond(Wire__Verdict verdict, uint32_t count) {
+    struct columns results = {0};
+    for (uint32_t i = 0; verdict == WIRE__VERDICT__ANSWERED && i < count; i++) {
+        columns_put_number(&results, WIRE__KIND__INTEGER);
+        columns_put_number(&results, script.last.ticket.seq + i);
+    }
+    respond_with(verdict, count, results);
 }
 
 static inline void answer(void) {
