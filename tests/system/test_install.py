@@ -77,3 +77,33 @@ def test_destdir_stages_the_files_and_leaves_no_trace_in_them(tmp_path):
     assert run(tmp_path / "usr/bin/zcache", "--version")
     assert (tmp_path / "usr/include/zcache.h").is_file()
     assert str(tmp_path) not in (tmp_path / "usr/lib/pkgconfig/zcache.pc").read_text()
+
+
+def test_read_through_reads_sqlite_once_for_each_change(prefix, node, tmp_path):
+    program = tmp_path / "read_through"
+    source = ROOT / "client/examples/read_through.c"
+    run(
+        "cc",
+        "-Wall",
+        "-Werror",
+        source,
+        "-o",
+        program,
+        *flags(prefix, "--cflags", "--libs", "sqlite3"),
+    )
+
+    def shop(*words):
+        """Its exit status, what it printed, and whether it read the database."""
+        done = subprocess.run(
+            [program, node.address, tmp_path / "shop.db", *words],
+            env={"LD_LIBRARY_PATH": str(prefix / "lib")},
+            capture_output=True,
+            text=True,
+            check=False,
+        )
+        return done.returncode, done.stdout.strip(), "reading the database" in done.stderr
+
+    assert [shop("get", "tea") for _ in range(2)] == [(1, "", True), (1, "", False)]
+    for price in ("4.50", "5.00"):
+        assert shop("set", "tea", price) == (0, "", False)
+        assert [shop("get", "tea") for _ in range(2)] == [(0, price, True), (0, price, False)]
