@@ -121,12 +121,13 @@ START_TEST(dropping_a_cache_wakes_its_waiters_and_spares_other_caches) {
 }
 END_TEST
 
-START_TEST(a_rolled_back_write_overtakes_nothing_and_a_script_cannot_load) {
+START_TEST(what_is_rolled_back_or_explained_overtakes_nothing_and_a_script_cannot_load) {
     struct dataset *follower = follower_of(leader);
     long long token = begin_load("k");
     ck_assert_int_eq(eval("redis.call('set','k','x') redis.call('del','k') error('no')")[0], '-');
     ck_assert_int_eq(eval("redis.call('set','other','x') return 1")[0], ':');
     ck_assert_ptr_nonnull(strstr(eval("return redis.call('zc.fetch','j')"), "not allowed"));
+    EXPECT_PART(leader, "ZC.QUERY EXPLAIN\tDELETE\tFROM\t0\tWHERE\tn=1", "full scan");
     ck_assert_uint_eq(leases()->count, 1);
     hand_over(follower);
     ck_assert(fills("k", token));
@@ -339,7 +340,8 @@ void add_tests(TCase *tests) {
                         a_write_or_delete_overtakes_a_load_and_a_miss_also_for_the_next_leader, 0,
                         COUNT_OF(overtakers));
     tcase_add_test(tests, dropping_a_cache_wakes_its_waiters_and_spares_other_caches);
-    tcase_add_test(tests, a_rolled_back_write_overtakes_nothing_and_a_script_cannot_load);
+    tcase_add_test(tests,
+                   what_is_rolled_back_or_explained_overtakes_nothing_and_a_script_cannot_load);
     tcase_add_test(tests, a_lapsed_token_is_good_until_another_takes_over);
     tcase_add_test(tests, a_connection_that_goes_cuts_only_its_own_leases);
     tcase_add_test(tests, a_fetch_sent_again_to_a_new_leader_gets_its_token_once);
