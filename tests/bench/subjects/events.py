@@ -49,7 +49,7 @@ def printing(side, node):
 @measures(
     Row("watch-library", "events through the library, with values", "/s", at_least(500_000)),
     Row("watch-cli", "events through the CLI, into a pipe", "/s", at_least_times(1)),
-    Row("watch-share", "SET with that watcher, as a share of plain SET's speed", "%", at_least(50)),
+    Row("watch-share", "SET while watched, as a share of plain SET's speed", "%", at_least(50)),
 )
 def watched_sets(side):
     node = side.node()

@@ -68,7 +68,9 @@ static void begin(struct command *command, const char *cache, const char *format
     vsnprintf(command->line, sizeof command->line, format, arguments);
     va_end(arguments);
     size_t count = 0;
-    for (char *rest = command->line; rest;) command->words[count++] = slice_of(strsep(&rest, " "));
+    char *rest = command->line;
+    do command->words[count++] = slice_of(strsep(&rest, " "));
+    while (rest);
     submit(command, cache, command->words, count);
 }
 
