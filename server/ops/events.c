@@ -12,9 +12,6 @@
 /* In a cursor that has passed its cache's drop. */
 #define NO_KEYSPACE UINT64_MAX
 
-/* A step is about 25 ns: one effect passed over. */
-enum { STEPS_PER_WORK = 4, PAGE_STEPS = TURN_WORK * STEPS_PER_WORK };
-
 /* Written as four words in hexadecimal. */
 struct event_cursor {
     uint64_t log_id, keyspace;
@@ -31,7 +28,7 @@ struct subscription {
     int64_t wait_ms;
 
     struct listing events;
-    size_t steps;
+    size_t work;
 };
 
 static bool decode_cursor(struct slice text, struct event_cursor *cursor) {
@@ -93,7 +90,7 @@ static void add_event(struct subscription *subscription, const char *name,
     reply_bytes(results, slice_of(name));
     for (size_t i = 0; i < part_count; i++) reply_bytes(results, parts[i]);
     subscription->events.count++;
-    subscription->steps += STEPS_PER_WORK;
+    subscription->work++;
 }
 
 static void consider_effect(struct subscription *subscription, const struct effect *effect) {
@@ -105,7 +102,7 @@ static void consider_effect(struct subscription *subscription, const struct effe
         return;
     }
     const struct slice parts[] = {effect->key.text, effect->value};
-    subscription->steps += MIN(subscription->prefix.length, parts[0].length) / BYTES_PER_WORK;
+    subscription->work += MIN(subscription->prefix.length, parts[0].length) / BYTES_PER_WORK;
     if (!slice_starts_with(parts[0], subscription->prefix)) return;
     if (effect->kind == EFFECT_PUT || effect->kind == EFFECT_LOAD)
         add_event(subscription, "put", parts, subscription->with_values ? 2 : 1);
@@ -114,13 +111,13 @@ static void consider_effect(struct subscription *subscription, const struct effe
 }
 
 static bool page_has_room(const struct subscription *subscription) {
-    return subscription->steps < PAGE_STEPS &&
+    return subscription->work < TURN_WORK &&
            columns_size(&subscription->events.results.columns) < LARGE_REPLY_BYTES;
 }
 
 static bool visit_effect(void *context, const struct effect *effect) {
     struct subscription *subscription = context;
-    subscription->steps++;
+    subscription->work++;
     if (effect->keyspace == subscription->cursor.keyspace) consider_effect(subscription, effect);
     return page_has_room(subscription);
 }
@@ -131,11 +128,11 @@ static bool fill_page(struct execution *run, struct subscription *subscription,
     struct history_place *place = &subscription->cursor.place;
     bool is_readable = true;
     while (is_readable && place->index <= through_index && page_has_room(subscription)) {
-        subscription->steps += 2 * (size_t)STEPS_PER_WORK; /* a record is seldom in the CPU cache */
+        subscription->work += 2; /* a record is seldom in the CPU cache */
         is_readable = history->read(history, place, visit_effect, subscription);
     }
-    run->turn.work += subscription->steps / STEPS_PER_WORK;
-    history->turn_work += subscription->steps / STEPS_PER_WORK;
+    run->turn.work += subscription->work;
+    history->turn_work += subscription->work;
     return is_readable;
 }
 

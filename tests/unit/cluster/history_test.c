@@ -173,10 +173,10 @@ END_TEST
 
 START_TEST(a_prefix_that_matches_little_is_sliced_too) {
     run("ZC.EVENTS NOW");
-    set_many(50000, NULL);
+    set_many(12000, NULL);
     settle(10);
-    EXPECT_EVENTS(" PREFIX k49999 WAIT 1000", "");
-    EXPECT_EVENTS(" PREFIX k49999", "put k49999 ");
+    EXPECT_EVENTS(" PREFIX k11999 WAIT 1000", "");
+    EXPECT_EVENTS(" PREFIX k11999", "put k11999 ");
 }
 END_TEST
 
