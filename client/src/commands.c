@@ -52,6 +52,11 @@ static bool dangles(zc_bytes bytes) {
     return bytes.length && !bytes.data;
 }
 
+static const char *check_key(zc_bytes key) {
+    if (dangles(key)) return "a key has a length, but its data is NULL";
+    return key.length > MAX_KEY_BYTES ? "a key is longer than the limit of 64 KiB" : NULL;
+}
+
 static const char *check_value(zc_bytes value) {
     if (dangles(value)) return "a value has a length, but its data is NULL";
     return value.length > MAX_VALUE_BYTES ? "a value is longer than the limit of 64 MiB" : NULL;
@@ -76,6 +81,7 @@ static const char *check_words(const zc_op *op) {
 }
 
 const char *translate_check(const zc_op *op) {
+    if (op->kind == ZC_GET) return check_key(op->key); /* a near hit has no time for the rest */
     if ((unsigned)op->kind > ZC_GET_WITH_TTL) return "an operation's kind is no zc_kind";
     const char *fault = has_words(op) ? check_words(op) : NULL;
     if (!fault && has_value(op)) fault = check_value(op->value);
@@ -86,8 +92,8 @@ const char *translate_check(const zc_op *op) {
         return "a generation is 0, 1 or 2";
     if (!has_key(op)) return NULL;
 
-    if (dangles(op->key)) return "a key has a length, but its data is NULL";
-    if (op->key.length > MAX_KEY_BYTES) return "a key is longer than the limit of 64 KiB";
+    fault = check_key(op->key);
+    if (fault) return fault;
     if (op->kind == ZC_SCAN && op->amount < 0) return "a scan's amount is negative";
     if (op->kind == ZC_EXPIRE && op->ttl_ms == 0)
         return "ZC_EXPIRE needs a ttl_ms above 0; ZC_PERSIST removes a TTL";

@@ -45,11 +45,15 @@ static bool has_key(const struct near_copy *copy, struct slice key, uint32_t has
     return (uint32_t)copy->tag == hash && slice_equals(copy_key(copy), key);
 }
 
+/* The default cache's name is usually empty, which saves a call. */
+static bool is_in_cache(const struct near_copy *copy, const char *cache) {
+    return *cache ? strcmp(copy_cache(copy), cache) == 0 : !*copy_cache(copy);
+}
+
 struct near_copy *copies_find(const struct copy_table *table, const char *cache, struct slice key,
                               uint32_t hash) {
     struct near_copy *copy = *bucket_of(table, hash);
-    while (copy && !(has_key(copy, key, hash) && strcmp(copy_cache(copy), cache) == 0))
-        copy = copy->next;
+    while (copy && !(has_key(copy, key, hash) && is_in_cache(copy, cache))) copy = copy->next;
     return copy;
 }
 
