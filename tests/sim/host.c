@@ -29,6 +29,7 @@ static void start(struct world *world, struct host *host) {
                                       .failure_timeout_us = settings->failure_timeout_us,
                                       .reset_after_us = settings->reset_after_us,
                                       .backlog_bytes = settings->backlog_bytes,
+                                      .tracking_bytes = settings->tracking_bytes,
                                       .random_seed = draw(world),
                                       .cluster = CLUSTER_NAME,
                                       .save_interval_us = settings->save_interval_us};
@@ -57,7 +58,10 @@ static void end_process(struct world *world, struct host *host, enum ending endi
     world->network.listeners[host->process.machine] = NULL;
     zk_link_close(world, &host->zookeeper, ending == ENDING_CLEAN);
     process_end(world, &host->process, ending);
-    LIST_EACH (port, &host->ports, struct port, in_host) free(port);
+    LIST_EACH (port, &host->ports, struct port, in_host) {
+        if (port->connection) connection_close(port->connection);
+        free(port);
+    }
     list_init(&host->ports);
     partition_close(host->partition);
     front_close(host->front);
@@ -123,8 +127,11 @@ static void perform(struct world *world, struct host *host, const struct action 
 }
 
 static void take_actions(struct world *world, struct host *host) {
+    ledger_read(world, host);
     struct action action;
     while (partition_next_action(host->partition, &action)) perform(world, host, &action);
+    for (struct port *port; (port = front_next_notified(host->front));)
+        socket_mark_ready(port->line.socket);
 }
 
 static void take_election_events(struct world *world, struct host *host, struct instant now) {
@@ -180,6 +187,8 @@ static void run_loop_once(struct world *world, struct host *host) {
         if (port->link) port->link->unsent_bytes = socket_backlog(port->line.socket);
     uint64_t due_boot_us = partition_turn(host->partition, now);
     take_actions(world, host);
+    struct port *due = front_next_due(host->front, now);
+    if (due) socket_mark_ready(due->line.socket);
     serve_sockets(world, host, now);
 
     uint64_t sleep_us = 0;

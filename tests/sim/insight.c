@@ -65,11 +65,8 @@ unsigned insight_loaded_keys(const struct host *host) {
     if (!node->restart.has_begun_load) return 0;
     const struct cache *cache = dataset_cache_by_id(node->dataset, DEFAULT_KEYSPACE).cache;
     unsigned keys = 0;
-    for (unsigned key = 0; key < KEY_COUNT; key++) {
-        const char name[] = {'k', (char)('0' + key)};
-        if (cache_find(cache, cache_key(cache, (struct slice){name, sizeof name})))
-            keys |= 1u << key;
-    }
+    for (unsigned key = 0; key < KEY_COUNT; key++)
+        if (cache_find(cache, cache_key(cache, slice_of(key_name(key))))) keys |= 1u << key;
     return keys;
 }
 

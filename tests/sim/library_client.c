@@ -32,23 +32,13 @@ static uint64_t draw_timeout_us(struct world *world) {
     return is_hasty ? draw_scale(world, MS_US, SECOND_US) : world->settings.request_timeout_us;
 }
 
-static void on_rested(struct world *world, struct timer *timer) {
-    struct caller *caller = CONTAINER_OF(timer, struct caller, rested);
-    struct errand *errand = &caller->errand;
-    workload_plan(world, caller->client->process.machine, errand);
-    for (size_t i = 0; i < errand->count; i++)
-        caller->ops[i] = op_of(&errand->operations[i], &errand->spellings[i]);
-    caller->job = (struct client_job){.ops = caller->ops,
-                                      .results = caller->results,
-                                      .count = errand->count,
-                                      .cache = "",
-                                      .deadline_us = world->now_us + draw_timeout_us(world)};
-    engine_submit(caller->client->engine, &caller->job, world->now_us);
-    within(world, 0, &caller->client->process.wake);
-}
-
 static void take_result(struct world *world, struct caller *caller, const zc_result *result) {
     struct errand *errand = &caller->errand;
+    const struct history_operation *operation = &errand->operations[errand->settled];
+    if (caller->is_near_hit[errand->settled]) {
+        errand_pass_over(world, errand);
+        return;
+    }
     if (result->status == ZC_NOT_APPLIED || result->status == ZC_MAYBE_APPLIED) {
         judge_error(world, caller->client->process.machine, errand->operations[0].start_us,
                     result->bytes.data);
@@ -61,6 +51,7 @@ static void take_result(struct world *world, struct caller *caller, const zc_res
     errand_answer(world, errand, result->status == ZC_OK,
                   result->type == ZC_BYTES ? strtoll(result->bytes.data, NULL, 10)
                                            : result->integer);
+    near_judge_note_answer(world, &caller->client->near, operation, caller->sent_place);
 }
 
 static void finish(struct world *world, const struct client_job *job) {
@@ -69,7 +60,51 @@ static void finish(struct world *world, const struct client_job *job) {
         world_fail(world, "a call of the library outlived its deadline");
     for (size_t i = 0; i < job->count; i++) take_result(world, caller, &caller->results[i]);
     zc_results_free(caller->results, job->count);
+    near_judge_glance(world, &caller->client->near);
     after(world, workload_rest_us(world), &caller->rested);
+}
+
+/* The library cannot tell which keys a command changes, so only the leader's notices can. */
+static void disguise_increment(struct caller *caller, size_t index) {
+    zc_bytes *words = caller->words[index];
+    words[0] = zc_text("INCR");
+    words[1] = caller->ops[index].key;
+    caller->ops[index] = (zc_op){.kind = ZC_COMMAND, .words = words, .word_count = 2};
+}
+
+/* True if the near cache has answered the whole errand. */
+static bool serve_near(struct world *world, struct caller *caller) {
+    struct near_judge *near = &caller->client->near;
+    if (!near->cache) return false;
+    for (size_t i = 0; i < caller->job.count; i++)
+        if (caller->ops[i].kind == ZC_INCREMENT && one_in(world, 2)) disguise_increment(caller, i);
+    bool is_whole = near_serve(near->cache, &caller->job, world->now_us);
+    for (size_t i = 0; i < caller->job.count; i++) {
+        caller->is_near_hit[i] = caller->results[i].type == ZC_BYTES;
+        if (caller->is_near_hit[i])
+            near_judge_hit(world, near, caller->errand.operations[i].key, &caller->results[i]);
+    }
+    return is_whole;
+}
+
+static void on_rested(struct world *world, struct timer *timer) {
+    struct caller *caller = CONTAINER_OF(timer, struct caller, rested);
+    struct errand *errand = &caller->errand;
+    workload_plan(world, caller->client->process.machine, errand);
+    for (size_t i = 0; i < errand->count; i++)
+        caller->ops[i] = op_of(&errand->operations[i], &errand->spellings[i]);
+    caller->job = (struct client_job){.ops = caller->ops,
+                                      .results = caller->results,
+                                      .count = errand->count,
+                                      .cache = "",
+                                      .deadline_us = world->now_us + draw_timeout_us(world)};
+    caller->sent_place = ledger_length(&world->ledger);
+    if (serve_near(world, caller)) {
+        finish(world, &caller->job);
+        return;
+    }
+    engine_submit(caller->client->engine, &caller->job, world->now_us);
+    within(world, 0, &caller->client->process.wake);
 }
 
 static void dial(struct world *world, struct library_client *client,
@@ -123,12 +158,17 @@ static void perform(struct world *world, struct library_client *client,
     }
 }
 
-static void serve(struct world *world, struct engine *engine, struct attachment *attachment) {
+static void serve(struct world *world, struct library_client *client,
+                  struct attachment *attachment) {
+    struct engine *engine = client->engine;
     struct frame frame;
     enum line_news news;
     while ((news = line_read(world, &attachment->line, &frame)) == LINE_OPENED ||
-           news == LINE_FRAME)
-        if (news == LINE_FRAME) engine_link_frame(engine, attachment->link, &frame, world->now_us);
+           news == LINE_FRAME) {
+        if (news == LINE_OPENED) continue;
+        if (frame.type == FRAME_RESPONSE) client->near.node = attachment->line.socket->to;
+        engine_link_frame(engine, attachment->link, &frame, world->now_us);
+    }
     if (news == LINE_PARTIAL) engine_link_progress(engine, attachment->link, world->now_us);
     if (news == LINE_ENDED)
         engine_link_failed(engine, attachment->link, "the connection ended", false, world->now_us);
@@ -137,7 +177,7 @@ static void serve(struct world *world, struct engine *engine, struct attachment 
 static void on_wake(struct world *world, struct timer *timer) {
     struct library_client *client = CONTAINER_OF(timer, struct library_client, process.wake);
     for (struct socket *socket; (socket = process_take_ready(&client->process));)
-        serve(world, client->engine, socket->user);
+        serve(world, client, socket->user);
     uint64_t due_us = engine_turn(client->engine, world->now_us);
     struct engine_action action;
     while (engine_next_action(client->engine, &action)) perform(world, client, &action);
@@ -156,7 +196,9 @@ void library_client_init(struct world *world, struct library_client *client, uns
         .addresses = addresses, .address_count = node_count, .random_seed = draw(world)};
     if (!world->settings.gentle) config.address_count = draw_between(world, 0, node_count);
     config.discovers = config.address_count == 0;
+    if (one_in(world, 4)) config.near = client->near.config = near_judge_draw_config(world);
     client->engine = engine_open(&config);
+    if (config.near.max_bytes) near_judge_start(world, &client->near, engine_near(client->engine));
 
     for (size_t i = 0; i < COUNT_OF(client->callers); i++) {
         struct caller *caller = &client->callers[i];

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "client/src/job.h"
+#include "tests/sim/near_judge.h"
 #include "tests/sim/network.h"
 #include "tests/sim/workload.h"
 
@@ -11,7 +12,10 @@ struct caller {
     struct errand errand;
     struct client_job job;
     zc_op ops[KEY_COUNT];
+    zc_bytes words[KEY_COUNT][2];
     zc_result results[KEY_COUNT];
+    bool is_near_hit[KEY_COUNT];
+    size_t sent_place; /* the length of the ledger when the errand began */
 };
 
 struct library_client {
@@ -19,6 +23,7 @@ struct library_client {
     struct engine *engine;
     struct list attachments;
     struct caller callers[2];
+    struct near_judge near;
 };
 
 void library_client_init(struct world *world, struct library_client *client, unsigned machine);

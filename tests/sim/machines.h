@@ -8,7 +8,11 @@ enum {
     FIRST_REDIS_CLIENT = MOST_NODES, /* one for each node */
     FIRST_LIBRARY_CLIENT = FIRST_REDIS_CLIENT + MOST_NODES,
     LIBRARY_CLIENTS = 2,
-    OPERATOR_MACHINE = FIRST_LIBRARY_CLIENT + LIBRARY_CLIENTS,
+    FIRST_LOADER = FIRST_LIBRARY_CLIENT + LIBRARY_CLIENTS,
+    LOADERS = 3,
+    TRACKING_MACHINE = FIRST_LOADER + LOADERS,
+    SUBSCRIBER_MACHINE,
+    OPERATOR_MACHINE,
     ZOOKEEPER_MACHINE,
     MACHINE_COUNT,
 };
@@ -22,8 +26,9 @@ enum {
 /* A node's name is also its id and its address. */
 static inline const char *machine_name(unsigned machine) {
     static const char *const names[MACHINE_COUNT] = {
-        "n0",     "n1",     "n2",     "n3",       "n4",       "redis0",   "redis1",
-        "redis2", "redis3", "redis4", "library0", "library1", "operator", "zookeeper"};
+        "n0",      "n1",       "n2",      "n3",       "n4",       "redis0",  "redis1",
+        "redis2",  "redis3",   "redis4",  "library0", "library1", "loader0", "loader1",
+        "loader2", "tracking", "watcher", "operator", "zookeeper"};
     return names[machine];
 }
 

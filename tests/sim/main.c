@@ -16,7 +16,7 @@
     "  --frames      and also every frame between nodes, and every operation\n" \
     "  --failures N  stop after that many seeds have failed (10)\n"
 
-enum { REPLAY_EVERY = 50, MOST_SECONDS_A_SEED = 120 };
+enum { REPLAY_EVERY = 50, MOST_SECONDS_A_SEED = 120, SEEDS_FOR_ALL_EVIDENCE = 2000 };
 
 struct options {
     uint64_t first_seed, last_seed, most_failures;
@@ -26,7 +26,7 @@ struct options {
 /* Shared with the child. */
 struct progress {
     uint64_t seed;
-    struct tally tally;
+    struct totals totals;
 };
 
 static bool parse_options(int count, char **words, struct options *options) {
@@ -52,22 +52,23 @@ static bool parse_options(int count, char **words, struct options *options) {
 
 static bool has_work(const struct options *options, const struct progress *progress) {
     return progress->seed <= options->last_seed &&
-           progress->tally.failures < options->most_failures;
+           progress->totals.failures < options->most_failures;
 }
 
 static void report_failure(struct progress *progress, const char *failure) {
     printf("seed %" PRIu64 ": %s\n", progress->seed, failure);
-    progress->tally.failures++;
+    progress->totals.failures++;
 }
 
 static void run_seeds(const struct options *options, struct progress *progress) {
     for (; has_work(options, progress); progress->seed++) {
         alarm(MOST_SECONDS_A_SEED);
-        struct run_result result = run_seed(progress->seed, options->trace_level, &progress->tally);
+        struct run_result result =
+            run_seed(progress->seed, options->trace_level, &progress->totals);
         if (result.failure[0]) {
             report_failure(progress, result.failure);
         } else if (progress->seed % REPLAY_EVERY == 0) {
-            struct run_result replay = run_seed(progress->seed, TRACE_NOTHING, &(struct tally){0});
+            struct run_result replay = run_seed(progress->seed, TRACE_NOTHING, &(struct totals){0});
             if (replay.fingerprint != result.fingerprint)
                 report_failure(progress, "a second run took another course");
         }
@@ -89,22 +90,34 @@ static void supervise(const struct options *options, struct progress *progress) 
     if (has_work(options, progress)) {
         report_failure(progress, WIFSIGNALED(status) ? strsignal(WTERMSIG(status))
                                                      : "see the sanitizer's report");
-        progress->tally.runs++;
+        progress->totals.runs++;
         progress->seed++;
     } else {
         puts("one of the seeds leaked memory");
-        progress->tally.failures++;
+        progress->totals.failures++;
     }
 }
 
-static void print_tally(const struct tally *tally) {
+static void print_totals(const struct totals *totals) {
     printf("%" PRIu64 " seeds, %" PRIu64 " failed: %" PRIu64 " simulated seconds, %" PRIu64
            " events, %" PRIu64 " storms, %" PRIu64 " epochs, %" PRIu64 " operations; %" PRIu64
            " restarted warm, %" PRIu64 " needed the operator, %" PRIu64 " histories undecided\n",
-           tally->runs, tally->failures, tally->simulated_us / SECOND_US, tally->events,
-           tally->storms, tally->epochs, tally->operations, tally->warm_restarts, tally->rescues,
-           tally->undecided_histories);
-    if (tally->failures) puts("To see a run: make sim SEEDS=N SIM_FLAGS=--trace");
+           totals->runs, totals->failures, totals->simulated_us / SECOND_US, totals->events,
+           totals->storms, totals->epochs, totals->operations, totals->warm_restarts,
+           totals->rescues, totals->undecided_histories);
+    if (totals->failures) puts("To see a run: make sim SEEDS=N SIM_FLAGS=--trace");
+}
+
+/* False if there were enough seeds, and yet some check had nothing to judge. */
+static bool weigh_evidence(const struct totals *totals) {
+    bool is_enough = true;
+    for (enum evidence each = 0; each < EVIDENCE_COUNT; each++) {
+        bool lacks = totals->evidence[each] == 0 && totals->runs >= SEEDS_FOR_ALL_EVIDENCE;
+        printf("%10" PRIu64 " %s%s\n", totals->evidence[each], evidence_name(each),
+               lacks ? ": FAILED, as this was never put to the test" : "");
+        is_enough &= !lacks;
+    }
+    return is_enough;
 }
 
 int main(int count, char **words) {
@@ -123,6 +136,7 @@ int main(int count, char **words) {
     if (progress == MAP_FAILED) out_of_memory(sizeof *progress);
     progress->seed = options.first_seed;
     while (has_work(&options, progress)) supervise(&options, progress);
-    print_tally(&progress->tally);
-    return progress->tally.failures ? EXIT_FAILURE : EXIT_SUCCESS;
+    bool has_evidence = weigh_evidence(&progress->totals);
+    print_totals(&progress->totals);
+    return progress->totals.failures || !has_evidence ? EXIT_FAILURE : EXIT_SUCCESS;
 }

@@ -85,5 +85,10 @@ static inline size_t socket_backlog(const struct socket *socket) {
     return socket->flying.length;
 }
 
+/* The other end is gone without a word, as a keepalive probe would find out. */
+static inline bool socket_is_orphaned(const struct socket *socket) {
+    return !socket->peer && !socket->connecting;
+}
+
 /* Has process_take_ready return it again. */
 void socket_mark_ready(struct socket *socket);

@@ -86,8 +86,7 @@ static void on_timer(struct world *world, struct timer *timer) {
 
 static void take_error(struct world *world, struct redis_client *client, const char *text) {
     bool is_refusal = slice_starts_with(slice_of(text), SLICE("CLUSTERDOWN "));
-    if (!is_refusal && !slice_starts_with(slice_of(text), SLICE("MAYBEAPPLIED ")))
-        world_fail(world, "a Redis client got a strange error: %s", text);
+    if (!resp_is_outage(text)) world_fail(world, "a Redis client got a strange error: %s", text);
     judge_error(world, client->process.machine, client->errand.operations[0].start_us, text);
     errand_fail(world, &client->errand, is_refusal ? HISTORY_NOT_APPLIED : HISTORY_MAYBE_APPLIED);
 }

@@ -33,29 +33,59 @@ void resp_socket_open(struct world *world, struct resp_socket *resp, struct proc
 void resp_socket_close(struct world *world, struct resp_socket *resp) {
     if (resp->socket) socket_close(world, resp->socket);
     resp->socket = NULL;
+    buffer_free(&resp->words);
+}
+
+bool resp_is_outage(const char *error) {
+    return slice_starts_with(slice_of(error), SLICE("CLUSTERDOWN ")) ||
+           slice_starts_with(slice_of(error), SLICE("MAYBEAPPLIED "));
+}
+
+/* Notes the words of one reply, and returns its end; or NULL if it is not whole. */
+static char *find_words(char *at, const char *limit, struct buffer *words) {
+    for (long missing = 1; missing > 0; missing--) {
+        char *end = at < limit ? memmem(at, (size_t)(limit - at), "\r\n", 2) : NULL;
+        if (!end) return NULL;
+        char type = *at, *word = at + 1;
+        long size = strchr("*>%$=", type) ? strtol(word, NULL, 10) : 0;
+        at = end + 2;
+        if (type == '_' || size < 0) {
+            word = NULL;
+        } else if (type == '$' || type == '=') {
+            if (limit - at < size + 2) return NULL;
+            word = at;
+            at += size + 2;
+        } else if (strchr("*>%", type)) {
+            missing += type == '%' ? 2 * size : size;
+            continue;
+        }
+        *(char **)buffer_extend(words, sizeof word) = word;
+    }
+    return at;
 }
 
 static bool take_reply(struct resp_socket *resp, struct resp_reply *reply) {
     struct buffer *input = &resp->socket->input;
     buffer_consume(input, resp->taken_bytes);
-    resp->taken_bytes = 0;
-    char *end = input->length ? memmem(input->bytes, input->length, "\r\n", 2) : NULL;
+    resp->taken_bytes = resp->words.length = 0;
+    if (input->length == 0) return false;
+    char *end = find_words(input->bytes, input->bytes + input->length, &resp->words);
     if (!end) return false;
 
-    *reply = (struct resp_reply){input->bytes[0], input->bytes + 1};
-    if (reply->type == '$') {
-        long length = strtol(reply->text, NULL, 10);
-        reply->text = length < 0 ? NULL : end + 2;
-        if (length >= 0 && input->bytes + input->length - end < length + 4) return false;
-        if (length >= 0) end += length + 2;
-    }
-    *end = '\0';
-    resp->taken_bytes = (size_t)(end - input->bytes) + 2;
+    char **words = (char **)resp->words.bytes;
+    size_t count = resp->words.length / sizeof *words;
+    for (size_t i = 0; i < count; i++)
+        if (words[i]) *(char *)memchr(words[i], '\r', (size_t)(end - words[i])) = '\0';
+    *reply = (struct resp_reply){input->bytes[0], (const char *const *)words, count,
+                                 count ? words[0] : NULL};
+    resp->taken_bytes = (size_t)(end - input->bytes);
     return true;
 }
 
 bool resp_socket_read(struct resp_socket *resp, struct resp_reply *reply) {
-    for (; resp->ignored_replies; resp->ignored_replies--)
-        if (!take_reply(resp, reply)) return false;
-    return take_reply(resp, reply);
+    while (take_reply(resp, reply)) {
+        if (!resp->ignored_replies || reply->type == '>') return true;
+        resp->ignored_replies--;
+    }
+    return false;
 }

@@ -1,4 +1,4 @@
-/* A Redis client's connection: commands out, and replies that are not nested in. */
+/* A Redis client's connection: commands out, and replies in. */
 #pragma once
 
 #include "tests/sim/network.h"
@@ -8,11 +8,15 @@ struct resp_socket {
     uint64_t opened_us;
     size_t ignored_replies; /* the next ones, which resp_socket_read skips */
     size_t taken_bytes;
+    struct buffer words; /* of the last reply */
 };
 
+/* It lasts until the next read. */
 struct resp_reply {
-    char type;        /* '+', '-', ':' or '$' */
-    const char *text; /* NULL for nil; it lasts until the next read */
+    char type;                /* its first byte */
+    const char *const *words; /* its strings and numbers, however nested; NULL for each nil */
+    size_t word_count;
+    const char *text; /* the first of them */
 };
 
 /* Connects and logs in, unless it is open. */
@@ -23,6 +27,9 @@ void resp_socket_close(struct world *world, struct resp_socket *resp);
 /* The words end at the first NULL. */
 void resp_put_command(struct buffer *output, const char *const *words);
 #define RESP_PUT(output, ...) resp_put_command(output, (const char *const[]){__VA_ARGS__, NULL})
+
+/* Whether an error says only that the cluster could not be reached. */
+bool resp_is_outage(const char *error);
 
 /* False if no whole reply has come. */
 bool resp_socket_read(struct resp_socket *resp, struct resp_reply *reply);

@@ -21,6 +21,7 @@ static void draw_settings(struct world *world) {
     if (!settings->gentle && one_in(world, 6))
         settings->reset_after_us = draw_scale(world, 20 * MS_US, 2 * SECOND_US);
     settings->backlog_bytes = draw_scale(world, 256, 256 * KIB);
+    if (one_in(world, 4)) settings->tracking_bytes = draw_scale(world, 32, 512);
     settings->splits_frames = one_in(world, 3);
     settings->password = one_in(world, 16) ? "a password" : NULL;
     settings->write_percent = (unsigned)draw_between(world, 10, 80);
@@ -41,6 +42,7 @@ static void trace_settings(const struct world *world) {
 }
 
 static void populate(struct world *world) {
+    ledger_open(world);
     network_init(&world->network);
     zk_server_init(world);
     for (unsigned node = 0; node < world->settings.node_count; node++) {
@@ -49,6 +51,9 @@ static void populate(struct world *world) {
     }
     for (unsigned i = 0; i < LIBRARY_CLIENTS; i++)
         library_client_init(world, &world->library_clients[i], FIRST_LIBRARY_CLIENT + i);
+    if (one_in(world, 3)) tracking_client_init(world, &world->tracking_client);
+    if (one_in(world, 3)) loaders_init(world);
+    if (one_in(world, 3)) subscriber_init(world, &world->subscriber);
     operator_init(world);
     nemesis_init(world);
     scenario_init(world);
@@ -60,11 +65,20 @@ static void depopulate(struct world *world) {
     nemesis_mend(world, MEND_ALL);
     for (unsigned node = 0; node < world->settings.node_count; node++) {
         errand_abandon(world, &world->redis_clients[node].errand);
+        resp_socket_close(world, &world->redis_clients[node].resp);
         host_end(world, &world->hosts[node], ENDING_KILLED);
         memory_folder_free(&world->hosts[node].folder);
     }
     for (unsigned i = 0; i < LIBRARY_CLIENTS; i++)
         library_client_free(world, &world->library_clients[i]);
+    for (unsigned i = 0; i < LOADERS; i++)
+        resp_socket_close(world, &world->loaders.each[i].visitor.resp);
+    resp_socket_close(world, &world->tracking_client.visitor.resp);
+    resp_socket_close(world, &world->subscriber.visitor.resp);
+    resp_socket_close(world, &world->console.resp);
+    buffer_free(&world->subscriber.places);
+    buffer_free(&world->loaders.fills);
+    buffer_free(&world->ledger.changes);
     zk_server_free(world);
     network_free(world);
     buffer_free(&world->timers.heap);
@@ -83,24 +97,25 @@ static uint64_t run_events(struct world *world) {
     return count;
 }
 
-struct run_result run_seed(uint64_t seed, enum trace_level trace_level, struct tally *tally) {
+struct run_result run_seed(uint64_t seed, enum trace_level trace_level, struct totals *totals) {
     struct world *world = must_allocate_zeroed(1, sizeof *world);
     world->random_state = random_next(&seed);
     world->trace_level = trace_level;
     draw_settings(world);
     trace_settings(world);
     populate(world);
-    tally->events += run_events(world);
+    totals->events += run_events(world);
     depopulate(world);
-    if (!world->failure[0]) tally->undecided_histories += !judge_history(world);
+    if (!world->failure[0]) totals->undecided_histories += !judge_history(world);
 
-    tally->runs++;
-    tally->simulated_us += world->now_us;
-    tally->storms += world->scenario.storm_count;
-    tally->rescues += world->scenario.rescue_count;
-    tally->warm_restarts += world->judge.warm_restart_count;
-    tally->epochs += world->judge.view.epoch;
-    tally->operations += world->workload.history.length / sizeof(struct history_operation);
+    totals->runs++;
+    totals->simulated_us += world->now_us;
+    totals->storms += world->scenario.storm_count;
+    totals->rescues += world->scenario.rescue_count;
+    totals->warm_restarts += world->judge.warm_restart_count;
+    totals->epochs += world->judge.view.epoch;
+    totals->operations += world->workload.history.length / sizeof(struct history_operation);
+    for (size_t i = 0; i < EVIDENCE_COUNT; i++) totals->evidence[i] += world->evidence[i];
     struct run_result result = {.fingerprint = world->fingerprint};
     memcpy(result.failure, world->failure, sizeof result.failure);
     buffer_free(&world->workload.history);

@@ -3,9 +3,10 @@
 
 #include "tests/sim/world.h"
 
-struct tally {
+struct totals {
     uint64_t runs, failures, undecided_histories, rescues, warm_restarts;
     uint64_t simulated_us, events, storms, operations, epochs;
+    uint64_t evidence[EVIDENCE_COUNT];
 };
 
 struct run_result {
@@ -13,5 +14,5 @@ struct run_result {
     uint64_t fingerprint;
 };
 
-/* Adds the run to the tally. */
-struct run_result run_seed(uint64_t seed, enum trace_level trace_level, struct tally *tally);
+/* Adds the run to the totals. */
+struct run_result run_seed(uint64_t seed, enum trace_level trace_level, struct totals *totals);

@@ -161,7 +161,7 @@ static void rest(struct world *world) {
         return;
     if (scenario->storms_left)
         begin_storm(world);
-    else
+    else if (!loaders_wait_since(&world->loaders, scenario->phase_us + scenario->rest_span_us))
         enter(world, PHASE_OVER);
 }
 
@@ -188,7 +188,9 @@ static void look(struct world *world, struct timer *timer) {
     time_outage(world);
     if (scenario->phase != PHASE_STORM &&
         world->now_us > scenario->calm_since_us + LONGEST_RECOVERY_US)
-        world_fail(world, "the faults have ended, but the cluster does not recover");
+        world_fail(world, "the faults have ended, but %s",
+                   scenario->phase == PHASE_RESTING ? "a client still waits, or the copies lag"
+                                                    : "the cluster does not recover");
     after(world, LOOK_US, timer);
 }
 

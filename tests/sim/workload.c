@@ -9,6 +9,10 @@ enum { VALUE_STEP = 10000 };
 
 #define BUSY_US (5 * MS_US)
 
+int64_t workload_new_value(struct workload *workload) {
+    return workload->last_value += VALUE_STEP;
+}
+
 static enum history_kind draw_kind(struct world *world) {
     static const enum history_kind writes[] = {
         HISTORY_SET,       HISTORY_SET,           HISTORY_INCREMENT,       HISTORY_INCREMENT,
@@ -24,11 +28,11 @@ static void add(struct world *world, unsigned client, struct errand *errand, enu
     struct history_operation *operation = &errand->operations[errand->count++];
     *operation = (struct history_operation){
         .start_us = world->now_us, .client = client, .key = key, .kind = kind};
-    *spelling = (struct spelling){.key = {'k', (char)('0' + key)}};
+    *spelling = (struct spelling){.key = key_name(key)};
     errand->writes |= kind != HISTORY_GET;
     if (kind == HISTORY_GET || kind == HISTORY_DELETE) return;
 
-    operation->value = kind == HISTORY_INCREMENT ? 1 : (workload->last_value += VALUE_STEP);
+    operation->value = kind == HISTORY_INCREMENT ? 1 : workload_new_value(workload);
     sprintf(spelling->value, "%" PRId64, operation->value);
     if (kind != HISTORY_COMPARE_AND_SET) return;
     operation->expected = workload->last_seen[key];
@@ -68,6 +72,10 @@ void workload_rouse(struct world *world) {
         if (!errand_is_open(&caller->errand))
             within(world, draw_below(world, BUSY_US), &caller->rested);
     }
+    for (unsigned i = 0; i < LOADERS; i++)
+        visitor_rouse(world, &world->loaders.each[i].visitor, BUSY_US);
+    visitor_rouse(world, &world->tracking_client.visitor, BUSY_US);
+    visitor_rouse(world, &world->subscriber.visitor, BUSY_US);
 }
 
 static void record(struct world *world, const struct history_operation *operation) {
@@ -108,6 +116,10 @@ void errand_answer(struct world *world, struct errand *errand, bool succeeded, i
 
 void errand_fail(struct world *world, struct errand *errand, enum history_outcome outcome) {
     settle(world, errand, outcome);
+}
+
+void errand_pass_over(struct world *world, struct errand *errand) {
+    settle(world, errand, HISTORY_NOT_APPLIED);
 }
 
 void errand_abandon(struct world *world, struct errand *errand) {

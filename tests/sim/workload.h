@@ -6,7 +6,14 @@
 
 struct world;
 
-enum { KEY_COUNT = 6 };
+/* The history judges the first keys. Those after them are loaded on demand, and may expire. */
+enum { KEY_COUNT = 6, LOADED_KEY_COUNT = 2, ALL_KEY_COUNT = KEY_COUNT + LOADED_KEY_COUNT };
+
+static inline const char *key_name(unsigned key) {
+    static const char *const names[ALL_KEY_COUNT] = {"k0", "k1", "k2", "k3",
+                                                     "k4", "k5", "l0", "l1"};
+    return names[key];
+}
 
 /* Operations that one client sends together, to run in order. */
 struct errand {
@@ -14,7 +21,8 @@ struct errand {
     bool writes, is_audit, failed;
     struct history_operation operations[KEY_COUNT];
     struct spelling {
-        char key[4], value[24], expected[24];
+        const char *key;
+        char value[24], expected[24];
     } spellings[KEY_COUNT];
 };
 
@@ -25,6 +33,8 @@ struct workload {
     uint64_t busy_until_us;                                   /* clients hardly pause before then */
     enum { AUDIT_NONE, AUDIT_WANTED, AUDIT_UNDER_WAY } audit; /* a read of every key */
 };
+
+int64_t workload_new_value(struct workload *workload);
 
 void workload_plan(struct world *world, unsigned client, struct errand *errand);
 
@@ -37,6 +47,9 @@ void workload_rouse(struct world *world);
 /* These settle the errand's next operation. `number` is the value read, or an increment's sum. */
 void errand_answer(struct world *world, struct errand *errand, bool succeeded, int64_t number);
 void errand_fail(struct world *world, struct errand *errand, enum history_outcome outcome);
+
+/* A read that the cluster never saw stays out of the history, and spoils an audit. */
+void errand_pass_over(struct world *world, struct errand *errand);
 
 /* Writes that nobody has answered may yet be applied. */
 void errand_abandon(struct world *world, struct errand *errand);

@@ -5,13 +5,18 @@
 
 #include "proto/base/random.h"
 #include "server/cluster/timing.h"
+#include "tests/sim/evidence.h"
 #include "tests/sim/host.h"
 #include "tests/sim/judge.h"
+#include "tests/sim/ledger.h"
 #include "tests/sim/library_client.h"
+#include "tests/sim/loaders.h"
 #include "tests/sim/nemesis.h"
 #include "tests/sim/operator.h"
 #include "tests/sim/redis_client.h"
 #include "tests/sim/scenario.h"
+#include "tests/sim/subscriber.h"
+#include "tests/sim/tracking_client.h"
 #include "tests/sim/zk_server.h"
 
 enum trace_level { TRACE_NOTHING, TRACE_EVENTS, TRACE_FRAMES };
@@ -23,7 +28,7 @@ struct settings {
     uint64_t network_latency_us, zookeeper_latency_us;
     uint64_t failure_timeout_us, session_timeout_us, request_timeout_us, reset_after_us;
     uint64_t save_interval_us; /* 0 if the nodes keep no files */
-    size_t backlog_bytes;
+    size_t backlog_bytes, tracking_bytes;
     bool splits_frames;
     const char *password;
     unsigned write_percent;
@@ -45,10 +50,15 @@ struct world {
     struct workload workload;
     struct redis_client redis_clients[MOST_NODES];
     struct library_client library_clients[LIBRARY_CLIENTS];
+    struct tracking_client tracking_client;
+    struct loaders loaders;
+    struct subscriber subscriber;
     struct operator_console console;
     struct nemesis nemesis;
     struct scenario scenario;
     struct judge judge;
+    struct ledger ledger;
+    uint64_t evidence[EVIDENCE_COUNT];
 };
 
 #define EACH_HOST(each, world)                                                                     \
