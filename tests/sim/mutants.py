@@ -1,4 +1,4 @@
-"""Ways to break one failover rule each. docs/failover.md has the rules.
+"""Ways to break one rule each: those of docs/failover.md, and those of loads and events.
 
 An edit is (file from server/cluster, old text, new text); the old text must occur exactly once.
 
@@ -24,6 +24,8 @@ class Mutant(NamedTuple):
 def mutant(name, fault, *edits):
     return Mutant(name, fault, [edits[i : i + 3] for i in range(0, len(edits), 3)])
 
+
+NEAR = "../../client/src/near.c"
 
 # fmt: off
 MUTANTS = [
@@ -135,5 +137,63 @@ MUTANTS = [
            "leader.c", "node->stopping.begun && !node->config.standalone", "false",
            "candidacy.c", "!node->stopping.begun || node->role != ROLE_FOLLOWER",
            "!node->stopping.begun"),
+    mutant("C1-held", "a notice overtakes a reply that waits for its commit",
+           "audience.c", "if (hearer->has_reply) return;", ""),
+    mutant("C1-follower", "a node passes a notice on ahead of the reply that it follows",
+           "listeners.c", "listener->call && listener->call->passage.tag == tag", "false"),
+    mutant("C1-finished", "a notice overtakes a reply that is not yet in the output",
+           "../front/invalidation.c", "workspace->call.passage.finished)", "false)"),
+    mutant("C1-overflow", "a key that the tracker has no room for is dropped in silence",
+           "../ops/tracker.c", "tell_holders(tracker, entry, entry_key(entry), NULL);", ""),
+    mutant("C1-prefix", "changes under a prefix are not announced",
+           "../ops/tracker.c", "if (entry) tell_holders(tracker, entry, key, author);", ""),
+    mutant("C1-recall", "a retry's first answer counts as tracked",
+           "serving.c", "tracker_void_all(node->audience.tracker, &hearer->client);", ""),
+    mutant("C1-deferred", "the library voids keys ahead of the Response that they follow",
+           NEAR, "if (!invalidate->after_response)", "if (true)"),
+    mutant("C3-bound", "copies are served after the last ping has run out",
+           "../../client/src/serve.c", "now_us >= near->vouched_until_us || ", ""),
+    mutant("C3-sent", "the bound counts from a ping's answer",
+           NEAR, "near->answered_us + near->staleness_us", "now_us + near->staleness_us"),
+    mutant("C3-ttl", "an untracked copy outlives the bound",
+           NEAR, "MIN(expires_us, sent_us + near->staleness_us)", "expires_us"),
+    mutant("C3-own", "a client's own write leaves its untracked copy",
+           NEAR, "(translate_sole_key(op, &key))\n        void_key(near, key);",
+           "(translate_sole_key(op, &key))\n        (void)key;"),
+    mutant("C3-reconnect", "copies outlive their connection",
+           NEAR, "if (is_tracked(near)) void_all(near);", ""),
+    mutant("C4-leader", "copies outlive the leader that tracked them",
+           "audience.c", "if (resumes) tracker_void_all(", "if (false) tracker_void_all(",
+           "listeners.c", "was_out_of_touch || !listeners->is_out_of_touch", "true"),
+    mutant("C4-resume", "a new leader is not told who listens",
+           "calls.c", "listeners_resume(node);", ""),
+    mutant("C4-warning", "a leader's warning takes the place of the notices behind a held reply",
+           "audience.c", "if (hearer->has_reply) tracker_void_all(", "if (false) tracker_void_all("),
+    mutant("load-put", "a write leaves the token good",
+           "../ops/entries.h", "overtake_load(&run->turn, run->keyspace, key->text);\n    turn_",
+           "turn_"),
+    mutant("load-delete", "a delete leaves a refresh's token good",
+           "../ops/entries.c", "overtake_load(turn, keyspace, entry_key(entry));", ""),
+    mutant("load-absent", "the delete of an absent key leaves the token good",
+           "../ops/entries.h", "else\n        overtake_load(&run->turn, run->keyspace, key->text);",
+           ""),
+    mutant("load-token", "a fill may use another's lease",
+           "../ops/loading.c", "lease->terms.token == token", "lease->terms.token"),
+    mutant("load-log", "only the leader learns that a token is void",
+           "../ops/leasing.c", "if (lease_is_current(&turn->dataset->leases, lease))", "if (false)"),
+    mutant("load-wake", "the end of a load wakes nobody",
+           "../data/leases.c", "waiters_wake(dataset, &lease->waiters);", "while (!list_is_empty(&lease->waiters)) list_remove(lease->waiters.next);"),
+    mutant("load-lapse", "a sleeper does not wake when the lease runs out",
+           "../ops/loading.c", "&lease->waiters, lease->terms.ends_wall_ms)",
+           "&lease->waiters, lease->terms.ends_wall_ms + 3600000)"),
+    mutant("event-missed", "a subscriber is not told that it missed events",
+           "../ops/events.c", "if (!subscription->starts_now) add_event(", "if (false) add_event("),
+    mutant("event-cluster", "a cursor goes on in a new cluster",
+           "../ops/events.c", "cursor->log_id != span->log_id || ", ""),
+    mutant("event-wake", "a commit wakes no subscriber",
+           "history.c", "waiters_wake(node->dataset, &history->shared.waiters);", ""),
+    mutant("event-skip", "a subscriber that has slept skips a record",
+           "../ops/events.c", "task->cursor = subscription->cursor.place.index;",
+           "task->cursor = subscription->cursor.place.index + 1;"),
 ]
 # fmt: on
