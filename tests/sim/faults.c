@@ -97,6 +97,15 @@ static void deafen_clients(struct world *world, struct fault *fault) {
     network_obstruct(world, &fault->obstacle);
 }
 
+/* Requests still arrive at once, so the data moves on while a reply is on its way. */
+static void delay_replies(struct world *world, struct fault *fault) {
+    fault->obstacle = (struct obstacle){.kind = OBSTACLE_SLOW,
+                                        .from = ALL_NODES,
+                                        .to = ALL_CLIENTS & ~ALL_REDIS_CLIENTS,
+                                        .delay_us = draw_scale(world, 100 * MS_US, SECOND_US)};
+    network_obstruct(world, &fault->obstacle);
+}
+
 static void cut_from_zookeeper(struct world *world, struct fault *fault) {
     cut(world, fault, MACHINE(ZOOKEEPER_MACHINE));
 }
@@ -177,6 +186,7 @@ const struct fault_kind fault_kinds[FAULT_COUNT] = {
     [FAULT_ZOOKEEPER_OUTAGE] = {"ZooKeeper outage", stop_zookeeper, .tolerated = true},
     [FAULT_WIPE] = {"ZooKeeper wipe", wipe_zookeeper, .tolerated = true},
     [FAULT_DEAF_CLIENTS] = {"no reply reaches any client", deafen_clients},
+    [FAULT_LATE_REPLIES] = {"late replies, but for plain Redis clients", delay_replies},
     [FAULT_FORGET] = {"forgotten outcomes", forget_outcomes, .hides_no_node = true},
     [FAULT_STATUS] = {"status request", ask_for_status, .tolerated = true},
     [FAULT_RESET] = {"operator's reset", order_reset},

@@ -137,6 +137,7 @@ static void take_actions(struct world *world, struct host *host) {
 static void take_election_events(struct world *world, struct host *host, struct instant now) {
     for (const struct election_event *event; (event = zk_link_take(&host->zookeeper));) {
         unsigned loaded_keys = insight_loaded_keys(host);
+        ledger_note_loaded(world, host);
         partition_election_event(host->partition, event, now);
         judge_founding(world, host, loaded_keys);
         take_actions(world, host);

@@ -11,33 +11,42 @@ int64_t ledger_value_of(struct slice text) {
     return value;
 }
 
-static void enter(struct world *world, struct slice key, int64_t value,
-                  enum removal_cause removal) {
-    struct change *change = buffer_extend(&world->ledger.changes, sizeof *change);
+static void enter(const struct world *world, struct buffer *changes, struct slice key,
+                  int64_t value, enum removal_cause removal) {
+    struct change *change = buffer_extend(changes, sizeof *change);
     *change = (struct change){.value = value, .removal = removal, .committed_us = world->now_us};
     memcpy(change->key, key.bytes, MIN(key.length, sizeof change->key - 1));
 }
 
-static void enter_entry(void *world, const struct entry *entry) {
-    enter(world, entry_key(entry), ledger_value_of(entry_value(entry)), REMOVAL_ASKED);
+static void note_entry(void *context, const struct entry *entry) {
+    struct world *world = context;
+    enter(world, &world->ledger.loaded, entry_key(entry), ledger_value_of(entry_value(entry)),
+          REMOVAL_ASKED);
+}
+
+void ledger_note_loaded(struct world *world, const struct host *host) {
+    world->ledger.loaded.length = 0;
+    if (!host->partition->restart.has_begun_load) return;
+    KEYSPACES_EACH (keyspace, host->partition->dataset) {
+        uint64_t cursor = 0;
+        do {
+            cursor = cache_scan(keyspace->cache, cursor, 64, note_entry, world);
+        } while (cursor);
+    }
 }
 
 static void begin_cluster(struct world *world, const struct partition *node) {
-    world->ledger.cluster_id = node->view.cluster_id;
-    world->ledger.index = node->log.last_index;
-    enter(world, SLICE(""), ABSENT, REMOVAL_ASKED);
-    KEYSPACES_EACH (keyspace, node->dataset) {
-        uint64_t cursor = 0;
-        do {
-            cursor = cache_scan(keyspace->cache, cursor, 64, enter_entry, world);
-        } while (cursor);
-    }
+    struct ledger *ledger = &world->ledger;
+    ledger->cluster_id = node->view.cluster_id;
+    ledger->index = node->log.base_index;
+    enter(world, &ledger->changes, SLICE(""), ABSENT, REMOVAL_ASKED);
+    buffer_append(&ledger->changes, buffer_slice(&ledger->loaded));
 }
 
 static void enter_effects(struct world *world, struct columns_reader effects) {
     for (struct effect effect; effects.number_count && effect_read(&effects, &effect);) {
         if (effect.kind != EFFECT_PUT && effect.kind != EFFECT_DELETE) continue;
-        enter(world, effect.key.text,
+        enter(world, &world->ledger.changes, effect.key.text,
               effect.kind == EFFECT_PUT ? ledger_value_of(effect.value) : ABSENT, effect.removal);
         loaders_judge_change(world);
     }

@@ -18,6 +18,7 @@ struct change {
 
 struct ledger {
     struct buffer changes; /* struct change; a place is an index here */
+    struct buffer loaded;  /* the same: the entries that a new cluster would begin with */
     uint64_t cluster_id, index;
 };
 
@@ -25,6 +26,9 @@ struct ledger {
 int64_t ledger_value_of(struct slice text);
 
 void ledger_open(struct world *world);
+
+/* Before an event that may make the node found a cluster, and serve at once. */
+void ledger_note_loaded(struct world *world, const struct host *host);
 
 /* Takes in what the node has committed since, if it leads. */
 void ledger_read(struct world *world, const struct host *host);

@@ -181,6 +181,7 @@ static void on_wake(struct world *world, struct timer *timer) {
     uint64_t due_us = engine_turn(client->engine, world->now_us);
     struct engine_action action;
     while (engine_next_action(client->engine, &action)) perform(world, client, &action);
+    if (client->near.is_eager) near_judge_glance(world, &client->near);
     if (due_us != UINT64_MAX) within(world, MAX(due_us, world->now_us + 10) - world->now_us, timer);
 }
 

@@ -71,6 +71,7 @@ static void on_glance(struct world *world, struct timer *timer) {
 /* Reports of hits serve as pings, so some clients must seldom hit. */
 void near_judge_start(struct world *world, struct near_judge *judge, struct near_cache *cache) {
     judge->cache = cache;
+    judge->is_eager = one_in(world, 2);
     judge->glance.fire = on_glance;
     judge->longest_pause_us = draw_scale(world, 20 * MS_US, SECOND_US);
     after(world, judge->longest_pause_us, &judge->glance);

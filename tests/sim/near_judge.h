@@ -13,6 +13,7 @@ struct near_judge {
     unsigned node;                /* the last that answered */
     struct timer glance;
     uint64_t longest_pause_us;
+    bool is_eager; /* it also glances whenever the engine has run */
 };
 
 struct near_config near_judge_draw_config(struct world *world);

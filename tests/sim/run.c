@@ -79,6 +79,7 @@ static void depopulate(struct world *world) {
     buffer_free(&world->subscriber.places);
     buffer_free(&world->loaders.fills);
     buffer_free(&world->ledger.changes);
+    buffer_free(&world->ledger.loaded);
     zk_server_free(world);
     network_free(world);
     buffer_free(&world->timers.heap);

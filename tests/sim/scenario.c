@@ -76,24 +76,26 @@ static bool has_survivor(struct world *world) {
     return false;
 }
 
-static bool is_intact(struct world *world, struct view view) {
+static bool has_lost_member(struct world *world, const struct view *view) {
     size_t holder_count = 0;
-    EACH_HOST (host, world) holder_count += insight_holds_data(host, &view);
-    return holder_count == view.member_count && (view.leader || !view.epoch);
+    EACH_HOST (host, world) holder_count += insight_holds_data(host, view);
+    return holder_count != view->member_count || (!view->leader && view->epoch);
+}
+
+static bool has_missed_takeover(struct world *world, const struct view *view) {
+    EACH_HOST (host, world)
+        if (insight_is_member(host, view) && insight_view(host).epoch < view->epoch) return true;
+    return false;
 }
 
 /* The wipe may have swallowed the news of the last change, so the nodes' own views count too. */
-static bool has_lost_member(struct world *world) {
-    EACH_HOST (host, world)
-        if (!is_intact(world, insight_view(host))) return true;
-    return !is_intact(world, world->judge.view);
-}
-
-static bool has_missed_takeover(struct world *world) {
+static bool has_met_limit(struct world *world) {
+    EACH_HOST (host, world) {
+        struct view own = insight_view(host);
+        if (has_lost_member(world, &own) || has_missed_takeover(world, &own)) return true;
+    }
     const struct view *last = &world->judge.view;
-    EACH_HOST (host, world)
-        if (insight_is_member(host, last) && insight_view(host).epoch != last->epoch) return true;
-    return false;
+    return has_lost_member(world, last) || has_missed_takeover(world, last);
 }
 
 /* The only limits that outlast the faults are those of a wipe. */
@@ -141,7 +143,7 @@ static void await_recovery(struct world *world) {
     if (is_whole(world)) {
         note_recovery(world);
     } else if (needs_operator(world) && world->console.task == CONSOLE_IDLE) {
-        if (!has_lost_member(world) && !has_missed_takeover(world))
+        if (!has_met_limit(world))
             world_fail(world,
                        "the cluster is stuck after a wipe, for no reason that the limits list");
         scenario->was_rescued = true;

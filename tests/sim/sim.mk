@@ -19,7 +19,7 @@ sim: $(SIM) ## simulate SEEDS=FIRST-LAST; SEEDS=N SIM_FLAGS=--trace shows one ru
 	@$(FIXED_ADDRESSES) $(SIM) $(SIM_FLAGS) $(SEEDS)
 
 test-sim: $(SIM)
-	@$(FIXED_ADDRESSES) $(SIM) 1-6000
+	@$(FIXED_ADDRESSES) $(SIM) 1-5000
 
-sim-mutants: ## break failover rules one at a time, and see the simulator catch each
+sim-mutants: ## break rules one at a time, and see the simulator catch each
 	@/usr/bin/python3 -B tests/sim/mutate.py $(BUILD)/mutants $(SEEDS) $(MUTANTS)

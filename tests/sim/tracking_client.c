@@ -23,7 +23,8 @@ static void ask(struct world *world, struct visitor *visitor) {
     do {
         if (visitor->asked_count == 0 || one_in(world, 2))
             key = (unsigned)draw_below(world, ALL_KEY_COUNT);
-        bool reads = key < KEY_COUNT || !one_in(world, 3);
+        bool reads = !one_in(world, 3);
+        if (!reads) key = KEY_COUNT + key % LOADED_KEY_COUNT;
         client->asked[visitor->asked_count] = (struct tracked_command){key, reads};
         VISITOR_ASK(world, visitor, reads ? "GET" : "INCR", key_name(key));
     } while (visitor->asked_count < COUNT_OF(client->asked) && !one_in(world, 3));
