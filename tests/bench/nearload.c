@@ -101,12 +101,24 @@ static void *follow_trace(void *argument) {
     return NULL;
 }
 
+/* The scheduler can take longer than a run to move two new threads apart. */
+static void pin(pthread_t thread, size_t place) {
+    cpu_set_t allowed, chosen;
+    sched_getaffinity(0, sizeof allowed, &allowed);
+    place %= (size_t)CPU_COUNT(&allowed);
+    CPU_ZERO(&chosen);
+    for (size_t cpu = 0, seen = 0; cpu < CPU_SETSIZE; cpu++)
+        if (CPU_ISSET(cpu, &allowed) && seen++ == place) CPU_SET(cpu, &chosen);
+    pthread_setaffinity_np(thread, sizeof chosen, &chosen);
+}
+
 static void run_callers(struct tally *tally) {
     struct near_caller callers[MAX_THREADS];
     size_t count = MIN(run.settings.connections, MAX_THREADS);
     for (size_t i = 0; i < count; i++) {
         callers[i].first_step = i * TRACE_STEPS / count;
         if (pthread_create(&callers[i].thread, NULL, follow_trace, &callers[i])) die("no thread");
+        if (count > 1) pin(callers[i].thread, i);
     }
     for (size_t i = 0; i < count; i++) {
         pthread_join(callers[i].thread, NULL);
