@@ -7,7 +7,7 @@
 #include "client/src/system.h"
 
 /* The worker looks after scouts this often, so that it does not compete with callers. */
-enum { CHORE_EVERY_NS = 10000000, NS_PER_SECOND = 1000000000 };
+enum { CHORE_EVERY_US = 10000 };
 
 struct hub {
     struct driver *driver; /* belongs to the thread that drives */
@@ -222,10 +222,7 @@ static bool rest(struct hub *hub) {
         hub->worker_sleeps = false;
         return false;
     }
-    struct timespec until;
-    clock_gettime(CLOCK_MONOTONIC, &until);
-    until.tv_sec += (until.tv_nsec + CHORE_EVERY_NS) / NS_PER_SECOND;
-    until.tv_nsec = (until.tv_nsec + CHORE_EVERY_NS) % NS_PER_SECOND;
+    struct timespec until = system_monotonic_after(CHORE_EVERY_US);
     return pthread_cond_clockwait(&hub->work, &hub->lock, CLOCK_MONOTONIC, &until) != 0;
 }
 

@@ -11,6 +11,14 @@ uint64_t system_now_us(void) {
     return (uint64_t)now.tv_sec * 1000000 + (uint64_t)now.tv_nsec / 1000;
 }
 
+struct timespec system_monotonic_after(uint64_t wait_us) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    uint64_t until_us = (uint64_t)now.tv_nsec / 1000 + wait_us;
+    return (struct timespec){now.tv_sec + (time_t)(until_us / 1000000),
+                             (long)(until_us % 1000000 * 1000)};
+}
+
 bool system_random(void *bytes, size_t length) {
     return getentropy(bytes, length) == 0;
 }

@@ -188,8 +188,7 @@ zc_status zc_watch_open(zc_client *client, zc_bytes prefix, int with_values, zc_
 
 /* Under the lock. */
 static void await_poll(zc_watch *watch, uint64_t wait_ms) {
-    uint64_t until_us = system_now_us() + MIN(wait_ms, MAX_WAIT_MS) * 1000;
-    struct timespec until = {(time_t)(until_us / 1000000), (long)(until_us % 1000000 * 1000)};
+    struct timespec until = system_monotonic_after(MIN(wait_ms, MAX_WAIT_MS) * 1000);
     int cancellation;
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancellation);
     while (watch->is_polling &&
