@@ -208,7 +208,8 @@ typedef struct {
 } zc_loader;
 
 /* As zc_get, but of all the callers in the cluster that miss a key, one loads and stores it while
- * the others wait. Results are as for zc_batch. */
+ * the others wait. Results are as for zc_batch. The deadline is put off by the time that this
+ * caller spends in its load function, which nothing interrupts. */
 zc_status zc_get_or_load(zc_client *client, zc_bytes key, const zc_loader *loader,
                          zc_result *value);
 zc_status zc_get_or_load_many(zc_client *client, const zc_bytes *keys, size_t count,

@@ -10,6 +10,10 @@ zc_status client_check(const zc_client *client);
 
 uint64_t client_timeout_ms(const zc_client *client);
 
+/* As zc_batch, for a step of a longer call that has used up `spent_us` of its timeout. */
+zc_status client_run_step(zc_client *client, const zc_op *ops, size_t count, zc_result *results,
+                          uint64_t spent_us);
+
 /* Opens a client with the same nodes, password and cache, its own connection and no near cache.
  * It is for calls that wait at the node for up to `slack_ms`: its timeout is that much longer, and
  * so is the silence that it takes for a stall. */

@@ -11,7 +11,7 @@
 #include "client/src/translate.h"
 #include "proto/base/bounds.h"
 
-enum { FIRST_PAUSE_US = 500, LONGEST_PAUSE_US = 20000, MOST_WORDS = 9 };
+enum { FIRST_PAUSE_US = 500, LONGEST_PAUSE_US = 20000, MOST_RESERVE_US = 250000, MOST_WORDS = 9 };
 
 #define LONGEST_MS ((uint64_t)1 << 48) /* for ever, without overflow */
 
@@ -31,6 +31,7 @@ struct errand {
 struct zc_load {
     zc_client *client;
     const zc_loader *loader;
+    uint64_t started_us; /* moved on by the time in the load function */
     struct numeral lease_ms, refresh_ms, missing_ms;
     size_t count, granted_count; /* the granted errands come first */
     bool has_lost_value;         /* so a key that was not reported may exist all the same */
@@ -41,6 +42,10 @@ struct zc_load {
     zc_result *answers;
     zc_bytes *granted_keys;
 };
+
+static uint64_t spent_us(const zc_load *load) {
+    return system_now_us() - load->started_us;
+}
 
 static struct numeral numeral_of(uint64_t ms) {
     struct numeral numeral = {""};
@@ -130,7 +135,7 @@ static void ask(zc_load *load) {
         add_option(&load->ops[i], errand, "REFRESH", load->refresh_ms.text);
         add_option(&load->ops[i], errand, "SINCE", errand->since.text);
     }
-    zc_batch(load->client, load->ops, load->count, load->answers);
+    client_run_step(load->client, load->ops, load->count, load->answers, spent_us(load));
 
     load->granted_count = 0;
     for (size_t i = 0; i < load->count; i++) {
@@ -193,10 +198,12 @@ static void load_granted(zc_load *load) {
     const zc_loader *loader = load->loader;
     size_t count = load->granted_count;
     load->has_lost_value = false;
+    uint64_t paused_us = system_now_us();
     bool has_failed = loader->load(loader->context, load->granted_keys, count, load) != 0;
+    load->started_us += system_now_us() - paused_us;
     for (size_t i = 0; i < count; i++)
         load->ops[i] = conclude(load, &load->errands[i], has_failed || load->has_lost_value);
-    zc_batch(load->client, load->ops, count, load->answers);
+    client_run_step(load->client, load->ops, count, load->answers, spent_us(load));
     zc_results_free(load->answers, count);
 }
 
@@ -207,21 +214,21 @@ static void drop_settled(zc_load *load) {
     load->count = kept;
 }
 
+/* A waiter stops short of its deadline: a request that ran out of time would end the connection,
+ * and a lease that came so late could not be filled. */
 static void run_errands(zc_load *load) {
-    uint64_t deadline_us = system_now_us() + client_timeout_ms(load->client) * 1000;
+    uint64_t timeout_us = client_timeout_ms(load->client) * 1000;
+    uint64_t patience_us = timeout_us - MIN(timeout_us / 4, MOST_RESERVE_US);
     for (uint64_t pause_us = FIRST_PAUSE_US; load->count > 0;) {
         ask(load);
-        uint64_t now_us = system_now_us();
-        if (load->granted_count > 0) {
-            load_granted(load);
-            deadline_us += system_now_us() - now_us;
-        }
+        if (load->granted_count > 0) load_granted(load);
         drop_settled(load);
-        if (load->granted_count > 0 || load->count == 0) continue;
-        if (now_us >= deadline_us) break;
-        nanosleep(&(struct timespec){.tv_nsec = (long)MIN(pause_us, deadline_us - now_us) * 1000},
-                  NULL);
-        pause_us = MIN(2 * pause_us, LONGEST_PAUSE_US);
+        if (load->granted_count == 0 && load->count > 0) {
+            uint64_t used_us = spent_us(load), left_us = patience_us - MIN(used_us, patience_us);
+            nanosleep(&(struct timespec){.tv_nsec = (long)MIN(pause_us, left_us) * 1000}, NULL);
+            pause_us = MIN(2 * pause_us, LONGEST_PAUSE_US);
+        }
+        if (spent_us(load) >= patience_us) break;
     }
     for (size_t i = 0; i < load->count; i++)
         settle_as_failed(&load->errands[i], ZC_NOT_APPLIED,
@@ -235,9 +242,10 @@ static bool needs_errand(const zc_loader *loader, const zc_result *value) {
 
 /* False if there is no memory for it. */
 static bool load_missing(zc_client *client, const zc_bytes *keys, const zc_loader *loader,
-                         zc_result *values, size_t errand_count) {
+                         zc_result *values, size_t errand_count, uint64_t started_us) {
     zc_load load = {.client = client,
                     .loader = loader,
+                    .started_us = started_us,
                     .lease_ms = numeral_of(loader->lease_ms),
                     .refresh_ms = numeral_of(loader->refresh_ahead_ms),
                     .missing_ms = numeral_of(loader->not_found_ms),
@@ -276,10 +284,11 @@ static zc_status check_loading(const zc_client *client, const zc_bytes *keys, si
 static zc_status get_or_load(zc_client *client, const zc_bytes *keys, size_t count,
                              const zc_loader *loader, zc_op *reads, zc_result *values) {
     for (size_t i = 0; i < count; i++) reads[i] = (zc_op){ZC_GET_WITH_TTL, .key = keys[i]};
+    uint64_t started_us = system_now_us();
     zc_batch(client, reads, count, values);
     size_t errand_count = 0;
     for (size_t i = 0; i < count; i++) errand_count += needs_errand(loader, &values[i]);
-    if (errand_count && !load_missing(client, keys, loader, values, errand_count)) {
+    if (errand_count && !load_missing(client, keys, loader, values, errand_count, started_us)) {
         zc_results_free(values, count);
         return fail_all(fail_for_resources(), values, count);
     }

@@ -83,10 +83,8 @@ static zc_status settle_near_options(zc_options *options) {
 static zc_status settle_options(const zc_options *given, zc_options *options) {
     *options = (zc_options){0};
     if (given) {
-        bool is_older = given->size == offsetof(zc_options, near_max_bytes);
-        size_t size = is_older ? given->size : sizeof *given;
-        if (fail_unless_sized(given, size, "zc_options") != ZC_OK) return ZC_INVALID;
-        memcpy(options, given, size);
+        if (fail_unless_sized(given, sizeof *given, "zc_options") != ZC_OK) return ZC_INVALID;
+        *options = *given;
     }
 
     if (options->cluster && !*options->cluster) options->cluster = NULL;
@@ -201,7 +199,8 @@ static zc_status summarize(const zc_result *results, size_t count) {
     return worst ? fail_with(worst->status, "%s", worst->bytes.data) : ZC_OK;
 }
 
-static zc_status run_batch(zc_client *client, const zc_op *ops, size_t count, zc_result *results) {
+zc_status client_run_step(zc_client *client, const zc_op *ops, size_t count, zc_result *results,
+                          uint64_t spent_us) {
     if (check_call(client, ops, count) != ZC_OK) {
         for (size_t i = 0; i < count; i++) results[i] = translate_failure(ZC_INVALID, zc_error());
         return ZC_INVALID;
@@ -212,6 +211,7 @@ static zc_status run_batch(zc_client *client, const zc_op *ops, size_t count, zc
     struct client_job job = make_job(client, ops, results, count, now_us);
     if (client->near && near_serve(client->near, &job, now_us)) return ZC_OK;
 
+    job.deadline_us -= MIN(spent_us, job.deadline_us - now_us);
     struct submission submission = {.job = job};
     int cancellation = defer_cancellation();
     hub_run(client->hub, &submission, now_us);
@@ -220,10 +220,10 @@ static zc_status run_batch(zc_client *client, const zc_op *ops, size_t count, zc
 }
 
 zc_status zc_batch(zc_client *client, const zc_op *ops, size_t count, zc_result *results) {
-    if (results || count == 0) return run_batch(client, ops, count, results);
+    if (results || count == 0) return client_run_step(client, ops, count, results, 0);
     zc_result *unwanted = calloc(count, sizeof *unwanted);
     if (!unwanted) return fail_for_resources();
-    zc_status status = run_batch(client, ops, count, unwanted);
+    zc_status status = client_run_step(client, ops, count, unwanted, 0);
     zc_results_free(unwanted, count);
     free(unwanted);
     return status;
@@ -231,7 +231,7 @@ zc_status zc_batch(zc_client *client, const zc_op *ops, size_t count, zc_result 
 
 zc_status zc_run(zc_client *client, const zc_op *op, zc_result *result) {
     zc_result unwanted, *place = result ? result : &unwanted;
-    run_batch(client, op, 1, place);
+    client_run_step(client, op, 1, place, 0);
     if (!result) zc_results_free(place, 1);
     return place->status;
 }

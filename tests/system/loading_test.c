@@ -2,6 +2,7 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
+#include "client/src/system.h"
 #include "proto/base/bounds.h"
 #include "tests/system/standalone.h"
 
@@ -147,6 +148,18 @@ START_TEST(a_waiter_has_a_deadline_and_a_loader_may_outlast_its_own) {
 }
 END_TEST
 
+START_TEST(waiting_and_a_stalled_store_share_one_deadline) {
+    EXPECT(zc_share(client, NULL, 1500, &hasty), ZC_OK);
+    uint64_t started_us = system_now_us();
+    zc_bytes words[] = {zc_text("ZC.FETCH"), KEY, zc_text("LEASE"), zc_text("700")};
+    EXPECT(zc_command(client, words, COUNT_OF(words), NULL), ZC_OK);
+    zc_loader loader = loader_of(&(struct source){.meanwhile = freeze_server});
+    expect_loaded(hasty, "key", &loader, "key");
+    ck_assert_uint_lt((system_now_us() - started_us) / 1000, 700 + 1500);
+    zc_close(hasty);
+}
+END_TEST
+
 START_TEST(a_caller_takes_over_from_a_client_that_has_gone) {
     zc_client *gone = open_with((zc_options){0});
     zc_bytes words[] = {zc_text("ZC.FETCH"), KEY, zc_text("LEASE"), zc_text("600000")};
@@ -209,6 +222,7 @@ void add_tests(TCase *tests) {
     tcase_add_loop_test(
         tests, a_refresh_gives_the_new_value_or_else_the_old_also_through_a_near_cache, 0, 2);
     tcase_add_test(tests, a_waiter_has_a_deadline_and_a_loader_may_outlast_its_own);
+    tcase_add_test(tests, waiting_and_a_stalled_store_share_one_deadline);
     tcase_add_test(tests, a_caller_takes_over_from_a_client_that_has_gone);
     tcase_add_test(tests, a_value_too_large_to_store_is_returned_and_frees_the_lease);
     tcase_add_test(tests, bad_arguments_are_named_and_a_lost_value_is_no_miss);

@@ -215,7 +215,7 @@ START_TEST(a_forked_child_gets_no_copy_and_leaves_the_parent_listening) {
 }
 END_TEST
 
-START_TEST(bad_options_are_named_and_older_shorter_ones_work) {
+START_TEST(bad_options_are_named) {
     char long_prefix[MAX_PREFIX_BYTES + 2] = {0};
     memset(long_prefix, 'x', MAX_PREFIX_BYTES + 1);
     const char *prefixes[] = {long_prefix, NULL};
@@ -228,11 +228,7 @@ START_TEST(bad_options_are_named_and_older_shorter_ones_work) {
         EXPECT(zc_open(&bad[i], &near), ZC_INVALID);
         ck_assert_ptr_nonnull(strstr(zc_error(), "near_"));
     }
-    zc_options older = {offsetof(zc_options, near_max_bytes), address, .password = PASSWORD,
-                        .near_max_bytes = MIB};
-    EXPECT(zc_open(&older, &near), ZC_OK);
-    ck_assert_int_eq(read_number(KEY), 0);
-    EXPECT(zc_near_statistics(near, &(zc_near_stats){.size = sizeof(zc_near_stats)}), ZC_INVALID);
+    EXPECT(zc_near_statistics(client, &(zc_near_stats){.size = sizeof(zc_near_stats)}), ZC_INVALID);
 }
 END_TEST
 
@@ -248,5 +244,5 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, a_slow_callback_delays_no_invalidation);
     tcase_add_loop_test(tests, threads_share_the_copies_and_each_reads_its_own_writes, 0, 3);
     tcase_add_test(tests, a_forked_child_gets_no_copy_and_leaves_the_parent_listening);
-    tcase_add_test(tests, bad_options_are_named_and_older_shorter_ones_work);
+    tcase_add_test(tests, bad_options_are_named);
 }
