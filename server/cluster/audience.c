@@ -42,7 +42,10 @@ static struct hearer *hearer_for(struct partition *node, struct channel *origin,
 void audience_dismiss(struct partition *node, struct channel *origin) {
     struct slots *hearers = hearers_of(node, origin);
     struct hearer *hearer;
-    for (size_t position = 0; (hearer = slots_next(hearers, &position));) hearer_free(node, hearer);
+    for (size_t position = 0; (hearer = slots_next(hearers, &position));) {
+        if (origin) serving_note_departure(node, hearer->handle);
+        hearer_free(node, hearer);
+    }
     slots_free(hearers);
 }
 

@@ -27,7 +27,8 @@ void audience_init(struct audience *audience);
 /* The node leads no more. Its followers must have been dismissed. */
 void audience_end(struct partition *node);
 
-/* Forgets the listeners behind a channel that is closing. Their node will bring them again. */
+/* Forgets the listeners behind a channel that is closing, and cuts their leases short. If their
+ * node lives, it will bring them again. */
 void audience_dismiss(struct partition *node, struct channel *origin);
 
 /* One that `resumes` may have missed changes. */

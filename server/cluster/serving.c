@@ -19,6 +19,9 @@
 /* Bounds one turn's work after a pause has let many calls pile up. */
 enum { MAX_RESUMED_COMMANDS = 8 * MAX_BATCH_REQUESTS };
 
+/* When a follower dies, all its clients depart at once. */
+enum { DEPARTURES_PER_TURN = 128 };
+
 void serving_init(struct serving *serving) {
     *serving = (struct serving){0};
     list_init(&serving->postponed);
@@ -241,12 +244,16 @@ static void report_departures(struct partition *node) {
     struct buffer *departed = &node->serving.departed;
     if (LIKELY(departed->length == 0) || !leader_admits(node, true)) return;
     struct op_context context = begin_changes(node, NULL);
-    for (size_t i = 0; i < departed->length / sizeof context.client; i++) {
-        context.client = ((const uint64_t *)departed->bytes)[i];
+    for (size_t i = 0; i < DEPARTURES_PER_TURN && departed->length > 0; i++) {
+        departed->length -= sizeof context.client;
+        memcpy(&context.client, departed->bytes + departed->length, sizeof context.client);
         ops_client_left(&context);
     }
     end_changes(node);
-    buffer_clear(departed);
+    if (departed->length > 0)
+        node->wants_turn = true;
+    else
+        buffer_clear(departed);
 }
 
 void serving_submit(struct partition *node, struct call *call) {
