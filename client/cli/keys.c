@@ -61,11 +61,21 @@ static enum exit_status delete_named(struct cli *cli, uint64_t *deleted) {
     return *deleted ? EXIT_DONE : EXIT_ABSENT;
 }
 
+/* A load that began earlier has then either landed, where the scan finds it, or never will. */
+static zc_status overtake_loads(struct cli *cli, const char *prefix) {
+    const zc_bytes words[] = {zc_text("ZC.OVERTAKE"), zc_text(prefix)};
+    zc_result result;
+    zc_status status = zc_command(cli->client, words, COUNT_OF(words), &result);
+    zc_results_free(&result, 1);
+    return status;
+}
+
 static enum exit_status delete_by_prefix(struct cli *cli, const char *prefix, uint64_t *deleted) {
     if (!*prefix && !cli->options[OPTION_FORCE].given)
         return fail(cli, EXIT_WRONG_USE,
                     "an empty prefix matches every key; add --force to delete them all");
     struct walk walk = walk_start(prefix);
+    walk.status = overtake_loads(cli, prefix);
     while (walk.status == ZC_OK && walk_next(cli, &walk))
         walk.status = delete_keys(cli, walk.page.items, walk.page.item_count, deleted);
     return walk_end(cli, &walk);

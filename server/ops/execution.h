@@ -64,13 +64,13 @@ struct task {
     uint64_t keyspace;       /* the id of the one that it began in */
     uint64_t reserved_bytes; /* a write's share of that keyspace's */
     struct buffer lifetimes; /* MSET under a TTL rule */
-    uint64_t cursor;         /* KEYS */
+    uint64_t cursor;         /* KEYS, ZC.EVENTS and ZC.OVERTAKE */
     struct listing listing;
     struct selection *selection; /* ZC.PROCESS WHERE */
     struct columns selected_keys;
     struct query *query; /* ZC.QUERY */
     uint64_t queried_keyspace;
-    bool has_taken_effect; /* DELETE and CREATE INDEX, which may run again */
+    bool has_taken_effect; /* DELETE, CREATE INDEX and ZC.OVERTAKE, which may run again */
     struct list in_waiters;
     uint64_t sleeps_until_wall_ms;
     uint64_t awaited; /* what a sleeper waits for, in its handler's own terms */

@@ -55,7 +55,7 @@ bool script_only_reads(const struct request *request);
 handler run_lookup, run_touched;
 
 /* loading.c */
-handler run_fetch, run_fill, run_abandon;
+handler run_fetch, run_fill, run_abandon, run_overtake;
 
 /* events.c */
 handler run_events;

@@ -6,6 +6,8 @@
 /* With a call each 10 ms, every bucket has its turn within 3 s. */
 enum { SWEPT_BUCKETS = 128 };
 
+enum { EMPTY_BUCKETS_PER_WORK = 64 };
+
 /* The seed tells clusters apart, the time restarts, the client nodes, and the state the rest. */
 uint64_t leasing_new_token(struct turn *turn) {
     uint64_t *state = &turn->dataset->leases.token_state;
@@ -42,6 +44,21 @@ void leasing_end(struct turn *turn, struct lease *lease) {
 void leasing_end_all(struct turn *turn, uint64_t keyspace) {
     if (turn->dataset->leases.count)
         turn_perform(turn, &(struct effect){.kind = EFFECT_END_LEASES, .keyspace = keyspace});
+}
+
+size_t leasing_end_under(struct turn *turn, uint64_t keyspace, struct slice prefix, size_t bucket) {
+    struct leases *leases = &turn->dataset->leases;
+    while (leases->count > 0 && bucket < LEASE_BUCKETS) {
+        for (struct lease *lease = leases->buckets[bucket++], *next; lease; lease = next) {
+            next = lease->next;
+            turn->work += 1 + MIN(prefix.length, lease->key.text.length) / BYTES_PER_WORK;
+            if (lease->keyspace == keyspace && slice_starts_with(lease->key.text, prefix))
+                leasing_end(turn, lease);
+        }
+        turn->work += bucket % EMPTY_BUCKETS_PER_WORK == 0;
+        if (turn->work >= TURN_WORK) return bucket % LEASE_BUCKETS;
+    }
+    return 0;
 }
 
 void leasing_overtake(struct turn *turn, const struct keyspace *keyspace, struct slice key) {

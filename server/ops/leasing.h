@@ -25,6 +25,10 @@ void leasing_set(struct turn *turn, uint64_t keyspace, struct cache_key key,
 void leasing_end(struct turn *turn, struct lease *lease);
 void leasing_end_all(struct turn *turn, uint64_t keyspace);
 
+/* Ends those under a prefix, from `bucket` on, for as long as the turn lasts. Returns the bucket to
+ * go on from, or 0 at the end. */
+size_t leasing_end_under(struct turn *turn, uint64_t keyspace, struct slice prefix, size_t bucket);
+
 /* For overtake_load. */
 void leasing_overtake(struct turn *turn, const struct keyspace *keyspace, struct slice key);
 

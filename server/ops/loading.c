@@ -1,4 +1,4 @@
-/* ZC.FETCH, ZC.FILL and ZC.ABANDON: of all who miss a key, one loads it and the others wait. */
+/* ZC.FETCH and its companions: of all who miss a key, one loads it and the others wait. */
 #include "server/ops/arguments.h"
 #include "server/ops/decimal.h"
 #include "server/ops/entries.h"
@@ -220,4 +220,18 @@ void run_abandon(struct execution *run) {
     leasing_set(&run->turn, run->keyspace->id, run->keys[0],
                 (struct lease_terms){.ends_wall_ms = now_wall_ms + (uint64_t)missing_ms,
                                      .missed_wall_ms = now_wall_ms});
+}
+
+/* A scan cannot find a key that is being loaded, so whoever deletes by scanning sends this first.
+ */
+void run_overtake(struct execution *run) {
+    size_t bucket = *run->task ? (*run->task)->cursor : 0;
+    bucket = leasing_end_under(&run->turn, run->keyspace->id, run->args[1], bucket);
+    if (bucket == 0) {
+        reply_ok(run->reply);
+        return;
+    }
+    struct task *task = execution_postpone(run);
+    task->cursor = bucket;
+    task->has_taken_effect = true;
 }

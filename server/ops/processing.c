@@ -1,5 +1,5 @@
 /* ZC.PROCESS: one processor on one key, a list of keys or those that meet a condition, as one
- * transaction. Only the search for those takes many turns, and it changes nothing. */
+ * transaction. Only the search for those takes many turns, and it changes no entry. */
 #include "proto/base/bounds.h"
 #include "proto/base/text.h"
 #include "proto/client.pb-c.h"
@@ -214,6 +214,8 @@ static void process_selected(struct execution *run) {
             reply_error(run->reply, "ERR %s", error.text);
             return;
         }
+        /* Any value that is on its way might match, and land behind the search. */
+        leasing_end_all(&run->turn, run->keyspace->id);
     }
     if (!select_keys(run, task)) return;
     process(run,

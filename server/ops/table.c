@@ -66,6 +66,7 @@ static const struct op ops[] = {
     {NAME("dbsize"), run_dbsize, 1, SURVEY},
     {NAME("flushdb"), run_flushdb, -1, NO_KEY, WRITES},
     {NAME("flushall"), run_flushall, -1, NO_KEY, WRITES},
+    {NAME("zc.overtake"), run_overtake, 2, NO_KEY, WRITES},
     {NAME("zc.events"), run_events, -2, NO_KEY, .may_sleep = true, .needs_no_cache = true},
     {NAME("zc.dump"), run_dump, -2, NO_KEY},
     {NAME("zc.hotkeys"), run_hotkeys, -2, NO_KEY, WRITES, .only_reads = hotkeys_only_reads},

@@ -77,6 +77,26 @@ def test_clearing_the_cache_hands_the_load_to_a_waiter(shared):
         assert overtaken.call("ZC.FILL", "cleared", token, "old") == 0
 
 
+def test_deleting_by_prefix_overtakes_the_loads_and_misses_under_it(shared, lab):
+    node = shared.followers()[0]
+    with node.connect() as loader:
+        keys = ["user:1", "user:2", "users"]
+        tokens = {key: loader.call("ZC.FETCH", key, *LONG)[1] for key in keys}
+        loader.call("ZC.ABANDON", "user:2", tokens["user:2"], "MISSING", 600_000)
+        deletion = lab.run("zcache", "--nodes", node.address, "del", "--prefix", "user:")
+        assert deletion.stdout == "0\n"
+        assert [loader.call("ZC.FILL", key, tokens[key], "old") for key in keys] == [0, 0, 1]
+        assert loader.call("ZC.FETCH", "user:2")[0] == b"load"
+
+
+def test_a_processor_with_a_condition_overtakes_a_load_that_might_match(shared):
+    with shared.nodes[0].connect() as loader:
+        loader.call("ZC.PROCESSOR", "PUT", "idle", "return function() end")
+        _, token = loader.call("ZC.FETCH", "product", *LONG)
+        assert loader.call("ZC.PROCESS", "idle", "WHERE", "stock = 0") == []
+        assert loader.call("ZC.FILL", "product", token, '{"stock":0}') == 0
+
+
 def test_a_key_that_is_refreshed_ahead_never_misses(shared):
     lifetime = ("PX", 600_000)
     shared.nodes[0].call("SET", "hot", 0, *lifetime)
@@ -109,3 +129,16 @@ def test_a_failover_keeps_loads_misses_and_waiters_and_refuses_what_was_overtake
             assert [waiter.read() for waiter in waiters] == [[b"hit", b"loaded"]] * 10
         assert loader.call("MGET", *keys) == [b"loaded", b"new", None, None, None]
         assert loader.call("ZC.FETCH", "missing") == [b"none"]
+
+
+def test_a_waiter_takes_over_from_the_client_of_a_follower_that_dies(shared):
+    leader, doomed, spared = shared.roles()
+    with doomed.connect() as orphan, spared.connect() as bystander:
+        assert orphan.call("ZC.FETCH", "orphaned", *LONG)[0] == b"load"
+        assert bystander.call("ZC.FETCH", "unharmed", *LONG)[0] == b"load"
+        with fetching([leader, spared], "orphaned", 2) as waiters:
+            doomed.kill()
+            take_loader(waiters)
+        assert leader.call("ZC.FETCH", "unharmed", "NOWAIT")[0] == b"wait"
+    doomed.start()
+    shared.wait_for_sync()

@@ -85,6 +85,7 @@ static const char *const overtakers[] = {"SET k new",
                                          "SETNX k new",
                                          "ZC.RESTORE k new 0 0",
                                          "EVAL redis.call('del','k') 0",
+                                         "ZC.OVERTAKE k",
                                          "ZC.QUERY DELETE\tFROM\t0\tWHERE\tn=1"};
 
 START_TEST(a_write_or_delete_overtakes_a_load_and_a_miss_also_for_the_next_leader) {
@@ -100,6 +101,27 @@ START_TEST(a_write_or_delete_overtakes_a_load_and_a_miss_also_for_the_next_leade
     EXPECT(leader, "ZC.FETCH k", NONE);
     run(leader, "%s", overtakers[_i]);
     ck_assert_str_ne(run(leader, "ZC.FETCH k"), NONE "\r\n");
+}
+END_TEST
+
+START_TEST(overtaking_a_prefix_takes_slices_and_spares_other_keys_and_caches) {
+    enum { COUNT = 3 * TURN_WORK };
+    long long shorter = begin_load("user"), other = begin_load("cart:1");
+    for (int i = 0; i < COUNT; i++) run(leader, "ZC.FETCH user:%d", i);
+    run(leader, "ZC.CACHE CREATE c");
+    leader->cache = SLICE("c");
+    long long namesake = begin_load("user:1");
+    leader->cache = SLICE("0");
+
+    const struct slice words[] = {SLICE("ZC.OVERTAKE"), SLICE("user:")};
+    struct request request = request_of(words, COUNT_OF(words));
+    int turns = 1;
+    for (struct task *task = NULL; leader_turn(leader, &request, 1, &task) == 0;) turns++;
+    ck_assert_int_gt(turns, 3);
+    ck_assert_uint_eq(leases()->count, 3);
+    ck_assert(fills("user", shorter) && fills("cart:1", other));
+    leader->cache = SLICE("c");
+    ck_assert(fills("user:1", namesake));
 }
 END_TEST
 
@@ -339,6 +361,7 @@ void add_tests(TCase *tests) {
     tcase_add_loop_test(tests,
                         a_write_or_delete_overtakes_a_load_and_a_miss_also_for_the_next_leader, 0,
                         COUNT_OF(overtakers));
+    tcase_add_test(tests, overtaking_a_prefix_takes_slices_and_spares_other_keys_and_caches);
     tcase_add_test(tests, dropping_a_cache_wakes_its_waiters_and_spares_other_caches);
     tcase_add_test(tests,
                    what_is_rolled_back_or_explained_overtakes_nothing_and_a_script_cannot_load);
