@@ -19,9 +19,6 @@
 /* Bounds one turn's work after a pause has let many calls pile up. */
 enum { MAX_RESUMED_COMMANDS = 8 * MAX_BATCH_REQUESTS };
 
-/* When a follower dies, all its clients depart at once. */
-enum { DEPARTURES_PER_TURN = 128 };
-
 void serving_init(struct serving *serving) {
     *serving = (struct serving){0};
     list_init(&serving->postponed);
@@ -244,10 +241,9 @@ static void report_departures(struct partition *node) {
     struct buffer *departed = &node->serving.departed;
     if (LIKELY(departed->length == 0) || !leader_admits(node, true)) return;
     struct op_context context = begin_changes(node, NULL);
-    for (size_t i = 0; i < DEPARTURES_PER_TURN && departed->length > 0; i++) {
-        departed->length -= sizeof context.client;
-        memcpy(&context.client, departed->bytes + departed->length, sizeof context.client);
-        ops_client_left(&context);
+    for (size_t work = 0; departed->length > 0; departed->length -= sizeof context.client) {
+        context.client = ((const uint64_t *)(departed->bytes + departed->length))[-1];
+        if (!ops_client_left(&context, &work)) break;
     }
     end_changes(node);
     if (departed->length > 0)

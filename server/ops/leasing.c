@@ -93,16 +93,20 @@ void leasing_sweep(struct turn *turn) {
     }
 }
 
-/* Those that one turn has no time for run their full length. */
-void ops_client_left(const struct op_context *context) {
-    struct turn turn = {.dataset = context->dataset, .effects = context->effects};
+bool ops_client_left(const struct op_context *context, size_t *work) {
+    if (*work >= TURN_WORK) return false;
+    struct turn turn = {.dataset = context->dataset, .effects = context->effects, .work = *work};
     struct leases *leases = &context->dataset->leases;
+    size_t seen = 1; /* charged afterwards, so that others' leases cannot stop all progress */
     LIST_EACH (lease, leases_held_by(leases, context->client), struct lease, in_held) {
-        if (++turn.work >= TURN_WORK) return;
+        seen++;
         if (lease->terms.holder != context->client || !lease_is_current(leases, lease)) continue;
+        if (++turn.work >= TURN_WORK) return false;
         struct lease_terms terms = lease->terms;
         terms.holder = 0;
         terms.ends_wall_ms = MIN(terms.ends_wall_ms, context->now_wall_ms + ORPHANED_LEASE_MS);
         perform_setting(&turn, lease->keyspace, lease->key, terms);
     }
+    *work = turn.work + seen;
+    return true;
 }

@@ -43,8 +43,9 @@ uint64_t ops_sleeps_until_wall_ms(const struct task *task);
 /* An unfinished command has had no effect, but for a few that are safe to run again. */
 bool ops_has_taken_effect(const struct task *task);
 
-/* The connection `context->client`, which ran a row that `may_sleep`, has gone. */
-void ops_client_left(const struct op_context *context);
+/* The connection `context->client`, which ran a row that `may_sleep`, has gone.
+ * The calls of one turn share `work`, from 0. False if it has run out: call again next turn. */
+bool ops_client_left(const struct op_context *context, size_t *work);
 
 /* The error for a command that nobody knows. */
 void ops_refuse_unknown(const struct request *request, struct reply *reply);

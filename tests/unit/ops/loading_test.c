@@ -170,11 +170,15 @@ END_TEST
 
 START_TEST(a_connection_that_goes_cuts_only_its_own_leases) {
     long long token = begin_load("a");
-    begin_load("b");
     leader->context.client = 1 + HOLDER_BUCKETS;
     begin_load("c");
+    for (int i = 0; i < TURN_WORK; i++) run(leader, "ZC.FETCH theirs:%d", i);
     leader->context.client = 1;
-    ops_client_left(&leader->context);
+    for (int i = 0; i < TURN_WORK; i++) run(leader, "ZC.FETCH ours:%d", i);
+    begin_load("b");
+    int turns = 1;
+    while (!ops_client_left(&leader->context, &(size_t){0})) ck_assert_int_lt(++turns, 10);
+    ck_assert_int_gt(turns, 1);
     leader_wait(leader, ORPHANED_LEASE_MS);
     ck_assert(fills("a", token));
     begin_load("b");
