@@ -11,6 +11,23 @@ uint64_t system_now_us(void) {
     return (uint64_t)now.tv_sec * 1000000 + (uint64_t)now.tv_nsec / 1000;
 }
 
+/* A reading stands until the cycle counter, which runs at well over 100 MHz, has moved on. A
+ * counter that was reset counts as that too. */
+uint64_t system_now_or_later_us(void) {
+#ifdef __x86_64__
+    enum { REUSE_CYCLES = 10000, REUSE_US = 100 };
+    static _Thread_local struct { uint64_t cycles, until_us; } reading;
+    uint64_t cycles = __builtin_ia32_rdtsc();
+    if (cycles - reading.cycles >= REUSE_CYCLES) {
+        reading.cycles = cycles;
+        reading.until_us = system_now_us() + REUSE_US;
+    }
+    return reading.until_us;
+#else
+    return system_now_us();
+#endif
+}
+
 struct timespec system_monotonic_after(uint64_t wait_us) {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);

@@ -10,7 +10,10 @@
 /* CLOCK_BOOTTIME, so that a near cache's copies age while the machine is suspended. */
 uint64_t system_now_us(void);
 
-/* For a timed wait, whose clock falls behind that one whenever the machine is suspended. */
+/* Never behind that clock, and at most 100 us ahead. In quick succession it costs less. */
+uint64_t system_now_or_later_us(void);
+
+/* For a timed wait, whose clock falls behind those whenever the machine is suspended. */
 struct timespec system_monotonic_after(uint64_t wait_us);
 
 /* Fills at most 256 bytes, well enough for a secret. */

@@ -183,10 +183,9 @@ static zc_status check_call(const zc_client *client, const zc_op *ops, size_t co
     return ZC_OK;
 }
 
-static struct client_job make_job(const zc_client *client, const zc_op *ops, zc_result *results,
-                                  size_t count, uint64_t now_us) {
-    return (struct client_job){ops, results, count, client->cache,
-                               .deadline_us = now_us + client->timeout_ms * 1000};
+static uint64_t time_left_us(const zc_client *client, uint64_t spent_us) {
+    uint64_t timeout_us = client->timeout_ms * 1000;
+    return timeout_us - MIN(spent_us, timeout_us);
 }
 
 static zc_status summarize(const zc_result *results, size_t count) {
@@ -207,11 +206,11 @@ zc_status client_run_step(zc_client *client, const zc_op *ops, size_t count, zc_
     }
     if (count == 0) return ZC_OK;
 
-    uint64_t now_us = system_now_us();
-    struct client_job job = make_job(client, ops, results, count, now_us);
-    if (client->near && near_serve(client->near, &job, now_us)) return ZC_OK;
+    struct client_job job = {ops, results, count, .cache = client->cache};
+    if (client->near && near_serve(client->near, &job, system_now_or_later_us())) return ZC_OK;
 
-    job.deadline_us -= MIN(spent_us, job.deadline_us - now_us);
+    uint64_t now_us = system_now_us();
+    job.deadline_us = now_us + time_left_us(client, spent_us);
     struct submission submission = {.job = job};
     int cancellation = defer_cancellation();
     hub_run(client->hub, &submission, now_us);
@@ -247,9 +246,12 @@ zc_status zc_submit(zc_client *client, const zc_op *ops, size_t count, zc_callba
     if (!submission) return fail_for_resources();
     const zc_op *copies = translate_copy(ops, count, (char *)submission + own_size);
     uint64_t now_us = system_now_us();
-    *submission = (struct submission){
-        make_job(client, copies, (zc_result *)(submission + 1), count, now_us),
-        .account = &client->account, .done = done, .context = context, .size = size};
+    *submission = (struct submission){{copies, (zc_result *)(submission + 1), count, client->cache,
+                                       .deadline_us = now_us + time_left_us(client, 0)},
+                                      .account = &client->account,
+                                      .done = done,
+                                      .context = context,
+                                      .size = size};
     struct client_job *job = &submission->job;
     if (client->near && !near_serve(client->near, job, now_us)) near_hold(client->near, job);
 

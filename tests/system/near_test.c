@@ -215,6 +215,15 @@ START_TEST(a_forked_child_gets_no_copy_and_leaves_the_parent_listening) {
 }
 END_TEST
 
+START_TEST(the_clock_of_a_hit_is_never_behind) {
+    for (unsigned i = 0; i < 100000; i++) {
+        if (i % 1000 == 0) usleep(i / 200);
+        uint64_t before_us = system_now_us(), hit_us = system_now_or_later_us();
+        if (hit_us < before_us || hit_us > system_now_us() + 100) ck_abort_msg("in round %u", i);
+    }
+}
+END_TEST
+
 START_TEST(bad_options_are_named) {
     char long_prefix[MAX_PREFIX_BYTES + 2] = {0};
     memset(long_prefix, 'x', MAX_PREFIX_BYTES + 1);
@@ -244,5 +253,6 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, a_slow_callback_delays_no_invalidation);
     tcase_add_loop_test(tests, threads_share_the_copies_and_each_reads_its_own_writes, 0, 3);
     tcase_add_test(tests, a_forked_child_gets_no_copy_and_leaves_the_parent_listening);
+    tcase_add_test(tests, the_clock_of_a_hit_is_never_behind);
     tcase_add_test(tests, bad_options_are_named);
 }
