@@ -30,6 +30,7 @@ struct tracker {
     const struct columns *effects;
     size_t seen_numbers, seen_bytes;
     struct tracked_client *author;
+    size_t told_bytes; /* since tracker_begin */
 };
 
 struct tracker *tracker_open(uint64_t hash_seed, uint64_t max_bytes) {
@@ -85,9 +86,9 @@ static void set_prefixes(struct tracker *tracker, const struct tracked_client *c
         tracker->prefixes_by_length[prefix.text.length] += holds ? 1 : UINT32_MAX;
     }
     tracker->prefix_length_count = 0;
-    for (uint16_t length = 0; length <= MAX_PREFIX_BYTES; length++)
+    for (size_t length = 0; length <= MAX_PREFIX_BYTES; length++)
         if (tracker->prefixes_by_length[length])
-            tracker->prefix_lengths[tracker->prefix_length_count++] = length;
+            tracker->prefix_lengths[tracker->prefix_length_count++] = (uint16_t)length;
 }
 
 static void forget_client(struct tracker *tracker, struct tracked_client *client) {
@@ -137,10 +138,12 @@ static void tell_holders(struct tracker *tracker, const struct entry *entry, str
         struct tracked_client *client = slots_find(&tracker->clients, holder.handle);
         if (!client || (client == author && client->interest.ignores_own)) continue;
         if (holder.group == 0 && !client->interest.by_keys) continue;
-        uint64_t numbers[] = {holder.group, key.length};
-        notices_merge(&client->news, false,
-                      (struct columns_reader){numbers, COUNT_OF(numbers), key, false});
         mark_news(tracker, client);
+        if (client->news.all) continue;
+        uint64_t numbers[] = {holder.group, key.length};
+        tracker->told_bytes += sizeof numbers + key.length;
+        notices_merge(&client->news, tracker->told_bytes > MAX_FAN_OUT_BYTES,
+                      (struct columns_reader){numbers, COUNT_OF(numbers), key, false});
     }
 }
 
@@ -188,6 +191,7 @@ void tracker_begin(struct tracker *tracker, const struct columns *effects,
                    struct tracked_client *author) {
     tracker->effects = effects;
     tracker->author = author;
+    tracker->told_bytes = 0;
     mark_seen(tracker);
 }
 

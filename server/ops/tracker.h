@@ -10,6 +10,10 @@
 
 #define DEFAULT_TRACKING_BYTES (64 * MIB)
 
+/* What one batch may tell all clients together, which grows as keys times clients. Past it, those
+ * who have more to hear are told to drop every copy. */
+#define MAX_FAN_OUT_BYTES (16 * MIB)
+
 struct tracker;
 
 /* A zeroed one wants nothing. */

@@ -132,10 +132,39 @@ START_TEST(reported_hits_count_for_hot_keys_and_eviction) {
     leader_close(leader);
 }
 
+START_TEST(a_batch_that_would_tell_too_much_voids_all_copies_instead) {
+    enum { CROWD = 400, KEY_BYTES = 900, KEYS = 100 };
+    static struct tracked_client crowd[CROWD];
+    begin(MIB, (struct cache_settings){0});
+    struct interest interest = {0};
+    columns_put_bytes(&interest.prefixes, SLICE("0"));
+    for (size_t i = 0; i < CROWD; i++) tracker_set_interest(tracker, &crowd[i], &interest);
+    columns_free(&interest.prefixes);
+    track_keys(&clients[0], false);
+    run_as(&clients[0], "GET unchanged");
+
+    tracker_begin(tracker, &leader->effects, NULL);
+    for (int i = 0; i < KEYS; i++) run(leader, "SET %0*d 1", KEY_BYTES, i);
+    tracker_end(tracker);
+    for (size_t i = 0; i < CROWD; i++) {
+        ck_assert(crowd[i].news.all);
+        notices_clear(&crowd[i].news);
+    }
+    ck_assert_str_eq(take_news(&clients[0]), "");
+
+    run_as(NULL, "SET 0 1");
+    for (size_t i = 0; i < CROWD; i++) {
+        ck_assert_str_eq(take_news(&crowd[i]), "1:0 ");
+        tracker_set_interest(tracker, &crowd[i], &(struct interest){0});
+    }
+    end();
+}
+
 void add_tests(TCase *tests) {
     tcase_add_test(tests, announces_the_first_change_after_each_read);
     tcase_add_test(tests, a_client_that_ignores_its_writes_still_hears_what_they_evict);
     tcase_add_test(tests, announces_every_change_under_a_prefix);
+    tcase_add_test(tests, a_batch_that_would_tell_too_much_voids_all_copies_instead);
     tcase_add_loop_test(tests, no_copy_goes_stale_unannounced, 0, 3);
     tcase_add_test(tests, reported_hits_count_for_hot_keys_and_eviction);
 }
