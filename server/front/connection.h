@@ -26,6 +26,8 @@ struct front {
     struct list spare_workspaces; /* the most recently used is last */
     size_t spare_count, fewest_spare_since_trim;
 
+    int64_t encodings[3]; /* settings that only tune Valkey's encodings */
+
     struct front_stats {
         uint64_t started_boot_us;
         uint64_t open_connections, accepted_connections, rejected_connections;

@@ -12,6 +12,7 @@ struct front *front_open(const struct front_config *config, struct partition *pa
     struct front *front = must_allocate_zeroed(1, sizeof *front);
     front->config = *config;
     front->partition = partition;
+    memcpy(front->encodings, (int64_t[]){512, 64, -2}, sizeof front->encodings);
     front->stats.started_boot_us = now.boot_us;
     budget_init(&front->budget,
                 config->max_buffer_bytes ? config->max_buffer_bytes : CLIENT_BUFFER_BYTES);

@@ -33,6 +33,10 @@ void local_client_setinfo(struct context *context);
 void local_client_id(struct context *context);
 void greeting_reset(struct connection *connection);
 
+/* settings.c */
+void local_config_get(struct context *context);
+void local_config_set(struct context *context);
+
 /* tracking.c */
 void local_client_tracking(struct context *context);
 void local_client_caching(struct context *context);

@@ -1,14 +1,9 @@
 #include "server/front/info.h"
 
-#include <ctype.h>
 #include <inttypes.h>
 #include <limits.h>
 
 #include "server/front/local.h"
-#include "server/ops/decimal.h"
-#include "server/ops/glob.h"
-
-#define EVICTION_POLICY "allkeys-lru"
 
 struct report {
     const struct front *front;
@@ -144,48 +139,4 @@ void info_report(const struct front *front, const struct slice *sections, size_t
     }
     reply_text(reply, buffer_slice(&report.text));
     buffer_free(&report.text);
-}
-
-static bool matches_any(const char *name, const struct slice *patterns, size_t count) {
-    for (size_t i = 0; i < count; i++) {
-        char lowered[128];
-        size_t length = patterns[i].length;
-        if (length > sizeof lowered) continue;
-        for (size_t k = 0; k < length; k++)
-            lowered[k] = (char)tolower((unsigned char)patterns[i].bytes[k]);
-        if (glob_match((struct slice){lowered, length}, slice_of(name)).verdict == GLOB_MATCHES)
-            return true;
-    }
-    return false;
-}
-
-void info_settings(const struct front *front, const struct slice *patterns, size_t pattern_count,
-                   struct reply *reply) {
-    const struct setting {
-        const char *name, *text; /* no text for a number */
-        uint64_t number;
-    } settings[] = {
-        {"appendonly", .text = "no"},
-        {"cluster-enabled", .text = "no"},
-        {"databases", .number = NUMBERED_CACHES},
-        {"maxclients", .number = front->config.max_clients},
-        {"maxmemory", .number = front->config.max_memory},
-        {"maxmemory-policy", .text = EVICTION_POLICY},
-        {"port", .number = front->config.port},
-        {"proto-max-bulk-len", .number = MAX_VALUE_BYTES},
-        {"save", .text = ""},
-        {"timeout", .number = 0},
-    };
-    const struct setting *matches[COUNT_OF(settings)];
-    size_t count = 0;
-    for (size_t i = 0; i < COUNT_OF(settings); i++)
-        if (matches_any(settings[i].name, patterns, pattern_count)) matches[count++] = &settings[i];
-
-    reply_map(reply, count);
-    for (size_t i = 0; i < count; i++) {
-        char digits[MAX_DECIMAL_BYTES + 1];
-        *decimal_write_unsigned(digits, matches[i]->number) = '\0';
-        reply_bytes(reply, slice_of(matches[i]->name));
-        reply_bytes(reply, slice_of(matches[i]->text ? matches[i]->text : digits));
-    }
 }

@@ -3,10 +3,8 @@
 
 #include "server/front/connection.h"
 
+#define EVICTION_POLICY "allkeys-lru"
+
 /* INFO: the named sections, or all. */
 void info_report(const struct front *front, const struct slice *sections, size_t section_count,
                  struct instant now, struct reply *reply);
-
-/* CONFIG GET: the settings that match any of the glob patterns. */
-void info_settings(const struct front *front, const struct slice *patterns, size_t pattern_count,
-                   struct reply *reply);

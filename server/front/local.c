@@ -94,8 +94,17 @@ static void run_info(struct context *context) {
                 context->reply);
 }
 
-static void run_config_get(struct context *context) {
-    info_settings(context->connection->front, context->args, context->arg_count, context->reply);
+/* There are no functions: FUNCTION LOAD is refused. */
+static void run_function_flush(struct context *context) {
+    if (context->arg_count == 0 || slice_is_word(context->args[0], "sync") ||
+        slice_is_word(context->args[0], "async"))
+        reply_ok(context->reply);
+    else
+        reply_error(context->reply, "ERR FUNCTION FLUSH only supports SYNC|ASYNC option");
+}
+
+static void run_empty_list(struct context *context) {
+    reply_array(context->reply, 0);
 }
 
 static void run_cluster_status(struct context *context) {
@@ -143,7 +152,10 @@ static const struct local {
     {"client", "trackinginfo", 0, 0, RESP_ONLY, local_client_trackinginfo},
     {"subscribe", NULL, 1, MAX_COMMAND_ARGS, RESP_ONLY | WHILE_LISTENING, local_subscribe},
     {"unsubscribe", NULL, 0, MAX_COMMAND_ARGS, RESP_ONLY | WHILE_LISTENING, local_unsubscribe},
-    {"config", "get", 1, MANY, 0, run_config_get},
+    {"config", "get", 1, MANY, 0, local_config_get},
+    {"config", "set", 2, 2, 0, local_config_set},
+    {"function", "flush", 0, 1, 0, run_function_flush},
+    {"function", "list", 0, 3, 0, run_empty_list},
     {"info", NULL, 0, MANY, 0, run_info},
     {"zc.status", NULL, 0, 0, 0, run_cluster_status},
     {"zc.reset", NULL, 0, 1, 0, run_cluster_reset},
