@@ -98,10 +98,16 @@ static bool must_put_off(struct connection *connection, const struct call *call)
            !budget_admit(budget, &connection->share);
 }
 
+static bool put_off_reply(struct connection *connection, struct call *call) {
+    if (LIKELY(!must_put_off(connection, call))) return false;
+    columns_free(&call->reply.columns);
+    call->reply.columns = (struct columns){0};
+    return true;
+}
+
 static size_t take_reply(struct connection *connection, struct call *call, struct instant now) {
-    if (must_put_off(connection, call)) {
-        columns_free(&call->reply.columns);
-        call->reply.columns = (struct columns){0};
+    if (connection->workspace->reply_was_put_off || put_off_reply(connection, call)) {
+        connection->workspace->reply_was_put_off = false;
         return ROUND_WORK;
     }
     connection->tracking.excepts_next = false;
@@ -238,8 +244,8 @@ bool connection_run(struct connection *connection, struct instant now) {
 
     size_t made_bytes =
         output_length(workspace) - output_before + columns_size(&workspace->call.reply.columns);
-    bool put_off_reply = connection->share.held_back && !was_held_back;
-    return put_off_reply || taken_bytes + made_bytes >= HEAVY_RUN_BYTES;
+    bool has_put_off = connection->share.held_back && !was_held_back;
+    return has_put_off || taken_bytes + made_bytes >= HEAVY_RUN_BYTES;
 }
 
 static bool wants_input(const struct connection *connection) {
@@ -266,6 +272,13 @@ static size_t held_bytes(const struct connection *connection) {
     return input->window.length + input->spooled_bytes + word_bytes +
            columns_size(&workspace->call.reply.columns) + output_length(workspace) +
            connection->sending_bytes + columns_size(&workspace->notices.keys);
+}
+
+void connection_weigh_reply(struct connection *connection) {
+    struct workspace *workspace = connection->workspace;
+    if (LIKELY(columns_size(&workspace->call.reply.columns) < LARGE_SHARE_BYTES)) return;
+    workspace->reply_was_put_off = put_off_reply(connection, &workspace->call);
+    budget_charge(&connection->front->budget, &connection->share, held_bytes(connection));
 }
 
 /* Only a client that has just sent more is held back. One that has stopped must be seen to stall.

@@ -55,6 +55,7 @@ struct workspace {
     struct job job;
     enum { CALL_UNUSED, CALL_IN_FLIGHT, CALL_FINISHED } call_state;
     struct call call; /* its reply also serves the commands that are answered here */
+    bool reply_was_put_off;
     struct buffer output[OUTPUT_PARTS];
     struct notices notices; /* not yet in the output */
 
@@ -123,6 +124,9 @@ struct connection {
 struct workspace *workspace_take(struct connection *connection);
 void workspace_give_back(struct connection *connection);
 void connection_free(struct connection *connection);
+
+/* Charges a finished call's reply at once, as many may finish before their connections run. */
+void connection_weigh_reply(struct connection *connection);
 
 static inline struct workspace *workspace_of(struct connection *connection) {
     return connection->workspace ? connection->workspace : workspace_take(connection);

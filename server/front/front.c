@@ -107,6 +107,7 @@ void workspace_give_back(struct connection *connection) {
     workspace->parser = (struct resp_parser){0};
     workspace->job.batch.count = workspace->job.done = 0;
     workspace->call_state = CALL_UNUSED;
+    workspace->reply_was_put_off = false;
     workspace->call.batch = (struct batch){0};
     workspace->outage = (struct outage){0};
 
@@ -161,7 +162,10 @@ void *connection_call_finished(struct call *call) {
     struct workspace *workspace = CONTAINER_OF(call, struct workspace, call);
     struct connection *connection = workspace->connection;
     workspace->call_state = CALL_FINISHED;
-    if (!connection->closed) return connection->host;
-    connection_free(connection);
-    return NULL;
+    if (connection->closed) {
+        connection_free(connection);
+        return NULL;
+    }
+    connection_weigh_reply(connection);
+    return connection->host;
 }

@@ -370,6 +370,30 @@ START_TEST(above_the_bound_a_large_reply_waits_its_turn_and_a_small_one_does_not
 }
 END_TEST
 
+START_TEST(waiters_that_wake_together_keep_within_the_bound_and_all_get_the_value) {
+    start((struct rig_options){.max_buffer_bytes = 3 * MIB});
+    struct client waiters[20];
+    ask(&other, "ZC.FETCH large\r\n");
+    for (size_t i = 0; i < COUNT_OF(waiters); i++) {
+        waiters[i] = client_open(&rig);
+        ck_assert_str_eq(ask(&waiters[i], "ZC.FETCH large\r\n"), "");
+    }
+    store_large(&other, MIB);
+    size_t reply_bytes = 0;
+    for (size_t i = 0; i < COUNT_OF(waiters); i++)
+        reply_bytes += columns_size(&waiters[i].connection->workspace->call.reply.columns);
+    ck_assert_uint_gt(reply_bytes, MIB);
+    ck_assert_uint_lt(reply_bytes, 6 * MIB);
+    do
+        for (size_t i = 0; i < COUNT_OF(waiters); i++) client_serve(&waiters[i]);
+    while (front_next_due(rig.front, rig.now));
+    for (size_t i = 0; i < COUNT_OF(waiters); i++) {
+        ck_assert_uint_eq(occurrences(heard(&waiters[i]), "v"), MIB);
+        client_close(&waiters[i]);
+    }
+}
+END_TEST
+
 START_TEST(a_run_that_moves_many_bytes_says_so) {
     start((struct rig_options){0});
     store_large(&other, MIB);
@@ -407,6 +431,7 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, a_large_command_is_dropped_only_when_it_stalls);
     tcase_add_test(tests, above_the_bound_the_largest_stalled_client_goes_and_one_held_back_stays);
     tcase_add_test(tests, above_the_bound_a_large_reply_waits_its_turn_and_a_small_one_does_not);
+    tcase_add_test(tests, waiters_that_wake_together_keep_within_the_bound_and_all_get_the_value);
     tcase_add_test(tests, a_run_that_moves_many_bytes_says_so);
     tcase_add_test(tests, a_client_too_many_is_told_so);
 }
