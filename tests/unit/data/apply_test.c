@@ -9,8 +9,8 @@ static const char zeros[MAX_KEY_BYTES + 1];
 START_TEST(a_record_with_one_bad_effect_changes_nothing) {
     struct slice huge = {must_allocate_zeroed(MAX_VALUE_BYTES + 1, 1), MAX_VALUE_BYTES + 1};
     const struct effect bad[] = {
-        {.kind = EFFECT_SET_TOUCHES + 1},
-        {.kind = EFFECT_RESET_TOUCHES + 1},
+        {.kind = EFFECT_FOUND - 1}, /* no kind has these two numbers */
+        {.kind = EFFECT_STORE_PROGRAM - 1},
         {.kind = EFFECT_DROP},
         {.kind = EFFECT_DEFINE, .keyspace = 1, .value = SLICE("not a definition")},
         {.kind = EFFECT_CLEAR, .keyspace = MAX_CACHES},
