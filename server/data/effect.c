@@ -7,10 +7,14 @@ enum { KIND_BITS = 8 };
 /* Added to a delete's cause, unless a client asked for it, this stands in place of the kind. */
 enum { REMOVAL_KINDS = 5 };
 
+/* Added to the kind of a put or a load that writes a hash. */
+enum { HASH_KINDS = 16 };
+
 struct effect effect_of_entry(uint64_t cache_id, const struct cache *cache,
                               const struct entry *entry, enum cache_end end) {
     return (struct effect){
         .kind = EFFECT_LOAD,
+        .is_hash = entry_is_hash(entry),
         .keyspace = cache_id,
         .key.text = entry_key(entry),
         .value = entry_value(entry),
@@ -20,6 +24,7 @@ struct effect effect_of_entry(uint64_t cache_id, const struct cache *cache,
 
 void effect_write(const struct effect *effect, struct columns *columns) {
     unsigned kind = effect->removal ? REMOVAL_KINDS + effect->removal : effect->kind;
+    if (effect->is_hash) kind += HASH_KINDS;
     columns_put_number(columns, effect->keyspace << KIND_BITS | kind);
     if (effect_has_key(effect)) columns_put_bytes(columns, effect->key.text);
     if (effect_has_value(effect)) columns_put_bytes(columns, effect->value);
@@ -164,6 +169,8 @@ static bool read_fields(struct columns_reader *reader, struct effect *effect) {
 bool effect_read(struct columns_reader *reader, struct effect *effect) {
     uint64_t head = columns_take_number(reader);
     unsigned kind = head % (1 << KIND_BITS);
+    effect->is_hash = kind == HASH_KINDS + EFFECT_PUT || kind == HASH_KINDS + EFFECT_LOAD;
+    if (effect->is_hash) kind -= HASH_KINDS;
     bool has_cause = kind > REMOVAL_KINDS && kind <= REMOVAL_KINDS + REMOVAL_EVICTION;
     effect->kind = has_cause ? EFFECT_DELETE : (enum effect_kind)kind;
     effect->removal = has_cause ? (enum removal_cause)(kind - REMOVAL_KINDS) : REMOVAL_ASKED;

@@ -17,6 +17,7 @@ enum effect_kind {
     EFFECT_SET_TOUCHES = 5,    /* key, touches */
     EFFECT_SET_LEASE = 8,      /* key, and the lease's terms; these two change no entry */
     EFFECT_END_LEASE = 9,      /* key */
+    /* The put and the load of a hash are written as 16 and 19. */
 
     /* Kinds from here on have no key. */
     EFFECT_FOUND = 64,   /* hash_seed, version, last_serial: the first that a blank dataset takes */
@@ -38,6 +39,7 @@ enum removal_cause { REMOVAL_ASKED, REMOVAL_EXPIRY, REMOVAL_EVICTION };
 struct effect {
     enum effect_kind kind;
     enum removal_cause removal; /* why an EFFECT_DELETE deletes */
+    bool is_hash;               /* the type that a put or a load writes */
     uint64_t keyspace;
     struct cache_key key;
     struct slice value;
@@ -93,14 +95,17 @@ bool effects_visit_invalidations(struct columns_reader effects, invalidation_vis
 /* For effect_apply. */
 void effect_apply_to_caches(const struct effect *effect, struct dataset *dataset);
 
+static inline struct content effect_content(const struct effect *effect) {
+    return (struct content){effect->key, effect->value, effect->expires_wall_ms, effect->is_hash};
+}
+
 /* For effect_apply. False, with nothing done, if the effect is nothing to the indexes. */
 __attribute__((always_inline)) static inline bool
 effect_apply_to_indexed(const struct effect *effect, struct indexes *indexes) {
     if (effect->kind == EFFECT_PUT)
-        indexes_put(indexes, effect->key, effect->value, effect->expires_wall_ms);
+        indexes_write(indexes, effect_content(effect), NULL);
     else if (effect->kind == EFFECT_LOAD)
-        indexes_load(indexes, effect->key, effect->value, effect->expires_wall_ms,
-                     effect->standing);
+        indexes_write(indexes, effect_content(effect), &effect->standing);
     else if (effect->kind == EFFECT_DELETE && effect->entry)
         indexes_remove(indexes, effect->entry);
     else if (effect->kind == EFFECT_RETIME && effect->entry)
@@ -121,10 +126,12 @@ __attribute__((always_inline)) static inline void effect_apply(const struct effe
     const struct keyspace *keyspace = dataset->by_slot[slot_of(effect->keyspace)];
     if (UNLIKELY(keyspace->indexes) && effect_apply_to_indexed(effect, keyspace->indexes)) return;
     struct cache *cache = keyspace->cache;
-    if (effect->kind == EFFECT_PUT)
+    if (effect->kind == EFFECT_PUT && !effect->is_hash)
         cache_put(cache, effect->key, effect->value, effect->expires_wall_ms);
+    else if (effect->kind == EFFECT_PUT)
+        cache_write(cache, effect_content(effect), NULL);
     else if (effect->kind == EFFECT_LOAD)
-        cache_load(cache, effect->key, effect->value, effect->expires_wall_ms, effect->standing);
+        cache_write(cache, effect_content(effect), &effect->standing);
     else if (effect->kind == EFFECT_SET_LEASE)
         leases_set(dataset, effect->keyspace, effect->key, effect->lease);
     else if (effect->kind == EFFECT_END_LEASE)

@@ -25,3 +25,7 @@ void reclaim_entry(struct turn *turn, struct keyspace *keyspace, struct entry *e
         keyspace->counters.evictions++;
     remove_entry(turn, keyspace, entry, has_expired ? REMOVAL_EXPIRY : REMOVAL_EVICTION);
 }
+
+void refuse_type(struct execution *run) {
+    reply_error(run->reply, "WRONGTYPE Operation against a key holding the wrong kind of value");
+}

@@ -62,15 +62,28 @@ static inline struct entry *read_entry(struct execution *run, const struct cache
     return entry;
 }
 
-/* Creates or overwrites, and touches. room.h says what must come before and after. */
-static inline void put_entry(struct execution *run, const struct cache_key *key, struct slice value,
-                             uint64_t expires_wall_ms) {
+/* The WRONGTYPE error. */
+void refuse_type(struct execution *run);
+
+/* Creates or overwrites, and touches. room.h says what must come before and after. The value may be
+ * another entry's. */
+__attribute__((always_inline)) static inline void put_typed_entry(struct execution *run,
+                                                                  const struct cache_key *key,
+                                                                  struct slice value, bool is_hash,
+                                                                  uint64_t expires_wall_ms) {
     overtake_load(&run->turn, run->keyspace, key->text);
     turn_perform(&run->turn, &(struct effect){.kind = EFFECT_PUT,
+                                              .is_hash = is_hash,
                                               .keyspace = run->keyspace->id,
                                               .key = *key,
                                               .value = value,
                                               .expires_wall_ms = expires_wall_ms});
+}
+
+/* The same for a string. */
+static inline void put_entry(struct execution *run, const struct cache_key *key, struct slice value,
+                             uint64_t expires_wall_ms) {
+    put_typed_entry(run, key, value, false, expires_wall_ms);
 }
 
 /* Deletes `entry`, which is the key's, or NULL: a load of the key is overtaken either way. */

@@ -15,6 +15,7 @@
 /* How to take one change back. */
 struct step {
     enum effect_kind kind;
+    bool is_hash;
     struct keyspace *keyspace;
     uint64_t key_hash;
     size_t text_offset, key_length, value_length;
@@ -80,6 +81,7 @@ bool transaction_note(struct transaction *transaction, const struct effect *effe
         step.expires_wall_ms = entry_expires_wall_ms(old);
         step.standing =
             (struct standing){cache_generation(cache, old), cache_touches(cache, old), HOT_END};
+        step.is_hash = entry_is_hash(old);
         if (step.kind == EFFECT_LOAD) value = entry_value(old);
     }
 
@@ -151,6 +153,7 @@ static void end(struct transaction *transaction) {
 
 static void take_back(struct dataset *dataset, const struct step *step) {
     struct effect effect = {.kind = step->kind,
+                            .is_hash = step->is_hash,
                             .keyspace = step->keyspace->id,
                             .key = key_of(&dataset->undo, step),
                             .expires_wall_ms = step->expires_wall_ms,

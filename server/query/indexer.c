@@ -69,40 +69,27 @@ static void fill_row(struct indexes *indexes, uint32_t row, const struct documen
         column_set(&indexes->each[i].column, &indexes->dictionary, row, &document->values[i]);
 }
 
-/* The key and the value may lie in an entry that the write moves, so neither is read after it.
- * `standing` is NULL for a put. */
-static void write_entry(struct indexes *indexes, struct cache_key key, struct slice value,
-                        uint64_t expires_wall_ms, const struct standing *standing) {
-    uint32_t row = roster_find(indexes->rows.roster, key);
+/* The key and the value may lie in an entry that the write moves, so neither is read after it. */
+void indexes_write(struct indexes *indexes, struct content content,
+                   const struct standing *standing) {
+    uint32_t row = roster_find(indexes->rows.roster, content.key);
     if (row == NO_NUMBER) {
         struct buffer *copy = &indexes->indexer->key;
         copy->length = 0;
-        buffer_append(copy, key.text);
-        key.text = buffer_slice(copy);
+        buffer_append(copy, content.key.text);
+        content.key.text = buffer_slice(copy);
     } else {
         for (size_t i = 0; i < indexes->count; i++) column_prefetch(&indexes->each[i].column, row);
     }
     struct document document;
-    read_document(indexes, value, &document);
+    read_document(indexes, content.value, &document);
 
-    if (standing)
-        cache_load(indexes->cache, key, value, expires_wall_ms, *standing);
-    else
-        cache_put(indexes->cache, key, value, expires_wall_ms);
+    cache_write(indexes->cache, content, standing);
 
-    if (row == NO_NUMBER) row = roster_enter(indexes->rows.roster, cache_find(indexes->cache, key));
-    fill_row(indexes, row, &document, expires_wall_ms);
+    if (row == NO_NUMBER)
+        row = roster_enter(indexes->rows.roster, cache_find(indexes->cache, content.key));
+    fill_row(indexes, row, &document, content.expires_wall_ms);
     update_charge(indexes);
-}
-
-void indexes_put(struct indexes *indexes, struct cache_key key, struct slice value,
-                 uint64_t expires_wall_ms) {
-    write_entry(indexes, key, value, expires_wall_ms, NULL);
-}
-
-void indexes_load(struct indexes *indexes, struct cache_key key, struct slice value,
-                  uint64_t expires_wall_ms, struct standing standing) {
-    write_entry(indexes, key, value, expires_wall_ms, &standing);
 }
 
 void indexes_set_expiry(struct indexes *indexes, struct entry *entry, uint64_t expires_wall_ms) {

@@ -27,10 +27,8 @@ struct indexes *indexes_define(struct indexer *indexer, struct indexes *indexes,
 void indexes_close(struct indexes *indexes);
 
 /* An indexed cache is changed only through these, which do as the store's functions do. */
-void indexes_put(struct indexes *indexes, struct cache_key key, struct slice value,
-                 uint64_t expires_wall_ms);
-void indexes_load(struct indexes *indexes, struct cache_key key, struct slice value,
-                  uint64_t expires_wall_ms, struct standing standing);
+void indexes_write(struct indexes *indexes, struct content content,
+                   const struct standing *standing);
 void indexes_set_expiry(struct indexes *indexes, struct entry *entry, uint64_t expires_wall_ms);
 void indexes_remove(struct indexes *indexes, struct entry *entry);
 void indexes_clear(struct indexes *indexes);

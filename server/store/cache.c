@@ -157,13 +157,6 @@ static void account(struct cache *cache, const struct entry *entry, int sign) {
     order_count(&cache->order, entry->rank, cost, sign);
 }
 
-/* What a put or a load writes. */
-struct content {
-    struct cache_key key;
-    struct slice value;
-    uint64_t expires_wall_ms;
-};
-
 static uint32_t create(struct pool *pool, const struct content *content) {
     return entry_create(&pool->slabs, &pool->blobs, content->key, content->value,
                         content->expires_wall_ms);
@@ -177,6 +170,7 @@ static inline struct entry *insert(struct cache *cache, const struct content *co
     entry->cache_id = cache->id % CACHE_IDS;
     entry->touches = cache->touches.base & STAMP_MASK;
     entry->rank = rank % RANKS;
+    entry->is_hash = content->is_hash;
     order_link(&cache->order, entry, handle, end);
     account(cache, entry, +1);
     table_insert(&cache->table, content->key.hash, handle);
@@ -215,14 +209,13 @@ static inline void overwrite(struct cache *cache, uint32_t *place, const struct 
     struct entry *entry = entry_at(&pool->slabs, *place);
     if (content->expires_wall_ms < entry_expires_wall_ms(entry))
         table_note_expiry(&cache->table, content->key.hash, content->expires_wall_ms);
+    entry->is_hash = content->is_hash;
     if (!entry_overwrite(entry, content->value, content->expires_wall_ms))
         entry_destroy(&pool->slabs, &pool->blobs, replace(cache, place, create(pool, content)));
 }
 
-void cache_put(struct cache *cache, struct cache_key key, struct slice value,
-               uint64_t expires_wall_ms) {
-    struct content content = {key, value, expires_wall_ms};
-    uint32_t *place = table_find(&cache->table, key);
+__attribute__((always_inline)) static inline void put(struct cache *cache, struct content content) {
+    uint32_t *place = table_find(&cache->table, content.key);
     if (place) {
         cache_touch(cache, entry_at(&cache->pool->slabs, *place));
         overwrite(cache, place, &content);
@@ -230,16 +223,14 @@ void cache_put(struct cache *cache, struct cache_key key, struct slice value,
         bool has_nursery = cache->policy.is_generational || cache->order.oldest_in_nursery;
         struct entry *entry = insert(cache, &content, has_nursery ? NURSERY : TRIAL, HOT_END);
         add_touch(cache, entry);
-        if (cache->policy.is_generational) generations_welcome(cache, entry, key.hash);
+        if (cache->policy.is_generational) generations_welcome(cache, entry, content.key.hash);
     }
     if (pool_has_grown(cache->pool)) pool_offset_growth(cache->pool);
 }
 
-void cache_load(struct cache *cache, struct cache_key key, struct slice value,
-                uint64_t expires_wall_ms, struct standing standing) {
-    struct content content = {key, value, expires_wall_ms};
+static void load(struct cache *cache, struct content content, struct standing standing) {
     enum rank rank = generations_rank(cache->policy.is_generational ? standing.generation : 0);
-    uint32_t *place = table_find(&cache->table, key);
+    uint32_t *place = table_find(&cache->table, content.key);
     if (place) {
         struct entry *entry = entry_at(&cache->pool->slabs, *place);
         entry->hits = 0;
@@ -254,6 +245,23 @@ void cache_load(struct cache *cache, struct cache_key key, struct slice value,
             entry->is_straggler = cache->order.has_stragglers = true;
     }
     if (pool_has_grown(cache->pool)) pool_offset_growth(cache->pool);
+}
+
+void cache_put(struct cache *cache, struct cache_key key, struct slice value,
+               uint64_t expires_wall_ms) {
+    put(cache, (struct content){key, value, expires_wall_ms, false});
+}
+
+void cache_load(struct cache *cache, struct cache_key key, struct slice value,
+                uint64_t expires_wall_ms, struct standing standing) {
+    load(cache, (struct content){key, value, expires_wall_ms, false}, standing);
+}
+
+void cache_write(struct cache *cache, struct content content, const struct standing *standing) {
+    if (standing)
+        load(cache, content, *standing);
+    else
+        put(cache, content);
 }
 
 void cache_set_expiry(struct cache *cache, struct entry *entry, uint64_t expires_wall_ms) {

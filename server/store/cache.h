@@ -116,6 +116,16 @@ struct standing {
 void cache_load(struct cache *cache, struct cache_key key, struct slice value,
                 uint64_t expires_wall_ms, struct standing standing);
 
+struct content {
+    struct cache_key key;
+    struct slice value;
+    uint64_t expires_wall_ms;
+    bool is_hash;
+};
+
+/* Those two write strings. This writes either type: it loads, or with no standing it puts. */
+void cache_write(struct cache *cache, struct content content, const struct standing *standing);
+
 /* Does not count as a use. Gaining or losing an expiry time changes the entry's cost. */
 void cache_set_expiry(struct cache *cache, struct entry *entry, uint64_t expires_wall_ms);
 
@@ -205,6 +215,8 @@ uint64_t cache_touches_version(const struct cache *cache);
 
 struct slice entry_key(const struct entry *entry);
 struct slice entry_value(const struct entry *entry);
+/* If so, hash.h reads its value. Otherwise it is a string. */
+bool entry_is_hash(const struct entry *entry);
 uint64_t entry_expires_wall_ms(const struct entry *entry);
 
 /* The accounted bytes of an entry, with its share of the table. A put adds entry_cost_of its

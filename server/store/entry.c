@@ -78,6 +78,10 @@ struct slice entry_value(const struct entry *entry) {
     return (struct slice){field_text(fields.value, fields.lengths.value), fields.lengths.value};
 }
 
+bool entry_is_hash(const struct entry *entry) {
+    return entry->is_hash;
+}
+
 uint64_t entry_expires_wall_ms(const struct entry *entry) {
     uint64_t expires_wall_ms = EXPIRES_NEVER;
     if (entry->has_expiry) memcpy(&expires_wall_ms, entry + 1, sizeof expires_wall_ms);
