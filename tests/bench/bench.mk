@@ -2,10 +2,11 @@ BENCH_DRIVERS := $(addprefix $(OUT)/tests/bench/,cacheload batchload watchload c
 TEST_PROGRAMS += $(BENCH_DRIVERS)
 
 $(OUT)/tests/bench/caller $(OUT)/tests/bench/nearload: LIBS += -lhiredis
+$(OUT)/tests/bench/cacheload: $(OUT)/obj/tests/bench/template.o
 $(BENCH_DRIVERS): $(OUT)/tests/bench/%: $(OUT)/obj/tests/bench/%.o $(OUT)/obj/tests/bench/driver.o \
 		$(OUT)/obj/client/cli/latency.o $(OUT)/core.a
 	@mkdir -p $(@D)
-	$(LINK) $^ $(LIBS) -o $@
+	$(LINK) $(filter %.o,$^) $(OUT)/core.a $(LIBS) -o $@
 
 BENCH_PYTHON = ZCACHE_BUILD=$(OUT) PYTHONPATH=tests/system:tests/faults /usr/bin/python3 -B
 

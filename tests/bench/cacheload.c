@@ -9,20 +9,19 @@
 #include <sys/epoll.h>
 #include <unistd.h>
 
-#include "proto/base/buffer.h"
-#include "tests/bench/driver.h"
+#include "tests/bench/template.h"
 
 enum { PATIENCE_MS = 10000, FRAMING_BYTES = 200 };
 
-/* A message that gets a key's number patched in, at up to two offsets. Zero means nowhere. */
-struct pattern {
-    struct buffer text;
-    size_t key_at, value_at;
+#define MISS SLICE("$-1\r\n")
+
+struct exchange {
+    struct template request, reply;
 };
 
 struct request {
-    uint64_t key;
-    bool is_set;
+    struct exchange *exchange;
+    uint64_t keys[TEMPLATE_KEYS];
 };
 
 struct connection {
@@ -40,53 +39,25 @@ struct generator {
     struct tally tally;
     int poller;
     uint64_t random_state, filled;
-    struct pattern get, set, hit, miss, stored;
+    struct exchange get, set, given;
 };
 
-static void add_word(struct pattern *pattern, const char *word) {
-    buffer_printf(&pattern->text, "$%zu\r\n%s\r\n", strlen(word), word);
+static struct exchange exchange_of(const char *request, const char *reply,
+                                   const struct settings *settings) {
+    return (struct exchange){template_of_request(request, settings),
+                             template_of_reply(reply, settings)};
 }
 
-static void add_key(struct pattern *pattern) {
-    char *key = key_new();
-    add_word(pattern, key);
-    pattern->key_at = pattern->text.length - strlen("\r\n") - DIGITS;
-    free(key);
-}
-
-static void add_value(struct pattern *pattern, const struct settings *settings) {
-    char *value = value_new(settings);
-    add_word(pattern, value);
-    pattern->value_at = pattern->text.length - strlen("\r\n") - settings->value_bytes;
-    free(value);
-}
-
-static void make_patterns(struct generator *generator) {
+static void make_exchanges(struct generator *generator) {
     const struct settings *settings = &generator->run.settings;
-    buffer_printf(&generator->get.text, "*2\r\n");
-    add_word(&generator->get, "GET");
-    add_key(&generator->get);
-
-    buffer_printf(&generator->set.text, "*%d\r\n", settings->expires_wall_ms ? 5 : 3);
-    add_word(&generator->set, "SET");
-    add_key(&generator->set);
-    add_value(&generator->set, settings);
-    if (settings->expires_wall_ms) {
-        char when[24];
-        snprintf(when, sizeof when, "%" PRIu64, settings->expires_wall_ms);
-        add_word(&generator->set, "PXAT");
-        add_word(&generator->set, when);
-    }
-
-    add_value(&generator->hit, settings);
-    buffer_printf(&generator->miss.text, "$-1\r\n");
-    buffer_printf(&generator->stored.text, "+OK\r\n");
-}
-
-static struct slice patched(struct pattern *pattern, uint64_t key) {
-    if (pattern->key_at) write_digits(pattern->text.bytes + pattern->key_at, key);
-    if (pattern->value_at) write_digits(pattern->text.bytes + pattern->value_at, key);
-    return buffer_slice(&pattern->text);
+    struct buffer set = {0};
+    buffer_printf(&set, "SET {key0} {value0}");
+    if (settings->expires_wall_ms) buffer_printf(&set, " PXAT %" PRIu64, settings->expires_wall_ms);
+    generator->set = exchange_of(set.bytes, "+OK", settings);
+    buffer_free(&set);
+    generator->get = exchange_of("GET {key0}", "{value0}", settings);
+    if (settings->request)
+        generator->given = exchange_of(settings->request, settings->reply, settings);
 }
 
 static void watch(struct generator *generator, struct connection *connection, int change) {
@@ -106,26 +77,30 @@ static void flush(struct generator *generator, struct connection *connection) {
     if (connection->blocked != was_blocked) watch(generator, connection, EPOLL_CTL_MOD);
 }
 
+static struct exchange *next_exchange(struct generator *generator) {
+    const struct settings *settings = &generator->run.settings;
+    if (settings->request) return &generator->given;
+    return settings->fill || pick_set(settings, &generator->random_state) ? &generator->set
+                                                                          : &generator->get;
+}
+
 static bool next_request(struct generator *generator, struct request *request) {
     const struct settings *settings = &generator->run.settings;
-    if (settings->fill) {
-        if (generator->filled == settings->key_count) return false;
-        *request = (struct request){settings->first_key + generator->filled++, true};
-    } else {
-        request->key = pick_key(settings, &generator->random_state);
-        request->is_set = pick_set(settings, &generator->random_state);
-    }
+    if (settings->fill && generator->filled >= settings->key_count) return false;
+    request->exchange = next_exchange(generator);
+    for (size_t i = 0; i < MAX(request->exchange->request.key_count, 1); i++)
+        request->keys[i] = settings->fill ? settings->first_key + generator->filled++
+                                          : pick_key(settings, &generator->random_state);
     return true;
 }
 
 /* Returns false if nothing is left to send. */
 static bool send_batch(struct generator *generator, struct connection *connection) {
     connection->sent = connection->answered = connection->out.length = connection->out_done = 0;
-    struct request request;
-    while (connection->sent < generator->run.settings.depth && next_request(generator, &request)) {
-        buffer_append(&connection->out,
-                      patched(request.is_set ? &generator->set : &generator->get, request.key));
-        connection->requests[connection->sent++] = request;
+    for (; connection->sent < generator->run.settings.depth; connection->sent++) {
+        struct request *request = &connection->requests[connection->sent];
+        if (!next_request(generator, request)) break;
+        buffer_append(&connection->out, template_fill(&request->exchange->request, request->keys));
     }
     connection->started_ns = latency_now_ns();
     if (connection->sent) flush(generator, connection);
@@ -133,16 +108,15 @@ static bool send_batch(struct generator *generator, struct connection *connectio
 }
 
 /* Returns false if the reply is not whole yet. A wrong one ends the program. */
-static bool take_reply(struct generator *generator, struct request request, struct slice *input) {
-    if (input->length < strlen("$-")) return false;
-    bool missed = !request.is_set && slice_starts_with(*input, SLICE("$-"));
-    struct pattern *pattern = missed ? &generator->miss : &generator->hit;
-    struct slice expected = patched(request.is_set ? &generator->stored : pattern, request.key);
-    if (memcmp(input->bytes, expected.bytes, MIN(input->length, expected.length)) != 0)
-        die("wrong reply: %.*s", (int)MIN(input->length, 80), input->bytes);
-    if (input->length < expected.length) return false;
-
-    *input = slice_after(*input, expected.length);
+static bool take_reply(struct generator *generator, const struct request *request,
+                       struct slice *input) {
+    bool may_miss = request->exchange == &generator->get;
+    if (may_miss && input->length < MISS.length) return false;
+    bool missed = may_miss && slice_starts_with(*input, MISS);
+    if (missed)
+        *input = slice_after(*input, MISS.length);
+    else if (!template_take_reply(&request->exchange->reply, request->keys, input))
+        return false;
     generator->tally.operations++;
     generator->tally.misses += missed;
     return true;
@@ -151,14 +125,15 @@ static bool take_reply(struct generator *generator, struct request request, stru
 /* Returns true once the whole batch is answered. */
 static bool read_replies(struct generator *generator, struct connection *connection) {
     const struct settings *settings = &generator->run.settings;
-    size_t room = settings->depth * (settings->value_bytes + FRAMING_BYTES);
+    size_t room = settings->depth *
+                  (MAX(settings->value_bytes, generator->given.reply.text.length) + FRAMING_BYTES);
     ssize_t count = read(connection->socket, buffer_reserve(&connection->in, room), room);
     if (count <= 0) die("the server closed a connection");
     connection->in.length += (size_t)count;
 
     struct slice input = buffer_slice(&connection->in);
     while (connection->answered < connection->sent &&
-           take_reply(generator, connection->requests[connection->answered], &input))
+           take_reply(generator, &connection->requests[connection->answered], &input))
         connection->answered++;
     buffer_consume(&connection->in, connection->in.length - input.length);
     return connection->answered == connection->sent;
@@ -192,7 +167,7 @@ static void open_connection(struct generator *generator, struct connection *conn
 int main(int argument_count, char **arguments) {
     struct generator generator = {.run.settings = settings_read(argument_count, arguments),
                                   .poller = epoll_create1(0)};
-    make_patterns(&generator);
+    make_exchanges(&generator);
     size_t count = generator.run.settings.connections, busy = 0;
     struct connection *connections = must_allocate_zeroed(count, sizeof *connections);
     for (size_t i = 0; i < count; i++) open_connection(&generator, &connections[i]);

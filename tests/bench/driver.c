@@ -38,6 +38,8 @@ static void read_option(struct settings *settings, int letter, const char *text)
     if (letter == 'p') settings->ports = text;
     if (letter == 'P') settings->pids = text;
     if (letter == 'm') settings->method = text;
+    if (letter == 'T') settings->request = text;
+    if (letter == 'R') settings->reply = text;
     if (letter == 'f') settings->fill = true;
     for (size_t i = 0; i < COUNT_OF(numbers); i++) {
         if (numbers[i].letter != letter) continue;
@@ -55,10 +57,11 @@ struct settings settings_read(int count, char **arguments) {
                                 .connections = 32,
                                 .clients = 1,
                                 .depth = 32};
-    for (int letter; (letter = getopt(count, arguments, "p:P:t:k:o:v:w:c:d:x:m:i:l:f")) != -1;)
+    for (int letter; (letter = getopt(count, arguments, "p:P:t:k:o:v:w:c:d:x:m:i:l:T:R:f")) != -1;)
         read_option(&settings, letter, optarg);
     if (!settings.ports || !settings.key_count || settings.value_bytes < DIGITS ||
-        !settings.connections || !settings.clients || !settings.depth)
+        !settings.connections || !settings.clients || !settings.depth ||
+        !settings.request != !settings.reply)
         die("tests/bench/driver.h lists the options");
 
     sigset_t blocked;

@@ -20,6 +20,8 @@ LETTERS = {
     "method": "m",
     "pause_us": "i",
     "pids": "P",
+    "reply": "R",
+    "request": "T",
     "set_percent": "w",
     "value_bytes": "v",
 }
