@@ -7,6 +7,7 @@
 
 struct dataset *dataset_open(void) {
     struct dataset *dataset = must_allocate_zeroed(1, sizeof *dataset);
+    dataset->tunables = DEFAULT_TUNABLES;
     dataset->pool = pool_open();
     dataset->indexer = indexer_open(dataset->pool);
     dataset->rule_engine = rule_engine_new();
@@ -46,6 +47,7 @@ void dataset_discard(struct dataset *dataset) {
     while (dataset->keyspace_count > 0)
         keyspace_drop(dataset, dataset->by_name[dataset->keyspace_count - 1]);
     for (size_t kind = 0; kind < PROGRAM_KINDS; kind++) programs_clear(&dataset->programs[kind]);
+    dataset->tunables = DEFAULT_TUNABLES;
     dataset->founded = false;
     dataset->definitions_version = 0;
 }
@@ -113,6 +115,10 @@ struct cache_view dataset_cache_at(const struct dataset *dataset, size_t index) 
 
 struct cache_view dataset_cache_by_id(const struct dataset *dataset, uint64_t id) {
     return view_of(keyspace_by_id(dataset, id));
+}
+
+int64_t dataset_tunable(const struct dataset *dataset, enum tunable tunable) {
+    return dataset->tunables.of[tunable];
 }
 
 struct cache_settings dataset_default_settings(const struct dataset *dataset) {

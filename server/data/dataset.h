@@ -3,6 +3,7 @@
 #pragma once
 
 #include "proto/base/columns.h"
+#include "server/data/tunables.h"
 
 enum { MAX_CACHES = 1024, NUMBERED_CACHES = 16 };
 enum { DEFAULT_KEYSPACE = 0 }; /* the id of `default` */
@@ -63,6 +64,8 @@ bool dataset_tidy(struct dataset *dataset);
 bool dataset_tick(struct dataset *dataset, uint64_t now_boot_ms);
 
 struct dataset_stats dataset_stats(const struct dataset *dataset);
+
+int64_t dataset_tunable(const struct dataset *dataset, enum tunable tunable);
 
 /* Those of the cache `default`. */
 struct cache_settings dataset_default_settings(const struct dataset *dataset);

@@ -67,6 +67,10 @@ void effect_write(const struct effect *effect, struct columns *columns) {
         columns_put_bytes(columns, effect->key.text);
         if (effect->kind == EFFECT_STORE_PROGRAM) columns_put_bytes(columns, effect->value);
         break;
+    case EFFECT_TUNE:
+        columns_put_number(columns, effect->tuning.tunable);
+        columns_put_number(columns, (uint64_t)effect->tuning.value);
+        break;
     case EFFECT_SET_LEASE:
         columns_put_number(columns, effect->lease.token);
         columns_put_number(columns, effect->lease.holder);
@@ -123,6 +127,13 @@ static bool read_lease(struct columns_reader *reader, struct lease_terms *terms)
     return terms->ends_wall_ms <= INT64_MAX;
 }
 
+static bool read_tuning(struct columns_reader *reader, struct effect *effect) {
+    uint64_t tunable = columns_take_number(reader);
+    effect->tuning.tunable = (enum tunable)tunable;
+    effect->tuning.value = (int64_t)columns_take_number(reader);
+    return tunable < TUNABLE_COUNT;
+}
+
 static bool read_fields(struct columns_reader *reader, struct effect *effect) {
     switch (effect->kind) {
     case EFFECT_PUT:
@@ -153,6 +164,8 @@ static bool read_fields(struct columns_reader *reader, struct effect *effect) {
     case EFFECT_STORE_PROGRAM:
     case EFFECT_DROP_PROGRAM:
         return read_program(reader, effect);
+    case EFFECT_TUNE:
+        return read_tuning(reader, effect);
     case EFFECT_SET_LEASE:
         return read_lease(reader, &effect->lease);
     case EFFECT_END_LEASE:
@@ -212,6 +225,7 @@ bool effects_visit_invalidations(struct columns_reader effects, invalidation_vis
         case EFFECT_STORE_PROGRAM:
         case EFFECT_DROP_PROGRAM:
         case EFFECT_DROP_SCRIPTS:
+        case EFFECT_TUNE:
             continue;
         }
         visit(context, &invalidation);
@@ -267,6 +281,9 @@ void effect_apply_to_caches(const struct effect *effect, struct dataset *dataset
         break;
     case EFFECT_DROP_SCRIPTS:
         programs_clear(&dataset->programs[PROGRAM_SCRIPT]);
+        break;
+    case EFFECT_TUNE:
+        dataset->tunables.of[effect->tuning.tunable] = effect->tuning.value;
         break;
     default: /* effect_apply does those that have a key */
         break;

@@ -32,6 +32,7 @@ enum effect_kind {
     EFFECT_STORE_PROGRAM = 80, /* program_kind, version, name, and the source as the value */
     EFFECT_DROP_PROGRAM = 81,  /* program_kind, version, name */
     EFFECT_DROP_SCRIPTS = 82,  /* nothing */
+    EFFECT_TUNE = 83,          /* tuning */
 };
 
 enum removal_cause { REMOVAL_ASKED, REMOVAL_EXPIRY, REMOVAL_EVICTION };
@@ -53,6 +54,10 @@ struct effect {
             enum program_kind program_kind;
         };
         uint64_t expected_count;
+        struct {
+            enum tunable tunable;
+            int64_t value;
+        } tuning;
         struct lease_terms lease;
     };
     /* What it acts on, if it has a key and no value. Whoever applies the effect finds it first. */

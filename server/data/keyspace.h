@@ -57,6 +57,7 @@ struct dataset {
     uint64_t sizes[2 * MAX_CACHES]; /* a tournament: see keyspace_note_size */
     struct programs programs[PROGRAM_KINDS];
     struct leases leases;
+    struct tunables tunables;
 
     /* This node's own: effects do not carry these, and dataset_discard leaves them. */
     struct rule_engine *rule_engine;

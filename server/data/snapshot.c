@@ -8,10 +8,19 @@
 
 enum { MAX_STEPS = 64 }; /* bounds a slice of a table that is mostly empty */
 
+static void write_tunables(const struct dataset *dataset, struct columns *effects) {
+    for (enum tunable tunable = 0; tunable < TUNABLE_COUNT; tunable++) {
+        struct effect effect = {.kind = EFFECT_TUNE,
+                                .tuning = {tunable, dataset->tunables.of[tunable]}};
+        if (effect.tuning.value != DEFAULT_TUNABLES.of[tunable]) effect_write(&effect, effects);
+    }
+}
+
 /* A cache that is defined after this reaches the copy through the log, with all its entries. So it
  * does no harm if it takes the slot of a dropped one that the cursor is in. */
 static void write_definitions(const struct dataset *dataset, struct columns *effects) {
     dataset_write_definitions(dataset, effects);
+    write_tunables(dataset, effects);
     programs_write(&dataset->programs[PROGRAM_SCRIPT], PROGRAM_SCRIPT, effects);
     KEYSPACES_EACH (keyspace, dataset) {
         struct effect presize = {.kind = EFFECT_PRESIZE,
