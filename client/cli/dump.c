@@ -1,5 +1,6 @@
 /* The command dump. load_json.c reads its lines back. */
 #include "client/cli/commands.h"
+#include "client/cli/hash_json.h"
 #include "client/cli/output.h"
 #include "client/cli/walk.h"
 
@@ -7,7 +8,10 @@ static void write_line(struct buffer *out, zc_entry entry) {
     struct json_writer *json = json_writer_new(out);
     json_begin_object(json);
     json_bytes(json_key(json, "key"), entry.key);
-    json_bytes(json_key(json, "value"), entry.value);
+    if (entry.hash)
+        json_hash(json_key(json, "fields"), entry.hash);
+    else
+        json_bytes(json_key(json, "value"), entry.value);
     json_key(json, "expires_unix_ms");
     if (entry.expires_unix_ms)
         json_unsigned(json, entry.expires_unix_ms);

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "client/cli/commands.h"
+#include "client/cli/hash_json.h"
 #include "client/cli/input.h"
 #include "client/cli/output.h"
 #include "proto/base/bounds.h"
@@ -28,14 +29,42 @@ static enum exit_status fail_absent(struct cli *cli, const char *why) {
     return fail(cli, EXIT_ABSENT, "%s: \"%s\"", why, text_excerpt(slice_of(cli->words[0])).text);
 }
 
+/* Reads a string or a hash. Another client may change the key's type between two tries. */
+static zc_status get_any(struct cli *cli, zc_result *result) {
+    enum { MAX_TRIES = 8 };
+    for (int tries = 1;; tries++) {
+        zc_op op = {.kind = tries % 2 ? ZC_GET : ZC_GET_FIELDS, .key = key_of(cli)};
+        zc_status status = zc_run(cli->client, &op, result);
+        if (status != ZC_REFUSED || tries == MAX_TRIES ||
+            !slice_starts_with(slice_of_bytes(result->bytes), SLICE("WRONGTYPE")))
+            return status;
+        zc_results_free(result, 1);
+    }
+}
+
+static void print_hash(struct cli *cli, const zc_result *hash) {
+    if (cli->json) {
+        json_hash(begin_answer(cli, "fields"), hash);
+        json_end_object(cli->json);
+        return;
+    }
+    /* Escaped in a pipe too, or a value could pass for several fields. */
+    for (size_t i = 0; i < hash->item_count; i++) {
+        text_append_escaped(&cli->out, slice_of_bytes(hash->items[i].bytes));
+        buffer_append(&cli->out, i % 2 ? SLICE("\n") : SLICE("\t"));
+    }
+}
+
 enum exit_status run_get(struct cli *cli) {
     zc_result value;
-    zc_status status = zc_get(cli->client, key_of(cli), &value);
+    zc_status status = get_any(cli, &value);
     if (status != ZC_OK && status != ZC_NOT_FOUND) {
         zc_results_free(&value, 1);
         return fail_call(cli, status);
     }
-    if (cli->json) {
+    if (value.item_count) {
+        print_hash(cli, &value);
+    } else if (cli->json) {
         begin_answer(cli, "value");
         if (status == ZC_OK)
             json_bytes(cli->json, value.bytes);

@@ -2,10 +2,10 @@
 #include <inttypes.h>
 #include <nettle/base64.h>
 
+#include "client/cli/hash_json.h"
 #include "client/cli/load.h"
 #include "proto/base/bounds.h"
 #include "proto/base/text.h"
-#include "proto/json/records.h"
 
 /* In a dump, a control character takes six bytes. */
 #define MAX_DUMP_LINE_BYTES (6 * (MAX_KEY_BYTES + MAX_VALUE_BYTES) + KIB)
@@ -64,8 +64,7 @@ static bool decode_base64(const char *text, struct buffer *out) {
            base64_decode_final(&decoder);
 }
 
-/* Reads what json_bytes wrote. The bytes may lie in `room`. */
-static bool read_bytes(const struct json_field *field, struct buffer *room, zc_bytes *bytes) {
+bool load_read_bytes(const struct json_field *field, struct buffer *room, zc_bytes *bytes) {
     *bytes = (zc_bytes){field->text.bytes, field->text.length};
     if (field->kind == JSON_FIELD_STRING) return true;
     struct json_value *object = json_parse(field->text);
@@ -88,12 +87,33 @@ static bool read_number(const struct json_field *field, uint64_t most, uint64_t 
 
 enum { KEY, VALUE, EXPIRY, GENERATION, DUMP_FIELDS };
 
+struct entry_room {
+    struct buffer key, value;
+    struct columns fields;
+};
+
+static bool read_words(const struct json_field *hash, struct entry_room *room, zc_op *op) {
+    if (hash->kind != JSON_FIELD_OTHER || !read_hash(hash->text, &room->fields)) return false;
+    struct columns_reader fields = columns_read(&room->fields);
+    op->word_count = fields.number_count;
+    zc_bytes *words = (zc_bytes *)buffer_extend(&room->value, op->word_count * sizeof *words);
+    for (size_t i = 0; i < op->word_count; i++) {
+        struct slice word = columns_take_bytes(&fields);
+        words[i] = (zc_bytes){word.bytes, word.length};
+    }
+    op->words = words;
+    return true;
+}
+
 /* Returns what is wrong, or NULL. */
-static const char *read_entry(const struct json_field *const *fields, struct buffer *rooms,
+static const char *read_entry(const struct json_field *const *fields, struct entry_room *room,
                               zc_op *op) {
     uint64_t generation;
-    if (!read_bytes(fields[KEY], &rooms[KEY], &op->key) ||
-        !read_bytes(fields[VALUE], &rooms[VALUE], &op->value))
+    if (op->kind == ZC_RESTORE_HASH && !read_words(fields[VALUE], room, op))
+        return "a dump's fields are an object, or a list of {\"field\", \"value\"}, with at least "
+               "one field; each name and value is text or {\"base64\": \"...\"}";
+    if (!load_read_bytes(fields[KEY], &room->key, &op->key) ||
+        (op->kind == ZC_RESTORE && !load_read_bytes(fields[VALUE], &room->value, &op->value)))
         return "a dump's key and value are each text or {\"base64\": \"...\"}";
     if (fields[EXPIRY]->kind != JSON_FIELD_NULL &&
         !(read_number(fields[EXPIRY], INT64_MAX, &op->expires_unix_ms) && op->expires_unix_ms))
@@ -104,20 +124,22 @@ static const char *read_entry(const struct json_field *const *fields, struct buf
 }
 
 static bool take_entry(void *context, const struct json_record *record) {
-    static const char *const names[] = {"key", "value", "expires_unix_ms", "generation"};
     struct load *load = context;
     const struct json_field *fields[DUMP_FIELDS] = {0};
+    bool is_hash = find_field(record, "fields", true, &fields[VALUE]);
+    const char *names[] = {"key", is_hash ? "fields" : "value", "expires_unix_ms", "generation"};
     for (size_t i = 0; i < DUMP_FIELDS; i++) {
         find_field(record, names[i], true, &fields[i]);
         if (!fields[i] || record->field_count != DUMP_FIELDS) return reject_fields(load, record);
     }
-    struct buffer rooms[2] = {0};
-    zc_op op = {.kind = ZC_RESTORE};
-    const char *fault = read_entry(fields, rooms, &op);
+    struct entry_room room = {0};
+    zc_op op = {.kind = is_hash ? ZC_RESTORE_HASH : ZC_RESTORE};
+    const char *fault = read_entry(fields, &room, &op);
     bool taken =
         fault ? load_reject(load, record->line, "%s", fault) : load_store(load, record->line, &op);
-    buffer_free(&rooms[KEY]);
-    buffer_free(&rooms[VALUE]);
+    buffer_free(&room.key);
+    buffer_free(&room.value);
+    columns_free(&room.fields);
     return taken;
 }
 

@@ -31,15 +31,21 @@ static bool send_batch(struct upload *upload) {
     if (upload->failed_line || count == 0) return !upload->failed_line;
 
     const char *at = upload->bytes.bytes;
+    zc_bytes *word = (zc_bytes *)upload->words.bytes;
     for (zc_op *op = upload->ops; op < upload->ops + count; op++) {
         op->key.data = at;
         op->value.data = at + op->key.length;
         at += op->key.length + op->value.length;
+        op->words = word;
+        for (size_t i = 0; i < op->word_count; i++, word++) {
+            word->data = at;
+            at += word->length;
+        }
     }
     memcpy(upload->sent_lines, upload->lines, count * sizeof *upload->lines);
     bool sent = zc_submit(upload->client, upload->ops, count, count_results, upload) == ZC_OK;
     if (!sent) note_failure(upload, upload->lines[0], zc_error());
-    upload->bytes.length = 0;
+    upload->bytes.length = upload->words.length = 0;
     return sent;
 }
 
@@ -47,6 +53,10 @@ bool upload_add(struct upload *upload, const zc_op *op, uint64_t line) {
     buffer_reserve(&upload->bytes, op->key.length + op->value.length);
     buffer_append(&upload->bytes, (struct slice){op->key.data, op->key.length});
     buffer_append(&upload->bytes, (struct slice){op->value.data, op->value.length});
+    for (size_t i = 0; i < op->word_count; i++) {
+        buffer_append(&upload->bytes, (struct slice){op->words[i].data, op->words[i].length});
+        *(zc_bytes *)buffer_extend(&upload->words, sizeof(zc_bytes)) = op->words[i];
+    }
     upload->lines[upload->count] = line;
     upload->ops[upload->count++] = *op;
     return (upload->count < UPLOAD_BATCH && upload->bytes.length < MIB) || send_batch(upload);
@@ -56,4 +66,5 @@ void upload_finish(struct upload *upload) {
     send_batch(upload);
     zc_wait(upload->client);
     buffer_free(&upload->bytes);
+    buffer_free(&upload->words);
 }

@@ -19,10 +19,11 @@ struct upload {
     zc_op ops[UPLOAD_BATCH];
     uint64_t lines[UPLOAD_BATCH], sent_lines[UPLOAD_BATCH];
     size_t count;
-    struct buffer bytes; /* the keys and values of `ops`, in turn */
+    struct buffer bytes; /* the keys, values and words of `ops`, in turn */
+    struct buffer words; /* of zc_bytes */
 };
 
-/* Copies a ZC_SET or a ZC_RESTORE. Returns false once an earlier one is known to have failed. */
+/* Copies a set or a restore. Returns false once an earlier one is known to have failed. */
 bool upload_add(struct upload *upload, const zc_op *op, uint64_t line);
 
 /* Sends the rest, waits for every answer, and frees the memory. */

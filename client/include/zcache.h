@@ -19,7 +19,7 @@ extern "C" {
 /* Only ZC_OK and ZC_MAYBE_APPLIED can mean that the data changed. */
 typedef enum {
     ZC_OK,
-    ZC_NOT_FOUND,     /* no such key */
+    ZC_NOT_FOUND,     /* no such key, or field */
     ZC_UNMET,         /* the condition of a set did not hold */
     ZC_INVALID,       /* a bad argument; nothing was sent */
     ZC_REFUSED,       /* the cluster answered with an error, such as "OOM ..." */
@@ -119,7 +119,16 @@ typedef enum {
     ZC_QUERY_RESET,     /*                             the same; then they start afresh          */
     ZC_QUERY_THRESHOLD, /* amount (ms)                 the same, with this threshold from now on */
 
-    ZC_GET_WITH_TTL /* key: as ZC_GET, and integer: ms, -1 for none */
+    ZC_GET_WITH_TTL, /* key: as ZC_GET, and integer: ms, -1 for none */
+
+    /* On a hash. Here `words` are fields and their values in turn. */
+    ZC_GET_FIELD,       /* key, field          bytes, or ZC_NOT_FOUND                 */
+    ZC_GET_FIELDS,      /* key                 items: a map of all; or ZC_NOT_FOUND   */
+    ZC_SET_FIELD,       /* key, field, value   integer: 1 if the field is new         */
+    ZC_SET_FIELDS,      /* key, words          integer: how many are new              */
+    ZC_DELETE_FIELD,    /* key, field          may be ZC_NOT_FOUND                    */
+    ZC_INCREMENT_FIELD, /* key, field, amount  integer: the new value                 */
+    ZC_RESTORE_HASH     /* as ZC_RESTORE, with `words` in place of `value`            */
 } zc_kind;
 
 typedef struct {
@@ -132,6 +141,7 @@ typedef struct {
     size_t word_count;
     uint64_t expires_unix_ms; /* 0 means never */
     unsigned generation;
+    zc_bytes field;
 } zc_op;
 
 typedef enum { ZC_NIL, ZC_TEXT, ZC_ERROR, ZC_INTEGER, ZC_BYTES, ZC_ARRAY, ZC_MAP } zc_type;
@@ -174,6 +184,9 @@ zc_status zc_get(zc_client *client, zc_bytes key, zc_result *value);
 zc_status zc_set(zc_client *client, zc_bytes key, zc_bytes value, uint64_t ttl_ms);
 zc_status zc_delete(zc_client *client, zc_bytes key);
 zc_status zc_increment(zc_client *client, zc_bytes key, int64_t amount, int64_t *value);
+zc_status zc_get_field(zc_client *client, zc_bytes key, zc_bytes field, zc_result *value);
+zc_status zc_get_fields(zc_client *client, zc_bytes key, zc_result *map);
+zc_status zc_set_field(zc_client *client, zc_bytes key, zc_bytes field, zc_bytes value);
 zc_status zc_command(zc_client *client, const zc_bytes *words, size_t count, zc_result *result);
 
 /* ---- The near cache ---- */
@@ -254,6 +267,7 @@ typedef struct {
     zc_bytes key, value;
     uint64_t expires_unix_ms; /* 0 means never */
     unsigned generation;
+    const zc_result *hash; /* NULL for a string; its items are fields and their values in turn */
 } zc_entry;
 
 /* Each borrows one item of a result. At or past `item_count`, it is all zeros. */

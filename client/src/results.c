@@ -89,13 +89,17 @@ static zc_status status_of(zc_kind kind, const zc_result *result) {
     switch (kind) {
     case ZC_GET:
     case ZC_GET_WITH_TTL:
+    case ZC_GET_FIELD:
     case ZC_GET_PROCESSOR:
         return result->type == ZC_NIL ? ZC_NOT_FOUND : ZC_OK;
+    case ZC_GET_FIELDS:
+        return result->item_count == 0 ? ZC_NOT_FOUND : ZC_OK;
     case ZC_SET_IF_ABSENT:
     case ZC_SET_IF_PRESENT:
     case ZC_SET_IF_EQUAL:
         return result->type == ZC_NIL ? ZC_UNMET : ZC_OK;
     case ZC_DELETE:
+    case ZC_DELETE_FIELD:
     case ZC_EXPIRE:
     case ZC_DROP_PROCESSOR:
         return result->integer == 0 ? ZC_NOT_FOUND : ZC_OK;
@@ -200,7 +204,7 @@ zc_entry zc_entry_at(const zc_result *page, size_t index) {
     const zc_result *parts = parts_at(page, index, 4);
     if (!parts) return (zc_entry){0};
     return (zc_entry){parts[0].bytes, parts[1].bytes, (uint64_t)parts[2].integer,
-                      (unsigned)parts[3].integer};
+                      (unsigned)parts[3].integer, parts[1].item_count ? &parts[1] : NULL};
 }
 
 zc_processed zc_processed_at(const zc_result *result, size_t index) {

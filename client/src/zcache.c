@@ -300,6 +300,18 @@ zc_status zc_increment(zc_client *client, zc_bytes key, int64_t amount, int64_t 
     return status;
 }
 
+zc_status zc_get_field(zc_client *client, zc_bytes key, zc_bytes field, zc_result *value) {
+    return zc_run(client, &(zc_op){ZC_GET_FIELD, key, .field = field}, value);
+}
+
+zc_status zc_get_fields(zc_client *client, zc_bytes key, zc_result *map) {
+    return zc_run(client, &(zc_op){ZC_GET_FIELDS, .key = key}, map);
+}
+
+zc_status zc_set_field(zc_client *client, zc_bytes key, zc_bytes field, zc_bytes value) {
+    return zc_run(client, &(zc_op){ZC_SET_FIELD, key, value, .field = field}, NULL);
+}
+
 zc_status zc_command(zc_client *client, const zc_bytes *words, size_t count, zc_result *result) {
     return zc_run(client, &(zc_op){ZC_COMMAND, .words = words, .word_count = count}, result);
 }
