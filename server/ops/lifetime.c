@@ -1,5 +1,8 @@
 #include "server/ops/lifetime.h"
 
+#include "proto/json/json.h"
+#include "server/query/hash_fields.h"
+
 enum { RULE_WORK_PER_WORK = RULE_WORK_PER_MS / WORK_PER_MS, COMPILING_WORK = WORK_PER_MS / 10 };
 
 struct lifetime lifetime_by_rule(struct execution *run, struct slice key, struct slice value) {
@@ -20,4 +23,20 @@ struct lifetime lifetime_by_rule(struct execution *run, struct slice key, struct
     if (result.verdict == RULE_DO_NOT_CACHE) return (struct lifetime){.expires_wall_ms = 0};
     return (struct lifetime){expiry_after(&run->turn, result.ttl_ms),
                              result.verdict == RULE_FAILED};
+}
+
+struct lifetime lifetime_of_hash(struct execution *run, struct slice key, const struct slice *words,
+                                 size_t word_count) {
+    if (LIKELY(!run->keyspace->has_rule)) return default_lifetime(run);
+    struct buffer document = {0};
+    struct json_writer *json = json_writer_new(&document);
+    json_begin_object(json);
+    for (size_t i = 0; i < word_count; i += 2)
+        field_write_json((struct pair){words[i], words[i + 1]}, json);
+    json_end_object(json);
+    json_writer_free(json);
+    run->turn.work += document.length / BYTES_PER_WORK;
+    struct lifetime lifetime = lifetime_by_rule(run, key, buffer_slice(&document));
+    buffer_free(&document);
+    return lifetime;
 }

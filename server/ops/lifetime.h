@@ -27,6 +27,10 @@ static inline struct lifetime lifetime_of(struct execution *run, struct slice ke
                                              : default_lifetime(run);
 }
 
+/* For a new hash, whose first fields and values are `words`, in turn. */
+struct lifetime lifetime_of_hash(struct execution *run, struct slice key, const struct slice *words,
+                                 size_t word_count);
+
 static inline void count_rule_error(struct execution *run, struct lifetime lifetime) {
     if (UNLIKELY(lifetime.rule_failed)) run->keyspace->rule_errors++;
 }

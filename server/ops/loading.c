@@ -142,7 +142,9 @@ void run_fetch(struct execution *run) {
     struct fetch fetch = {.lease_ms = DEFAULT_LEASE_MS};
     if (refuse_in_transaction(run) || !parse_fetch(run, &fetch)) return;
     struct entry *entry = find_entry(run, &run->keys[0]);
-    if (entry)
+    if (entry && entry_is_hash(entry))
+        refuse_type(run);
+    else if (entry)
         fetch_present(run, &fetch, entry);
     else
         fetch_absent(run, &fetch);

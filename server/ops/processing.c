@@ -102,7 +102,7 @@ static struct slice respell(struct processor_host *host, struct slice cache, str
     const struct keyspace *keyspace = keyspace_named(processing, cache);
     const struct entry *old =
         keyspace ? cache_find(keyspace->cache, cache_key(keyspace->cache, key)) : NULL;
-    if (!old || is_due(&processing->run->turn, old)) return json;
+    if (!old || entry_is_hash(old) || is_due(&processing->run->turn, old)) return json;
     host->work += entry_value(old).length + json.length;
     return spellings_restore(&processing->spellings, entry_value(old), json);
 }

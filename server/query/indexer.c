@@ -56,9 +56,12 @@ struct document {
     struct value values[MAX_INDEXES];
 };
 
-static void read_document(struct indexes *indexes, struct slice text, struct document *document) {
+static void read_document(struct indexes *indexes, struct slice text, bool is_hash,
+                          struct document *document) {
+    struct path_reader *reader = indexes->indexer->reader;
+    if (is_hash) path_read_hash(reader, text, indexes->paths, indexes->count, document->values);
     document->is_json =
-        path_read(indexes->indexer->reader, text, indexes->paths, indexes->count, document->values);
+        is_hash || path_read(reader, text, indexes->paths, indexes->count, document->values);
 }
 
 static void fill_row(struct indexes *indexes, uint32_t row, const struct document *document,
@@ -82,13 +85,26 @@ void indexes_write(struct indexes *indexes, struct content content,
         for (size_t i = 0; i < indexes->count; i++) column_prefetch(&indexes->each[i].column, row);
     }
     struct document document;
-    read_document(indexes, content.value, &document);
+    read_document(indexes, content.value, content.is_hash, &document);
 
     cache_write(indexes->cache, content, standing);
 
     if (row == NO_NUMBER)
         row = roster_enter(indexes->rows.roster, cache_find(indexes->cache, content.key));
     fill_row(indexes, row, &document, content.expires_wall_ms);
+    update_charge(indexes);
+}
+
+static void read_row(struct indexes *indexes, const struct entry *entry) {
+    uint32_t row = roster_number(indexes->rows.roster, entry);
+    if (row == NO_NUMBER) row = roster_enter(indexes->rows.roster, entry);
+    struct document document;
+    read_document(indexes, entry_value(entry), entry_is_hash(entry), &document);
+    fill_row(indexes, row, &document, entry_expires_wall_ms(entry));
+}
+
+void indexes_refresh(struct indexes *indexes, const struct entry *entry) {
+    read_row(indexes, entry);
     update_charge(indexes);
 }
 
@@ -125,11 +141,7 @@ struct build {
 static void build_row(void *context, const struct entry *entry) {
     struct build *build = context;
     struct indexes *indexes = build->indexes;
-    uint32_t row = roster_number(indexes->rows.roster, entry);
-    if (row == NO_NUMBER) row = roster_enter(indexes->rows.roster, entry);
-    struct document document;
-    read_document(indexes, entry_value(entry), &document);
-    fill_row(indexes, row, &document, entry_expires_wall_ms(entry));
+    read_row(indexes, entry);
     build->work += entry_value(entry).length + indexes->count * WORK_PER_CELL;
 }
 

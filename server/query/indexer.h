@@ -33,6 +33,9 @@ void indexes_set_expiry(struct indexes *indexes, struct entry *entry, uint64_t e
 void indexes_remove(struct indexes *indexes, struct entry *entry);
 void indexes_clear(struct indexes *indexes);
 
+/* After a hash has changed in place. It costs the indexed fields, not the hash. */
+void indexes_refresh(struct indexes *indexes, const struct entry *entry);
+
 /* What the indexes may add for new entries of this total cost: their rows, and their texts once
  * more. `indexes` may be NULL. */
 uint64_t indexes_estimate_bytes(const struct indexes *indexes, size_t entry_count,

@@ -15,12 +15,14 @@ struct value number_of_text(struct slice text) {
     size_t length = sign_length + number_length(slice_after(text, sign_length));
     if (length == sign_length) return (struct value){.kind = VALUE_REAL, .real = 0};
 
-    char *digits = memcpy(must_allocate_zeroed(length + 1, 1), text.bytes, length), *end;
+    char room[NUMBER_TEXT_BYTES] = "", *end;
+    char *digits = length < sizeof room ? room : must_allocate_zeroed(length + 1, 1);
+    memcpy(digits, text.bytes, length);
     errno = 0;
     struct value number = {.kind = VALUE_INTEGER, .integer = strtoll(digits, &end, 10)};
     if (errno || end != digits + text.length)
         number = (struct value){.kind = VALUE_REAL, .real = strtod(digits, NULL)};
-    free(digits);
+    if (digits != room) free(digits);
     return number;
 }
 

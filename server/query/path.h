@@ -30,3 +30,7 @@ void path_reader_free(struct path_reader *reader);
  * all values null, if the document is not JSON or is nested deeper than JSON_MAX_DEPTH. */
 bool path_read(struct path_reader *reader, struct slice document, const struct json_path *paths,
                size_t count, struct value *values);
+
+/* The same for a hash, as hash_fields.h sees it. It reads only the fields that the paths name. */
+void path_read_hash(struct path_reader *reader, struct slice hash, const struct json_path *paths,
+                    size_t count, struct value *values);

@@ -3,7 +3,9 @@
 
 #include "proto/base/buffer.h"
 #include "proto/json/json.h"
+#include "server/query/hash_fields.h"
 #include "server/query/path.h"
+#include "server/store/hash.h"
 
 struct path_reader {
     struct json_scanner *scanner;
@@ -105,6 +107,12 @@ static void set_null(struct value *values, size_t count) {
     for (size_t i = 0; i < count; i++) values[i] = (struct value){0};
 }
 
+static void place_texts(const struct path_reader *reader, struct value *values, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        if (kind_is_text(values[i].kind))
+            values[i].text.bytes = reader->texts.bytes + reader->text_starts[i];
+}
+
 bool path_read(struct path_reader *reader, struct slice document, const struct json_path *paths,
                size_t count, struct value *values) {
     reader->document = document;
@@ -118,8 +126,42 @@ bool path_read(struct path_reader *reader, struct slice document, const struct j
         set_null(values, count);
         return false;
     }
-    for (size_t i = 0; i < count; i++)
-        if (kind_is_text(values[i].kind))
-            values[i].text.bytes = reader->texts.bytes + reader->text_starts[i];
+    place_texts(reader, values, count);
     return true;
+}
+
+static void write_hash(struct slice hash, struct buffer *out) {
+    struct json_writer *json = json_writer_new(out);
+    json_begin_object(json);
+    struct pair field;
+    for (size_t place = 0; hash_next(hash, &place, &field);) field_write_json(field, json);
+    json_end_object(json);
+    json_writer_free(json);
+}
+
+/* A text is copied to the end of `texts`, since an index reads it after the hash has moved. */
+static struct value read_in_hash(struct slice hash, struct json_path path, struct buffer *texts) {
+    if (path.step_count == 0) {
+        size_t start = texts->length;
+        write_hash(hash, texts);
+        return (struct value){.kind = VALUE_JSON, .text.length = texts->length - start};
+    }
+    struct slice text;
+    if (path.step_count > 1 || !path.steps->name.bytes || !hash_find(hash, path.steps->name, &text))
+        return (struct value){0};
+    struct value value = field_value(text);
+    if (value.kind == VALUE_TEXT) {
+        memcpy(buffer_extend(texts, text.length), text.bytes, text.length);
+    }
+    return value;
+}
+
+void path_read_hash(struct path_reader *reader, struct slice hash, const struct json_path *paths,
+                    size_t count, struct value *values) {
+    buffer_clear(&reader->texts);
+    for (size_t i = 0; i < count; i++) {
+        reader->text_starts[i] = reader->texts.length;
+        values[i] = read_in_hash(hash, paths[i], &reader->texts);
+    }
+    place_texts(reader, values, count);
 }

@@ -43,7 +43,10 @@ static bool read_fields(struct scan *scan, const struct reading *reading,
     struct value values[MAX_FIELDS];
     progress_enter(scan->progress, STEP_PARSE);
     scan->progress->work += 1 + document.length / PARSED_BYTES_PER_WORK;
-    if (!path_read(reading->reader, document, reading->paths, reading->count, values)) return false;
+    if (entry_is_hash(entry))
+        path_read_hash(reading->reader, document, reading->paths, reading->count, values);
+    else if (!path_read(reading->reader, document, reading->paths, reading->count, values))
+        return false;
     for (size_t i = 0; i < reading->count; i++) scan->row[reading->slots[i]] = values[i];
     return true;
 }

@@ -87,13 +87,37 @@ static int entry_delete(lua_State *lua) {
     return 1;
 }
 
-static int entry_get(lua_State *lua) {
-    struct processor_answer value = ask(lua, own_address(lua, 0), "get");
+static int return_text(lua_State *lua, struct processor_answer value) {
     if (value.kind == ANSWER_NIL)
         lua_pushnil(lua);
     else
         push_text(lua, value.text);
     return 1;
+}
+
+static int entry_get(lua_State *lua) {
+    return return_text(lua, ask(lua, own_address(lua, 0), "get"));
+}
+
+static int entry_type(lua_State *lua) {
+    return return_text(lua, ask(lua, own_address(lua, 0), "type"));
+}
+
+static int entry_field(lua_State *lua) {
+    struct address address = own_address(lua, 1);
+    struct slice words[] = {SLICE("hget"), address.key, check_text(lua, 2)};
+    return return_text(lua, run_words(lua, address, words, 3));
+}
+
+static int entry_set_field(lua_State *lua) {
+    luaL_checkany(lua, 3);
+    struct address address = own_address(lua, 2);
+    struct slice key = address.key, field = check_text(lua, 2);
+    if (lua_isnil(lua, 3))
+        run_words(lua, address, (struct slice[]){SLICE("hdel"), key, field}, 3);
+    else
+        run_words(lua, address, (struct slice[]){SLICE("hset"), key, field, check_text(lua, 3)}, 4);
+    return 0;
 }
 
 static int entry_json(lua_State *lua) {
@@ -197,11 +221,19 @@ static int entry_related(lua_State *lua) {
 }
 
 static const luaL_Reg methods[] = {
-    {"exists", entry_exists},     {"get", entry_get},
-    {"set", entry_set},           {"json", entry_json},
-    {"set_json", entry_set_json}, {"ttl", entry_ttl},
-    {"set_ttl", entry_set_ttl},   {"delete", entry_delete},
-    {"related", entry_related},   {NULL, NULL},
+    {"exists", entry_exists},
+    {"get", entry_get},
+    {"set", entry_set},
+    {"json", entry_json},
+    {"set_json", entry_set_json},
+    {"ttl", entry_ttl},
+    {"set_ttl", entry_set_ttl},
+    {"delete", entry_delete},
+    {"related", entry_related},
+    {"type", entry_type},
+    {"field", entry_field},
+    {"set_field", entry_set_field},
+    {NULL, NULL},
 };
 
 /* Each call runs the source anew, so its local variables cannot carry anything to the next. */
