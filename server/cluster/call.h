@@ -30,7 +30,7 @@ struct call {
         CALL_RESET,        /* `zcache cluster reset`; answers OK or an error */
         CALL_FORCED_RESET, /* even if a leader is serving */
     } kind;
-    struct batch batch;   /* at most MAX_BATCH_REQUESTS */
+    struct batch batch;   /* at most MAX_BATCH_REQUESTS, or one transaction */
     bool writes;          /* this batch, or the rest of its Request, can change the data */
     struct ticket ticket; /* session 0 for a client with none: the node lends its own */
     uint64_t timeout_us;

@@ -4,6 +4,7 @@
 
 #include "server/cluster/node.h"
 #include "server/ops/commands.h"
+#include "server/ops/multi.h"
 
 #define MAX_SPARE_GUESTS 64
 #define MAX_SPARE_BYTES (256 * KIB)
@@ -65,6 +66,11 @@ static bool read_forward(struct guest *guest, const Wire__Forward *forward, stru
     call->reply.form = (enum reply_form)forward->reply_form;
     call->timeout_us = MIN(forward->timeout_us, MAX_TIMEOUT_US);
 
+    bool fits = forward->reply_form == REPLY_NATIVE
+                    ? call->batch.count <= MAX_BATCH_REQUESTS
+                    : multi_restore_markers((struct request *)guest->commands.requests.bytes,
+                                            call->batch.count);
+
     const Wire__Ticket *ticket = forward->ticket;
     call->writes = ticket != NULL;
     call->ticket = (struct ticket){0};
@@ -73,7 +79,7 @@ static bool read_forward(struct guest *guest, const Wire__Forward *forward, stru
                                        ticket->seq,
                                        ticket->answered_below,
                                        {ticket->cluster_id, ticket->index}};
-    return call->batch.count <= MAX_BATCH_REQUESTS && forward->reply_form <= REPLY_RESP3 &&
+    return fits && forward->reply_form <= REPLY_RESP3 &&
            (ticket ? ticket->session != 0 : !guest->commands.writes);
 }
 

@@ -22,7 +22,8 @@ void listeners_note_call(struct partition *node, struct call *call) {
     struct listener *listener = call->listener;
     if (!listener || call->kind != CALL_BATCH) return;
     call->passage.is_deserted = listener->has_left;
-    if (LIKELY(!listener->handle) && (listener->has_left || !batch_may_sleep(&call->batch))) return;
+    if (LIKELY(!listener->handle) && (listener->has_left || !batch_needs_client(&call->batch)))
+        return;
     enrol(node, listener);
     listener->call = call;
     call->passage.listener = listener->handle;

@@ -1,6 +1,7 @@
 #include "server/cluster/serving.h"
 
 #include "server/cluster/node.h"
+#include "server/ops/multi.h"
 #include "server/ops/run.h"
 #include "server/ops/table.h"
 
@@ -37,14 +38,20 @@ static struct op_context context_of(struct partition *node) {
         .clock_us = node->config.clock_us,
         .script_timeout_us = node->config.script_timeout_us,
         .script_spent_us = &node->serving.turn_script_us,
+        .watches = &node->serving.watches,
         .history = &node->history.shared,
     };
+}
+
+/* Its client's departure may have been reported already, and then nothing would free it. */
+static bool is_late_watch(const struct call *call) {
+    return UNLIKELY(call->passage.is_deserted) && call->batch.requests->op == &watch_marker;
 }
 
 /* Between these two, ops may make changes for `call`, which is NULL for the node's own. */
 static struct op_context begin_changes(struct partition *node, struct call *call) {
     struct op_context context = context_of(node);
-    if (call) context.client = call->passage.listener;
+    if (call && !is_late_watch(call)) context.client = call->passage.listener;
     struct tracker *tracker = audience_tracker(&node->audience);
     if (LIKELY(!tracker)) return context;
 
@@ -327,4 +334,5 @@ void serving_end(struct partition *node) {
     take_back(node, &node->serving.postponed);
     take_back(node, &node->serving.sleepers.calls);
     buffer_clear(&node->serving.departed);
+    watches_clear(&node->serving.watches);
 }

@@ -6,11 +6,13 @@
 #include "server/cluster/call.h"
 #include "server/cluster/changes.h"
 #include "server/cluster/sleepers.h"
+#include "server/ops/watches.h"
 
 struct serving {
     struct list postponed; /* not admitted yet, or in need of more turns */
     struct list held;      /* by observed index */
     struct sleepers sleepers;
+    struct watches watches;
     struct buffer departed; /* the handles of listeners that ops has yet to hear of */
     struct changes open_record;
     size_t turn_bytes;       /* of records and replies made since the last turn */

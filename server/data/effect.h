@@ -68,6 +68,13 @@ static inline bool effect_has_key(const struct effect *effect) {
     return effect->kind < EFFECT_FOUND;
 }
 
+/* It gives a key a value or an expiry time, or changes part of its value. */
+static inline bool effect_writes_entry(const struct effect *effect) {
+    enum effect_kind kind = effect->kind;
+    return effect_has_key(effect) && kind != EFFECT_DELETE && kind != EFFECT_SET_GENERATION &&
+           kind != EFFECT_SET_TOUCHES && kind != EFFECT_SET_LEASE && kind != EFFECT_END_LEASE;
+}
+
 static inline bool effect_has_value(const struct effect *effect) {
     return effect->kind == EFFECT_PUT || effect->kind == EFFECT_LOAD;
 }

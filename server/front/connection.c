@@ -4,6 +4,7 @@
 
 #include "server/front/invalidation.h"
 #include "server/front/local.h"
+#include "server/front/multi.h"
 #include "server/ops/table.h"
 
 /* Commands wait while this much of their replies does. */
@@ -156,9 +157,18 @@ static size_t submit(struct connection *connection, enum call_kind kind, struct 
     return answer_call(connection, now);
 }
 
-static bool is_for_partition(const struct connection *connection, const struct request *request) {
-    return request->op && connection->trusted && !connection->in_transaction &&
-           !only_listens(connection);
+/* How many commands from the start of `part` can go to the partition as they are. */
+static size_t count_for_partition(const struct connection *connection, struct batch part) {
+    if (!connection->trusted || connection->queue || only_listens(connection)) return 0;
+    size_t count = 0;
+    while (count < part.count) {
+        const struct request *next = &part.requests[count];
+        size_t length =
+            LIKELY(next->op) ? 1 : multi_mark_whole(connection, next, part.count - count);
+        if (length == 0) break;
+        count += length;
+    }
+    return count;
 }
 
 /* Answers commands from the start of `part` until one needs the partition. */
@@ -168,7 +178,7 @@ static size_t run_locally(struct connection *connection, struct batch part, stru
     while (count < part.count && connection->ending == CONNECTION_OPEN &&
            columns_size(&reply->columns) < UNSENT_PAUSE_BYTES) {
         const struct request *request = &part.requests[count];
-        if (is_for_partition(connection, request)) break;
+        if (count_for_partition(connection, (struct batch){.requests = request, .count = 1})) break;
         enum call_kind kind;
         if (local_run(connection, request, reply, now, &kind)) {
             count++;
@@ -194,11 +204,9 @@ static size_t run_part(struct connection *connection, struct instant now) {
         .requests = job->batch.requests + job->done,
         .count = MIN(job->batch.count - job->done, to_next_cut)};
     workspace->call.reply.form = connection->form;
-    if (!is_for_partition(connection, part.requests)) return run_locally(connection, part, now);
-
-    size_t count = 1;
     if (UNLIKELY(connection->tracking.excepts_next)) part.count = 1;
-    while (count < part.count && part.requests[count].op) count++;
+    size_t count = count_for_partition(connection, part);
+    if (count == 0) return run_locally(connection, part, now);
     part.count = count;
     return submit(connection, CALL_BATCH, part, now);
 }
@@ -269,7 +277,7 @@ static size_t held_bytes(const struct connection *connection) {
     const struct workspace *workspace = connection->workspace;
     const struct input *input = &workspace->input;
     size_t word_bytes = input->parsed_bytes ? workspace->commands.args.length : 0;
-    return input->window.length + input->spooled_bytes + word_bytes +
+    return input->window.length + input->spooled_bytes + word_bytes + multi_held_bytes(connection) +
            columns_size(&workspace->call.reply.columns) + output_length(workspace) +
            connection->sending_bytes + columns_size(&workspace->notices.keys);
 }
@@ -300,8 +308,8 @@ static void account(struct connection *connection) {
 
 static bool owes_rest_of_large_command(const struct connection *connection) {
     const struct input *input = &connection->workspace->input;
-    return input->window.length >= LARGE_SHARE_BYTES && input_is_starved(input) &&
-           !connection->share.held_back;
+    return input->window.length + multi_held_bytes(connection) >= LARGE_SHARE_BYTES &&
+           input_is_starved(input) && !connection->share.held_back;
 }
 
 /* Runs the deadline while we wait for the client to do its part. Once it has passed, says why. */
@@ -324,7 +332,7 @@ static const char *check_stall(struct connection *connection, size_t waiting_byt
         return "the clients' buffers are full, and it holds the most of those that have stalled";
     if (now.boot_us < share->stalled_since_boot_us + CLIENT_STALL_US) return NULL;
     if (waiting_bytes) return "it has read none of its replies for 30s";
-    return partial ? "it has sent no more of a large command for 30s"
+    return partial ? "it has sent no more of a large command or transaction for 30s"
                    : "it has not finished its handshake in 30s";
 }
 

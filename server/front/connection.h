@@ -9,6 +9,8 @@
 #include "server/front/input.h"
 #include "server/front/names.h"
 #include "server/front/resp_parser.h"
+#include "server/ops/decimal.h"
+#include "server/ops/watches.h"
 
 #define TOO_MANY_CLIENTS "the node has too many clients; raise its limit of open files"
 #define TOO_MANY_PREFIXES "a connection may track 256 prefixes"
@@ -64,10 +66,16 @@ struct workspace {
         enum probe_purpose {
             PROBE_SELECT,   /* only the leader knows whether a name is a cache's */
             PROBE_TRACKING, /* it must know the prefixes before the client relies on them */
+            PROBE_WATCH,    /* these two send the errand */
+            PROBE_EXEC,
         } purpose;
         struct slice cache;
         struct request request;
     } probe;
+    struct errand {
+        struct commands commands;
+        char digits[2][MAX_DECIMAL_BYTES];
+    } errand;
 
     /* After a RESP call has timed out, the rest of its pipeline fails at once while this holds. */
     struct outage {
@@ -94,7 +102,6 @@ struct connection {
     enum connection_fate ending; /* no more commands run unless it is CONNECTION_OPEN */
     bool trusted;                /* has proved the password, if there is one */
     bool surplus;                /* came when there were too many clients */
-    bool in_transaction;         /* after a refused MULTI, whose commands must not run */
     bool input_came;             /* since the last round */
     bool input_ended, output_failed, closed;
     char cache[MAX_NAME_BYTES + 1]; /* as SELECT gave it; empty for the default cache */
@@ -112,7 +119,9 @@ struct connection {
         struct list sources, in_sources;
     } redirect;
     struct tracking tracking;
-    struct names channels; /* those that it subscribes to */
+    struct queue *queue;       /* between MULTI and its end: see multi.h */
+    struct watch_span watched; /* `last` stays when `first` goes back to 0 */
+    struct names channels;     /* those that it subscribes to */
 
     uint64_t id;
     const char *complaint;
@@ -159,7 +168,9 @@ void native_invalidate(struct connection *connection, const struct notices *noti
 struct batch resp_probe(struct workspace *workspace);
 
 static inline bool is_probing(const struct workspace *workspace) {
-    return workspace->call.batch.requests == &workspace->probe.request;
+    const void *requests = workspace->call.batch.requests;
+    return requests == &workspace->probe.request ||
+           (requests && requests == workspace->errand.commands.requests.bytes);
 }
 
 /* In RESP2 a subscriber could not tell replies from messages, so most commands are refused. */

@@ -3,6 +3,7 @@
 
 #include "server/front/connection.h"
 #include "server/front/invalidation.h"
+#include "server/front/multi.h"
 
 /* A spare workspace that is larger is made anew at the next trim. */
 #define LARGEST_RESTING_WORKSPACE_BYTES (512 * KIB)
@@ -27,6 +28,7 @@ static void free_spare(struct front *front, struct workspace *workspace) {
     front->spare_count--;
     input_free(&workspace->input);
     commands_free(&workspace->commands);
+    commands_free(&workspace->errand.commands);
     columns_free(&workspace->call.reply.columns);
     columns_free(&workspace->call.notices.keys);
     columns_free(&workspace->notices.keys);
@@ -50,9 +52,11 @@ static size_t capacity_of(const struct columns *columns) {
 
 static size_t workspace_size(const struct workspace *workspace) {
     return workspace->input.window.capacity + workspace->commands.args.capacity +
-           workspace->commands.requests.capacity + capacity_of(&workspace->call.reply.columns) +
-           workspace->output[0].capacity + workspace->output[1].capacity +
-           capacity_of(&workspace->notices.keys) + capacity_of(&workspace->call.notices.keys);
+           workspace->commands.requests.capacity + workspace->errand.commands.args.capacity +
+           workspace->errand.commands.requests.capacity +
+           capacity_of(&workspace->call.reply.columns) + workspace->output[0].capacity +
+           workspace->output[1].capacity + capacity_of(&workspace->notices.keys) +
+           capacity_of(&workspace->call.notices.keys);
 }
 
 void front_trim(struct front *front) {
@@ -142,6 +146,7 @@ void connection_free(struct connection *connection) {
     if (connection->workspace) workspace_give_back(connection);
     budget_charge(&connection->front->budget, &connection->share, 0);
     list_remove(&connection->in_front);
+    multi_reset(connection);
     names_free(&connection->tracking.prefixes);
     names_free(&connection->channels);
     free(connection->name);

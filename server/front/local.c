@@ -2,14 +2,11 @@
 
 #include "server/front/handlers.h"
 #include "server/front/info.h"
+#include "server/front/multi.h"
 #include "server/ops/arguments.h"
 #include "server/ops/decimal.h"
 #include "server/ops/execution.h"
 #include "server/ops/run.h"
-
-#define NO_TRANSACTIONS                                                                         \
-    "transactions are not supported; use a pipeline without a transaction, such as redis-py's " \
-    "pipeline(transaction=False)"
 
 static void run_echo(struct context *context) {
     reply_bytes(context->reply, context->args[0]);
@@ -42,36 +39,9 @@ static void run_reset(struct context *context) {
     tracking_stop(connection, context->now);
     channels_leave_all(connection);
     context->reply->form = connection->form;
-    connection->in_transaction = false;
+    multi_reset(connection);
     connection->cache[0] = '\0';
     reply_status(context->reply, "RESET");
-}
-
-/* Clients send a whole transaction before they read, so its commands must be refused too. */
-static void run_multi(struct context *context) {
-    context->connection->in_transaction = true;
-    reply_error(context->reply, "ERR " NO_TRANSACTIONS ". No command runs until EXEC or DISCARD");
-}
-
-static void run_exec(struct context *context) {
-    if (context->connection->in_transaction)
-        reply_error(context->reply, "EXECABORT no command was run: " NO_TRANSACTIONS);
-    else
-        reply_error(context->reply, "ERR EXEC without MULTI");
-    context->connection->in_transaction = false;
-}
-
-static void run_discard(struct context *context) {
-    if (context->connection->in_transaction)
-        reply_ok(context->reply);
-    else
-        reply_error(context->reply, "ERR DISCARD without MULTI");
-    context->connection->in_transaction = false;
-}
-
-static void run_watch(struct context *context) {
-    reply_error(context->reply, "ERR WATCH is not supported, nor are transactions; to write a key "
-                                "only if it is unchanged, use SET key value IFEQ old");
 }
 
 static void run_select(struct context *context) {
@@ -84,7 +54,7 @@ static void run_select(struct context *context) {
     } else if (number < 0 || number >= NUMBERED_CACHES) {
         reply_error(context->reply, "ERR DB index is out of range");
     } else {
-        resp_select(context->connection, number ? name : SLICE(""));
+        resp_select(context->connection, name);
         reply_ok(context->reply);
     }
 }
@@ -134,11 +104,11 @@ static const struct local {
     {"auth", NULL, 1, MANY, BEFORE_AUTH | RESP_ONLY, local_auth},
     {"quit", NULL, 0, MANY, BEFORE_AUTH | RESP_ONLY | AFTER_MULTI | WHILE_LISTENING, run_quit},
     {"reset", NULL, 0, 0, BEFORE_AUTH | RESP_ONLY | AFTER_MULTI | WHILE_LISTENING, run_reset},
-    {"multi", NULL, 0, MAX_COMMAND_ARGS, RESP_ONLY, run_multi},
-    {"exec", NULL, 0, 0, RESP_ONLY | AFTER_MULTI, run_exec},
-    {"discard", NULL, 0, 0, RESP_ONLY | AFTER_MULTI, run_discard},
-    {"watch", NULL, 1, MAX_COMMAND_ARGS, RESP_ONLY, run_watch},
-    {"unwatch", NULL, 0, 0, RESP_ONLY, run_nothing},
+    {"multi", NULL, 0, 0, RESP_ONLY, local_multi},
+    {"exec", NULL, 0, MAX_COMMAND_ARGS, RESP_ONLY | AFTER_MULTI, local_exec},
+    {"discard", NULL, 0, 0, RESP_ONLY | AFTER_MULTI, local_discard},
+    {"watch", NULL, 1, MAX_COMMAND_ARGS, RESP_ONLY, local_watch},
+    {"unwatch", NULL, 0, 0, RESP_ONLY, local_unwatch},
     {"select", NULL, 1, 1, RESP_ONLY, run_select},
     {"readonly", NULL, 0, 0, 0, run_nothing},
     {"readwrite", NULL, 0, 0, 0, run_nothing},
@@ -197,12 +167,13 @@ bool local_run(struct connection *connection, const struct request *request, str
                               .args = request->args + name_count,
                               .arg_count = request->arg_count - name_count};
 
-    if (connection->in_transaction && !(local && local->flags & AFTER_MULTI))
-        reply_error(reply, "ERR not run, since it follows MULTI: " NO_TRANSACTIONS);
-    else if (!local && !request->op)
+    bool is_accepted = false;
+    if (!local && !request->op)
         ops_refuse_unknown(request, reply);
     else if (!connection->trusted && !(local && local->flags & BEFORE_AUTH))
         reply_error(reply, "NOAUTH Authentication required.");
+    else if (!local && connection->queue)
+        is_accepted = true;
     else if (!local)
         refuse_while_listening(reply, request->op->name.bytes, NULL);
     else if (!exact && context.arg_count)
@@ -215,9 +186,18 @@ bool local_run(struct connection *connection, const struct request *request, str
     else if (only_listens(connection) && !(local->flags & WHILE_LISTENING))
         refuse_while_listening(reply, local->name, local->subcommand);
     else
-        local->run(&context);
+        is_accepted = true;
 
-    if (!slice_is_word(request->args[0], "client")) connection->tracking.excepts_next = false;
+    if (!is_accepted)
+        multi_note_refusal(connection);
+    else if (local && (!connection->queue || local->flags & AFTER_MULTI))
+        local->run(&context);
+    else
+        multi_enqueue(connection, request, reply);
+
+    /* CLIENT CACHING just before MULTI holds for the whole transaction. */
+    if (!slice_is_word(request->args[0], "client") && !connection->queue)
+        connection->tracking.excepts_next = false;
     *kind = context.kind;
     return !context.deferred;
 }

@@ -1,5 +1,7 @@
 /* A Redis client's side of connection.h. */
 #include "server/front/connection.h"
+#include "server/front/multi.h"
+#include "server/ops/multi.h"
 #include "server/ops/table.h"
 
 static void end_with_error(struct connection *connection, const char *prefix, const char *error) {
@@ -64,8 +66,11 @@ bool resp_prepare(struct connection *connection, struct call *call, struct insta
 static void explain_verdict(struct connection *connection, struct call *call, struct instant now) {
     const struct front *front = connection->front;
     uint64_t timeout_us = front->config.request_timeout_us;
-    for (size_t i = 0; i < call->batch.count; i++) {
-        if (call->verdict != VERDICT_NOT_APPLIED && changes_something(call, i))
+    for (size_t i = 0; i < call->batch.count;) {
+        size_t end = i + multi_acknowledge(&call->batch.requests[i], &call->reply);
+        bool changes = false;
+        for (; i < end; i++) changes |= changes_something(call, i);
+        if (call->verdict != VERDICT_NOT_APPLIED && changes)
             reply_error(&call->reply, "MAYBEAPPLIED no leader confirmed the command, so it may or "
                                       "may not have been applied; check before you repeat it");
         else
@@ -82,6 +87,10 @@ static void explain_verdict(struct connection *connection, struct call *call, st
 struct batch resp_probe(struct workspace *workspace) {
     static const struct slice word = {"dbsize", sizeof "dbsize" - 1};
     struct probe *probe = &workspace->probe;
+    const struct buffer *errand = &workspace->errand.commands.requests;
+    if (probe->purpose == PROBE_WATCH || probe->purpose == PROBE_EXEC)
+        return (struct batch){probe->cache, (const struct request *)errand->bytes,
+                              errand->length / sizeof(struct request)};
     probe->request = (struct request){op_find(word), &word, 1};
     /* A name that is too long stays so, without making the call large. */
     probe->cache.length = MIN(probe->cache.length, MAX_NAME_BYTES + 1);
@@ -89,14 +98,24 @@ struct batch resp_probe(struct workspace *workspace) {
 }
 
 void resp_select(struct connection *connection, struct slice name) {
+    if (slice_equals(name, SLICE("0")) || slice_equals(name, SLICE("default"))) name = SLICE("");
     *(char *)mempcpy(connection->cache, name.bytes, name.length) = '\0';
 }
 
 /* An error is SELECT's answer as it stands. Tracking is on even if no leader answered: the next
  * one starts with a flush. */
-static void finish_probe(struct connection *connection, struct call *call) {
+static void finish_probe(struct connection *connection, struct call *call, struct instant now) {
     call->batch.requests = NULL;
-    if (connection->workspace->probe.purpose == PROBE_SELECT) {
+    enum probe_purpose purpose = connection->workspace->probe.purpose;
+    if (purpose == PROBE_EXEC) {
+        multi_finish_exec(connection, now);
+        return;
+    }
+    if (purpose == PROBE_WATCH) {
+        multi_finish_watch(connection);
+        return;
+    }
+    if (purpose == PROBE_SELECT) {
         if (!slice_starts_with(buffer_slice(&call->reply.columns.bytes), SLICE(":"))) return;
         resp_select(connection, call->batch.cache);
     }
@@ -122,7 +141,10 @@ size_t resp_answer(struct connection *connection, size_t count, enum verdict ver
     } else if (UNLIKELY(verdict != VERDICT_ANSWERED)) {
         explain_verdict(connection, call, now);
     }
-    if (UNLIKELY(is_probing(connection->workspace))) finish_probe(connection, call);
+    if (UNLIKELY(is_probing(connection->workspace))) {
+        finish_probe(connection, call, now);
+        count = 1;
+    }
     output_take(connection->workspace, &call->reply.columns.bytes);
     return count;
 }

@@ -18,6 +18,10 @@ void refuse_subcommand_arity(struct execution *run, const char *subcommand) {
                 run->op->name.bytes, subcommand);
 }
 
+void refuse_long_key(struct reply *reply) {
+    reply_error(reply, "ERR key is over the limit of %zu KiB", MAX_KEY_BYTES / KIB);
+}
+
 void refuse_large_reply(struct reply *reply, size_t limit_bytes, const char *advice) {
     reply_error(reply, "ERR reply is over the limit of %zu MiB; %s", limit_bytes / MIB, advice);
 }

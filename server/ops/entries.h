@@ -7,6 +7,7 @@
 #include "server/data/effect.h"
 #include "server/ops/leasing.h"
 #include "server/ops/transaction.h"
+#include "server/ops/watches.h"
 
 /* For a change that the store has made by itself. */
 static inline void turn_log(struct turn *turn, const struct effect *effect) {
@@ -20,6 +21,8 @@ __attribute__((always_inline)) static inline void turn_perform(struct turn *turn
         struct effect copy = *effect; /* so that the original can stay in registers */
         if (!transaction_note(turn->transaction, &copy)) return;
     }
+    if (turn->watches && UNLIKELY(turn->watches->bytes) && effect_writes_entry(effect))
+        watches_note_write(turn, effect->keyspace, effect->key.text);
     /* Logged first, for a delete's key lies in the entry that it frees. */
     turn_log(turn, effect);
     effect_apply(effect, turn->dataset);

@@ -30,6 +30,13 @@ struct turn {
     uint64_t client;
     struct tracker *tracker;
     struct history *history;
+    struct watches *watches;
+};
+
+/* How far a MULTI has come: see multi.h. */
+struct multi {
+    bool is_open, is_aborted, reply_is_full;
+    size_t open_ended_work;
 };
 
 struct execution {
@@ -37,7 +44,9 @@ struct execution {
     struct keyspace *keyspace; /* may be NULL for a row that `needs_no_cache` */
     struct reply *reply;
     struct task **task;
+    struct multi multi;
 
+    const struct request *request; /* in its batch */
     const struct op *op;
     const struct slice *args;
     size_t arg_count;
@@ -60,6 +69,12 @@ struct op {
     bool (*only_reads)(const struct request *request); /* the exceptions to `writes`, or NULL */
 };
 
+/* The request must have a row. */
+static inline bool request_has_right_arity(const struct request *request) {
+    int arity = request->op->arity;
+    return arity > 0 ? request->arg_count == (size_t)arity : request->arg_count >= (size_t)-arity;
+}
+
 struct task {
     uint64_t keyspace;       /* the id of the one that it began in */
     uint64_t reserved_bytes; /* a write's share of that keyspace's */
@@ -78,6 +93,12 @@ struct task {
 
 /* Runs one command in `run->keyspace`, for a transaction. */
 void execution_run(struct execution *run, const struct request *request);
+
+/* For multi.c: gives a command one turn; readies an unfinished one for its next; changes caches. */
+void execution_step(struct execution *run, const struct request *request,
+                    const struct cache_key *keys, size_t key_count);
+void execution_resume(struct execution *run);
+void execution_move(struct execution *run, struct keyspace *keyspace);
 
 /* Where to keep the command's progress. It lasts until the command has finished. */
 struct task *execution_task(struct execution *run);

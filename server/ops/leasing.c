@@ -95,6 +95,7 @@ void leasing_sweep(struct turn *turn) {
 
 bool ops_client_left(const struct op_context *context, size_t *work) {
     if (*work >= TURN_WORK) return false;
+    if (context->watches) watches_forget(context->watches, context->client);
     struct turn turn = {.dataset = context->dataset, .effects = context->effects, .work = *work};
     struct leases *leases = &context->dataset->leases;
     size_t seen = 1; /* charged afterwards, so that others' leases cannot stop all progress */

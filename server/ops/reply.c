@@ -59,6 +59,17 @@ void reply_nil(struct reply *reply) {
         buffer_append(&reply->columns.bytes, SLICE("_\r\n"));
 }
 
+void reply_nil_array(struct reply *reply) {
+    if (reply->form == REPLY_RESP2)
+        buffer_append(&reply->columns.bytes, SLICE("*-1\r\n"));
+    else
+        reply_nil(reply);
+}
+
+void reply_queued(struct reply *reply) {
+    buffer_append(&reply->columns.bytes, SLICE("+QUEUED\r\n"));
+}
+
 void reply_ok(struct reply *reply) {
     if (reply->form == REPLY_NATIVE)
         put_native_text(reply, WIRE__KIND__STATUS, SLICE("OK"));

@@ -12,7 +12,9 @@ struct reply {
 };
 
 void reply_nil(struct reply *reply);
+void reply_nil_array(struct reply *reply); /* RESP2 spells it differently */
 void reply_ok(struct reply *reply);
+void reply_queued(struct reply *reply); /* not for the native form */
 void reply_status(struct reply *reply, const char *text);
 void reply_integer(struct reply *reply, int64_t number);
 void reply_bytes(struct reply *reply, struct slice bytes);

@@ -20,5 +20,6 @@ struct batch {
     size_t count;
 };
 
-/* Front ends cut longer runs, so that one batch never holds the loop for long. */
+/* Front ends cut longer runs, so that one batch never holds the loop for long. A transaction
+ * is never cut. */
 enum { MAX_BATCH_REQUESTS = 1024 };

@@ -6,6 +6,7 @@
 #include "proto/base/bounds.h"
 #include "server/ops/arguments.h"
 #include "server/ops/entries.h"
+#include "server/ops/multi.h"
 #include "server/ops/names.h"
 #include "server/ops/selection.h"
 #include "server/ops/sharing.h"
@@ -29,17 +30,13 @@ static struct turn begin_turn(const struct op_context *context) {
                          .script_spent_us = context->script_spent_us,
                          .client = context->client,
                          .tracker = context->tracker,
+                         .watches = context->watches,
                          .history = context->history};
-}
-
-static bool has_right_arity(const struct request *request) {
-    int arity = request->op->arity;
-    return arity > 0 ? request->arg_count == (size_t)arity : request->arg_count >= (size_t)-arity;
 }
 
 static size_t count_keys(const struct request *request) {
     const struct op *op = request->op;
-    if (UNLIKELY(!op || !has_right_arity(request))) return REFUSED;
+    if (UNLIKELY(!op || !request_has_right_arity(request))) return REFUSED;
     if (op->first_key == 0 || op->first_key >= request->arg_count) return 0;
     return op->key_step ? (request->arg_count - op->first_key) / op->key_step : 1;
 }
@@ -71,10 +68,10 @@ void ops_refuse_unknown(const struct request *request, struct reply *reply) {
 static void refuse(struct execution *run, const struct request *request) {
     if (!request->op)
         ops_refuse_unknown(request, run->reply);
-    else if (!has_right_arity(request))
+    else if (!request_has_right_arity(request))
         refuse_arity(run);
     else
-        reply_error(run->reply, "ERR key is over the limit of %zu KiB", MAX_KEY_BYTES / KIB);
+        refuse_long_key(run->reply);
 }
 
 /* A script's reads are tracked one by one, as it makes them. */
@@ -84,8 +81,9 @@ static void track_reads(struct execution *run, const struct request *request) {
         tracker_note_reads(run->turn.tracker, run->keyspace->id, run->keys, run->key_count);
 }
 
-static inline void execute(struct execution *run, const struct request *request,
-                           const struct cache_key *keys, size_t key_count) {
+static inline void step(struct execution *run, const struct request *request,
+                        const struct cache_key *keys, size_t key_count) {
+    run->request = request;
     run->op = request->op;
     run->args = request->args;
     run->arg_count = request->arg_count;
@@ -101,9 +99,23 @@ static inline void execute(struct execution *run, const struct request *request,
     if (UNLIKELY(*run->task) && !run->unfinished) ops_abandon(run->turn.dataset, run->task);
 }
 
+void execution_step(struct execution *run, const struct request *request,
+                    const struct cache_key *keys, size_t key_count) {
+    step(run, request, keys, key_count);
+}
+
+static inline void execute(struct execution *run, const struct request *request,
+                           const struct cache_key *keys, size_t key_count) {
+    if (UNLIKELY(run->multi.is_open))
+        multi_step(run, request, keys, key_count);
+    else
+        step(run, request, keys, key_count);
+}
+
 static bool must_stop(const struct execution *run) {
-    return run->unfinished || run->turn.work >= TURN_WORK ||
-           columns_size(&run->reply->columns) >= LARGE_REPLY_BYTES;
+    return (run->unfinished || run->turn.work >= TURN_WORK ||
+            columns_size(&run->reply->columns) >= LARGE_REPLY_BYTES) &&
+           !run->multi.is_open;
 }
 
 /* Neighbouring requests, whose keys are hashed and fetched together before any of them runs. */
@@ -173,7 +185,8 @@ static void release_reservation(struct dataset *dataset, struct task *task) {
 }
 
 /* A command starts again if its cache was dropped, even if another has taken the name. */
-static void resume_task(struct execution *run) {
+void execution_resume(struct execution *run) {
+    run->unfinished = false;
     list_remove(&(*run->task)->in_waiters);
     if (run->keyspace && run->keyspace->id == (*run->task)->keyspace)
         release_reservation(run->turn.dataset, *run->task);
@@ -190,6 +203,7 @@ static size_t run_without_cache(struct execution *run, const struct batch *batch
             execute(run, request, NULL, count_keys(request));
             break;
         }
+        answered += multi_acknowledge(request, run->reply) - 1;
         refuse_cache_name(run->turn.dataset, batch->cache, run->reply);
         run->turn.work += REFUSAL_WORK;
     }
@@ -205,12 +219,18 @@ static void leave_keyspace(struct turn *turn, struct keyspace *keyspace) {
         share_generations(turn, keyspace);
 }
 
+void execution_move(struct execution *run, struct keyspace *keyspace) {
+    leave_keyspace(&run->turn, run->keyspace);
+    keyspace_lead(keyspace, run->turn.memory_limit, run->turn.effects != NULL);
+    run->keyspace = keyspace;
+}
+
 size_t ops_run(const struct op_context *context, const struct batch *batch, struct reply *reply,
                struct task **task) {
     assert(context->dataset->founded);
     struct execution run = {.turn = begin_turn(context), .reply = reply, .task = task};
     run.keyspace = open_keyspace(&run.turn, batch->cache);
-    if (UNLIKELY(*task)) resume_task(&run);
+    if (UNLIKELY(*task)) execution_resume(&run);
     if (UNLIKELY(!run.keyspace)) return run_without_cache(&run, batch);
     keyspace_lead(run.keyspace, run.turn.memory_limit, context->effects != NULL);
 

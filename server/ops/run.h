@@ -9,6 +9,7 @@
 
 struct history;
 struct tracker;
+struct watches;
 
 struct op_context {
     struct dataset *dataset;
@@ -20,9 +21,10 @@ struct op_context {
     uint64_t script_timeout_us; /* 0 for the default */
     uint64_t *script_spent_us;  /* scripts add their time to it; may be NULL */
 
-    uint64_t client; /* names the connection in all the cluster, for rows that `may_sleep`; or 0 */
+    uint64_t client; /* names the connection in all the cluster, if batch_needs_client; or 0 */
     struct tracker *tracker; /* if it is to hear what the commands read */
     struct history *history; /* may be NULL */
+    struct watches *watches; /* may be NULL if nobody sends WATCH */
 };
 
 /* One long command's progress. */
@@ -43,7 +45,7 @@ uint64_t ops_sleeps_until_wall_ms(const struct task *task);
 /* An unfinished command has had no effect, but for a few that are safe to run again. */
 bool ops_has_taken_effect(const struct task *task);
 
-/* The connection `context->client`, which ran a row that `may_sleep`, has gone.
+/* The connection `context->client`, which the leader had to know, has gone.
  * The calls of one turn share `work`, from 0. False if it has run out: call again next turn. */
 bool ops_client_left(const struct op_context *context, size_t *work);
 

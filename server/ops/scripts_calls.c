@@ -130,8 +130,7 @@ static bool run_words(lua_State *lua, const struct slice *words, size_t count) {
     struct evaluation *evaluation = evaluation_of(lua);
     struct request request = {op_find(words[0]), words, count};
     if (!request.op) return run_without_row(lua, words, count);
-    int arity = request.op->arity;
-    if (arity > 0 ? count != (size_t)arity : count < (size_t)-arity)
+    if (!request_has_right_arity(&request))
         return fail(lua, "ERR Wrong number of args calling command from script");
     if (evaluation->only_reads && request_writes(&request))
         return fail(lua, "ERR Write commands are not allowed from read-only scripts.");

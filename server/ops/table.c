@@ -2,6 +2,7 @@
 
 #include "server/ops/arguments.h"
 #include "server/ops/handlers.h"
+#include "server/ops/multi.h"
 
 #define NAME(literal) \
     { literal, sizeof(literal) - 1 }
@@ -136,6 +137,10 @@ bool batch_may_sleep(const struct batch *batch) {
     for (size_t i = 0; i < batch->count; i++)
         if (batch->requests[i].op && batch->requests[i].op->may_sleep) return true;
     return false;
+}
+
+bool batch_needs_client(const struct batch *batch) {
+    return batch->requests->op == &watch_marker || batch_may_sleep(batch);
 }
 
 bool request_writes(const struct request *request) {

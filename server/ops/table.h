@@ -12,5 +12,8 @@ const struct op *op_at(size_t index);
 bool batch_runs_scripts(const struct batch *batch);
 bool batch_may_sleep(const struct batch *batch);
 
+/* The leader must know who sent it, and hear when they go. */
+bool batch_needs_client(const struct batch *batch);
+
 /* Whether the command can change the data, and so must not run twice. */
 bool request_writes(const struct request *request);

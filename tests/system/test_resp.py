@@ -42,14 +42,6 @@ def test_redis_py_stores_counts_and_deletes(node):
     assert client.dbsize() == 3
 
 
-def test_redis_py_is_refused_a_transaction_and_none_of_it_runs(node):
-    client = node.redis()
-    with pytest.raises(redis.ResponseError, match="transaction=False"):
-        client.pipeline().set("a", 1).incr("b").execute()
-    assert client.dbsize() == 0
-    assert client.pipeline(transaction=False).set("a", 1).incr("b").execute() == [True, 1]
-
-
 def test_redis_py_scans_every_key(node):
     node.fill(3000, "x", prefix="user:")
     node.fill(1000, "x", prefix="other:")

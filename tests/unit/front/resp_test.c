@@ -308,20 +308,6 @@ START_TEST(a_client_too_many_is_told_so) {
 }
 END_TEST
 
-START_TEST(nothing_runs_between_multi_and_its_end) {
-    static const char *const ends[][2] = {
-        {"EXEC\r\n", "-EXECABORT "}, {"DISCARD\r\n", "+OK"}, {"RESET\r\n", "+RESET"}};
-    start((struct rig_options){0});
-    for (size_t i = 0; i < COUNT_OF(ends); i++) {
-        const char *replies = ask(&client, "MULTI\r\nSET k 1\r\nSELECT 1\r\nMULTI\r\nINCR k\r\n");
-        ck_assert_uint_eq(occurrences(replies, "without a transaction"), 5);
-        ck_assert(slice_starts_with(slice_of(ask(&client, ends[i][0])), slice_of(ends[i][1])));
-        ck_assert_str_eq(ask(&client, "DBSIZE\r\nEXEC\r\n"), ":0\r\n-ERR EXEC without MULTI\r\n");
-    }
-    ck_assert_ptr_nonnull(strstr(ask(&client, "WATCH k\r\n"), "IFEQ"));
-}
-END_TEST
-
 START_TEST(a_large_command_is_dropped_only_when_it_stalls) {
     start((struct rig_options){0});
     send_part(&client, MIB);
@@ -427,7 +413,6 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, a_whole_pipeline_may_be_sent_before_any_reply_is_read);
     tcase_add_test(tests, with_no_leader_a_pipeline_waits_once_and_the_next_command_waits_anew);
     tcase_add_test(tests, a_closed_connection_lives_until_its_call_finishes);
-    tcase_add_test(tests, nothing_runs_between_multi_and_its_end);
     tcase_add_test(tests, a_large_command_is_dropped_only_when_it_stalls);
     tcase_add_test(tests, above_the_bound_the_largest_stalled_client_goes_and_one_held_back_stays);
     tcase_add_test(tests, above_the_bound_a_large_reply_waits_its_turn_and_a_small_one_does_not);
