@@ -49,6 +49,7 @@ enum frame_type {
     FRAME_LISTEN,
     FRAME_LEAVE,
     FRAME_NOTICE,
+    FRAME_SUBSCRIBE,
 };
 
 struct frame {

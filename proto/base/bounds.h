@@ -5,6 +5,7 @@
 
 #define MAX_KEY_BYTES (64 * KIB)
 #define MAX_VALUE_BYTES (64 * MIB)
+#define MAX_CHANNEL_BYTES MAX_KEY_BYTES /* a name, or a pattern */
 
 /* Room for a SET that replaces one largest value if it equals another. */
 #define MAX_COMMAND_BYTES (2 * MAX_VALUE_BYTES + MIB)

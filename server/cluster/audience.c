@@ -8,6 +8,7 @@
 void audience_init(struct audience *audience) {
     *audience = (struct audience){0};
     list_init(&audience->delayed);
+    topics_init(&audience->topics);
 }
 
 static struct slots *hearers_of(struct partition *node, struct channel *origin) {
@@ -24,6 +25,7 @@ static void hearer_free(struct partition *node, struct hearer *hearer) {
     if (!hearer) return;
     if (node->audience.tracker)
         tracker_set_interest(node->audience.tracker, &hearer->client, &(struct interest){0});
+    topics_leave(&node->audience.topics, &hearer->subscriber);
     part_from_call(hearer);
     list_remove(&hearer->in_delayed);
     free(hearer);
@@ -67,6 +69,12 @@ void audience_listen(struct partition *node, struct channel *origin, uint64_t ha
     if (resumes) tracker_void_all(audience->tracker, &hearer->client);
 }
 
+void audience_subscribe(struct partition *node, struct channel *origin, uint64_t handle,
+                        enum topic_kind kind, struct slice name, bool subscribes) {
+    topics_set(&node->audience.topics, &hearer_for(node, origin, handle)->subscriber, kind, name,
+               subscribes);
+}
+
 void audience_leave(struct partition *node, struct channel *origin, uint64_t handle) {
     struct hearer *hearer = slots_find(hearers_of(node, origin), handle);
     if (hearer) {
@@ -84,8 +92,19 @@ static bool are_prefixes(struct columns_reader prefixes) {
     return columns_read_exactly(&prefixes);
 }
 
+static bool take_subscribe(struct partition *node, struct channel *origin,
+                           const struct frame *frame) {
+    const Wire__Subscribe *message = UNPACK(node, frame, subscribe);
+    if (!message) return false;
+    audience_subscribe(node, origin, message->listener,
+                       message->is_pattern ? TOPIC_PATTERN : TOPIC_CHANNEL, frame->payload,
+                       message->subscribes);
+    return true;
+}
+
 bool audience_take_frame(struct partition *node, struct channel *origin,
                          const struct frame *frame) {
+    if (frame->type == FRAME_SUBSCRIBE) return take_subscribe(node, origin, frame);
     if (frame->type == FRAME_LEAVE) {
         const Wire__Leave *leave = UNPACK(node, frame, leave);
         if (leave) audience_leave(node, origin, leave->listener);
@@ -178,6 +197,8 @@ void audience_turn(struct partition *node) {
     audience->is_out_of_touch = !leader_is_serving(node);
     if (audience->is_out_of_touch && !was_out_of_touch) warn_followers(node);
 
+    uint64_t max_keys = (uint64_t)dataset_tunable(node->dataset, TUNABLE_TRACKED_KEYS);
+    if (tracker_limit_keys(audience->tracker, max_keys)) node->wants_turn = true;
     LIST_EACH (hearer, &audience->delayed, struct hearer, in_delayed) offer_news(node, hearer);
     audience_announce(node);
     if (tracker_tidy(audience->tracker)) node->wants_turn = true;

@@ -8,6 +8,7 @@
 
 struct hearer {
     struct tracked_client client;
+    struct topic_reader subscriber;
     struct channel *origin; /* NULL for one of this node's own */
     uint64_t handle;
     struct call *call; /* its latest, until that has left the leader */
@@ -19,6 +20,7 @@ struct audience {
     struct tracker *tracker; /* NULL until somebody tracks */
     struct slots own;        /* a follower's are with its channel */
     struct list delayed;     /* by a congested link */
+    struct topics topics;
     bool is_out_of_touch;
 };
 
@@ -34,9 +36,11 @@ void audience_dismiss(struct partition *node, struct channel *origin);
 /* One that `resumes` may have missed changes. */
 void audience_listen(struct partition *node, struct channel *origin, uint64_t handle,
                      const struct interest *interest, bool resumes);
+void audience_subscribe(struct partition *node, struct channel *origin, uint64_t handle,
+                        enum topic_kind kind, struct slice name, bool subscribes);
 void audience_leave(struct partition *node, struct channel *origin, uint64_t handle);
 
-/* False if the Listen or the Leave is malformed. */
+/* False if the Listen, Subscribe or Leave is malformed. */
 bool audience_take_frame(struct partition *node, struct channel *origin, const struct frame *frame);
 
 /* The tracker, while anybody tracks; or NULL. */

@@ -28,11 +28,13 @@ ProtobufCBinaryData changes_seal(struct changes *changes) {
 
 void changes_clear(struct changes *changes) {
     columns_clear(&changes->effects);
+    columns_clear(&changes->messages);
     buffer_clear(&changes->packed);
 }
 
 void changes_free(struct changes *changes) {
     columns_free(&changes->effects);
+    columns_free(&changes->messages);
     buffer_free(&changes->packed);
 }
 
@@ -56,8 +58,8 @@ bool changes_journal(struct partition *node, ProtobufCBinaryData packed, struct 
     return changes && disk_note(node->restart.disk, SHAPE_READER(changes, payload));
 }
 
-static const Wire__Record *unpack_record(struct partition *node, uint64_t index,
-                                         struct frame *frame) {
+const Wire__Record *changes_unpack_record(struct partition *node, uint64_t index,
+                                          struct frame *frame) {
     frame_parse(buffer_slice(&log_record(&node->log, index)->frame), MAX_FRAME_BYTES, frame);
     return UNPACK(node, frame, record);
 }
@@ -65,7 +67,7 @@ static const Wire__Record *unpack_record(struct partition *node, uint64_t index,
 void changes_journal_tail(struct partition *node) {
     for (uint64_t index = node->applied_index + 1; index <= node->log.last_index; index++) {
         struct frame frame;
-        const Wire__Record *record = unpack_record(node, index, &frame);
+        const Wire__Record *record = changes_unpack_record(node, index, &frame);
         if (record) changes_journal(node, record->changes, frame.payload);
     }
 }
@@ -73,7 +75,7 @@ void changes_journal_tail(struct partition *node) {
 bool changes_apply_log(struct partition *node, uint64_t index) {
     while (node->applied_index < index) {
         struct frame frame;
-        const Wire__Record *record = unpack_record(node, ++node->applied_index, &frame);
+        const Wire__Record *record = changes_unpack_record(node, ++node->applied_index, &frame);
         if (!record || !changes_apply(node, record->changes, frame.payload)) return false;
     }
     return true;

@@ -301,5 +301,6 @@ void follower_turn(struct partition *node) {
         node_discard(node, "the leader sent a malformed record");
         return;
     }
+    messages_catch_up(node);
     log_trim(&node->log, node->applied_index, node->config.backlog_bytes);
 }

@@ -151,7 +151,7 @@ bool leader_take_frame(struct partition *node, struct channel *channel, const st
     if (frame->type == FRAME_FOLLOW) return take_follow(node, channel, UNPACK(node, frame, follow));
     if (!channel->replica) return false;
     if (frame->type == FRAME_ACK) return take_ack(node, channel->replica, UNPACK(node, frame, ack));
-    if (frame->type == FRAME_LISTEN || frame->type == FRAME_LEAVE)
+    if (frame->type == FRAME_LISTEN || frame->type == FRAME_LEAVE || frame->type == FRAME_SUBSCRIBE)
         return audience_take_frame(node, channel, frame);
     return frame->type == FRAME_FORWARD && guests_take_forward(node, channel, frame);
 }
@@ -196,6 +196,7 @@ uint64_t leader_turn(struct partition *node) {
     serving_turn(node);
     audience_turn(node);
     if (node->committed_index < node->log.last_index) leader_recount(node);
+    messages_catch_up(node);
     if (node->now.boot_us >= beat_due_boot_us(node)) beat(node);
 
     uint64_t unneeded_index = node->committed_index;

@@ -7,17 +7,30 @@
 #pragma once
 
 #include "server/ops/notices.h"
+#include "server/ops/topics.h"
 
 struct call;
+
+/* A message, as all subscribers of one channel or one pattern get it. */
+struct publication {
+    const struct slice *pattern; /* NULL if they subscribe to the channel itself */
+    struct slice channel, text;
+    void *shared; /* NULL at first; for what one of them makes of it for all */
+};
 
 struct listener {
     /* Changes made while no reply of this listener's is on its way. Those come in `call.notices`.
      * It borrows the notices, and must not call the partition. */
     void (*hear)(struct listener *listener, const struct notices *notices);
 
+    /* A message for one of its subscriptions; or NULL if some may have been lost. It too borrows,
+     * and must not call the partition. */
+    void (*receive)(struct listener *listener, struct publication *publication);
+
     /* The partition's own; zeroed at first. */
     uint64_t handle; /* 0 until the leader has to know it */
     struct interest interest;
+    struct topic_reader subscriber;
     struct call *call; /* in flight, if it has a handle */
     bool has_left;
 };

@@ -9,7 +9,11 @@ void listeners_init(struct listeners *listeners, uint64_t random) {
                                     .is_out_of_touch = true};
 }
 
-void listeners_free(struct listeners *listeners) {
+void listeners_free(struct partition *node) {
+    struct listeners *listeners = &node->listeners;
+    struct listener *listener;
+    for (size_t position = 0; (listener = slots_next(&listeners->known, &position));)
+        topics_leave(&node->messages.topics, &listener->subscriber);
     slots_free(&listeners->known);
     columns_free(&listeners->arriving.keys);
 }
@@ -53,11 +57,35 @@ void listeners_listen(struct partition *node, struct listener *listener,
     tell_leader(node, listener, false);
 }
 
+static void tell_subscription(struct partition *node, const struct listener *listener,
+                              enum topic_kind kind, struct slice name, bool subscribes) {
+    if (node->role == ROLE_LEADER) {
+        audience_subscribe(node, NULL, listener->handle, kind, name, subscribes);
+    } else if (follower_is_attached(node)) {
+        Wire__Subscribe message = WIRE__SUBSCRIBE__INIT;
+        message.listener = listener->handle;
+        message.is_pattern = kind == TOPIC_PATTERN;
+        message.subscribes = subscribes;
+        frame_write(&node->follower.channel->link.output, FRAME_SUBSCRIBE, &message.base, name);
+    }
+}
+
+void listeners_subscribe(struct partition *node, struct listener *listener, enum topic_kind kind,
+                         struct slice name, bool subscribes) {
+    messages_catch_up(node);
+    topics_set(&node->messages.topics, &listener->subscriber, kind, name, subscribes);
+    if (listener->has_left) return;
+    enrol(node, listener);
+    tell_subscription(node, listener, kind, name, subscribes);
+}
+
 void listeners_leave(struct partition *node, struct listener *listener) {
     uint64_t handle = listener->handle;
     if (listener->call) listener->call->passage.is_deserted = true;
     columns_free(&listener->interest.prefixes);
-    *listener = (struct listener){.hear = listener->hear, .has_left = true};
+    topics_leave(&node->messages.topics, &listener->subscriber);
+    *listener =
+        (struct listener){.hear = listener->hear, .receive = listener->receive, .has_left = true};
     if (!handle) return;
 
     slots_remove(&node->listeners.known, handle);
@@ -71,10 +99,19 @@ void listeners_leave(struct partition *node, struct listener *listener) {
     }
 }
 
+static void resume(struct partition *node, const struct listener *listener) {
+    if (!interest_is_empty(&listener->interest)) tell_leader(node, listener, true);
+    const struct topic_reader *subscriber = &listener->subscriber;
+    for (enum topic_kind kind = 0; kind < TOPIC_KINDS; kind++)
+        if (subscriber->counts[kind])
+            LIST_EACH (tie, &subscriber->subscriptions[kind], struct topic_tie, in_subscriber)
+                tell_subscription(node, listener, kind, tie->topic->name, true);
+}
+
 void listeners_resume(struct partition *node) {
     struct listener *listener;
     for (size_t position = 0; (listener = slots_next(&node->listeners.known, &position));)
-        if (!interest_is_empty(&listener->interest)) tell_leader(node, listener, true);
+        resume(node, listener);
 }
 
 void listeners_turn(struct partition *node) {

@@ -14,13 +14,15 @@ struct listeners {
 };
 
 void listeners_init(struct listeners *listeners, uint64_t random);
-void listeners_free(struct listeners *listeners);
+void listeners_free(struct partition *node);
 
 /* Ties a call that begins to its listener, if the leader has to know that. */
 void listeners_note_call(struct partition *node, struct call *call);
 
 void listeners_listen(struct partition *node, struct listener *listener,
                       const struct interest *interest);
+void listeners_subscribe(struct partition *node, struct listener *listener, enum topic_kind kind,
+                         struct slice name, bool subscribes);
 void listeners_leave(struct partition *node, struct listener *listener);
 
 /* There is a new leader, or a new link to it. */

@@ -15,6 +15,7 @@
 #include "server/cluster/leader.h"
 #include "server/cluster/listeners.h"
 #include "server/cluster/log.h"
+#include "server/cluster/messages.h"
 #include "server/cluster/outbox.h"
 #include "server/cluster/registrar.h"
 #include "server/cluster/restart.h"
@@ -63,6 +64,7 @@ struct partition {
     struct guests guests;
     struct listeners listeners;
     struct audience audience;
+    struct messages messages;
     struct leader leader;
     struct follower follower;
     struct registrar registrar;

@@ -55,6 +55,7 @@ struct partition *partition_open(const struct partition_config *config, struct i
     guests_init(&node->guests);
     listeners_init(&node->listeners, node->calls.session);
     audience_init(&node->audience);
+    topics_init(&node->messages.topics);
     leader_init(&node->leader);
     registrar_init(&node->registrar);
     founding_init(&node->founding);
@@ -72,7 +73,7 @@ void partition_close(struct partition *node) {
     survey_end(node, &node->founding.survey);
     survey_end(node, &node->status.survey);
     guests_free(&node->guests);
-    listeners_free(&node->listeners);
+    listeners_free(node);
     buffer_free(&node->serving.departed);
     buffer_free(&node->follower.arriving);
     changes_free(&node->serving.open_record);
@@ -105,6 +106,16 @@ void partition_listen(struct partition *node, struct listener *listener,
                       const struct interest *interest, struct instant now) {
     set_time(node, now);
     listeners_listen(node, listener, interest);
+}
+
+void partition_subscribe(struct partition *node, struct listener *listener, enum topic_kind kind,
+                         struct slice name, bool subscribes, struct instant now) {
+    set_time(node, now);
+    listeners_subscribe(node, listener, kind, name, subscribes);
+}
+
+const struct topics *partition_topics(const struct partition *node) {
+    return &node->messages.topics;
 }
 
 void partition_leave(struct partition *node, struct listener *listener) {

@@ -90,6 +90,15 @@ bool partition_submit(struct partition *partition, struct call *call, struct ins
 void partition_listen(struct partition *partition, struct listener *listener,
                       const struct interest *interest, struct instant now);
 
+/* From now on the listener gets the messages for this name, or no longer does. First it gets all
+ * that this node knows to be committed. The leader hears of it before the listener's next call. */
+void partition_subscribe(struct partition *partition, struct listener *listener,
+                         enum topic_kind kind, struct slice name, bool subscribes,
+                         struct instant now);
+
+/* The subscriptions of this node's listeners. */
+const struct topics *partition_topics(const struct partition *partition);
+
 /* Its client has gone, or will send no more: it hears nothing further, and a call of its that
  * sleeps finishes soon, as not applied. Call it before the listener is freed. Cheap if the leader
  * never had to know it. */

@@ -40,6 +40,8 @@ static struct op_context context_of(struct partition *node) {
         .script_spent_us = &node->serving.turn_script_us,
         .watches = &node->serving.watches,
         .history = &node->history.shared,
+        .topics = &node->audience.topics,
+        .messages = &node->serving.open_record.messages,
     };
 }
 
@@ -68,9 +70,16 @@ static void end_changes(struct partition *node) {
         tracker_end(tracker);
         audience_announce(node);
     }
-    /* With no log there are no records, so changes go straight to the journal (X6). */
+    /* With no log there are no records, so changes go straight to the journal (X6), and messages to
+     * their subscribers. */
+    if (node_keeps_log(node)) return;
+    struct columns *messages = &node->serving.open_record.messages;
+    if (UNLIKELY(messages->numbers.length)) {
+        messages_deliver(node, columns_read(messages));
+        columns_clear(messages);
+    }
     struct columns *effects = &node->serving.open_record.effects;
-    if (node_keeps_log(node) || columns_size(effects) == 0) return;
+    if (columns_size(effects) == 0) return;
     restart_note_changes(node, effects);
     columns_clear(effects);
 }
@@ -102,6 +111,9 @@ void serving_seal(struct partition *node) {
     record.index = node->log.last_index + 1;
     record.committed = node->committed_index;
     record.changes = changes_seal(changes);
+    SHAPE_SET(&record, &changes->messages);
+    record.messages = field_of_slice(buffer_slice(&changes->messages.bytes));
+    if (record.n_shape) node->messages.latest_index = record.index;
 
     struct buffer frame = frame_record(&record, &changes->effects.bytes);
     node->serving.turn_bytes += frame.length;

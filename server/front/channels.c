@@ -1,60 +1,103 @@
-/* SUBSCRIBE and UNSUBSCRIBE. */
+/* SUBSCRIBE and its kin. Each goes to the leader twice. The first probe brings the messages that
+ * were acknowledged before the command, for the old subscriptions. The second holds back the
+ * confirmation until the leader counts by the new ones. */
 #include "server/front/handlers.h"
 
-enum { MAX_CHANNELS = 1024, MAX_CHANNEL_BYTES = 1024 };
+#define MAX_SUBSCRIBED_BYTES (16 * MIB)
+enum { MAX_SUBSCRIPTIONS = 100000 };
 
-static void confirm(struct context *context, struct slice kind, const struct slice *channel,
-                    size_t channel_count) {
-    resp_push(context->reply, kind, 2);
-    if (channel)
-        reply_bytes(context->reply, *channel);
-    else
-        reply_nil(context->reply);
-    reply_integer(context->reply, (int64_t)channel_count);
-}
+static const char *const verbs[TOPIC_KINDS][2] = {
+    [TOPIC_CHANNEL] = {"unsubscribe", "subscribe"},
+    [TOPIC_PATTERN] = {"punsubscribe", "psubscribe"},
+};
 
-static bool check_channels(struct context *context) {
-    const struct names *channels = &context->connection->channels;
-    size_t count = names_count(channels);
-    for (size_t i = 0; i < context->arg_count && count <= MAX_CHANNELS; i++) {
-        if (context->args[i].length > MAX_CHANNEL_BYTES) {
-            reply_error(context->reply, "ERR a channel's name may have %d bytes",
-                        MAX_CHANNEL_BYTES);
+static bool check_limits(struct context *context, enum topic_kind kind) {
+    const struct connection *connection = context->connection;
+    const struct topic_reader *subscriber = &connection->listener.subscriber;
+    const struct topics *topics = partition_topics(connection->front->partition);
+    size_t count = subscription_count(subscriber), bytes = subscriber->name_bytes;
+    for (size_t i = 0; i < context->arg_count; i++) {
+        struct slice name = context->args[i];
+        if (name.length > MAX_CHANNEL_BYTES) {
+            reply_error(context->reply, "ERR a channel's name or a pattern may have %zu KiB",
+                        MAX_CHANNEL_BYTES / KIB);
             return false;
         }
-        count += !names_have(channels, context->args[i]);
+        if (topics_find_tie(topics, subscriber, kind, name)) continue;
+        bytes += name.length;
+        if (++count <= MAX_SUBSCRIPTIONS && bytes <= MAX_SUBSCRIBED_BYTES) continue;
+        reply_error(context->reply,
+                    "ERR a connection may subscribe to %d channels and patterns, with %zu MiB of "
+                    "names",
+                    MAX_SUBSCRIPTIONS, MAX_SUBSCRIBED_BYTES / MIB);
+        return false;
     }
-    if (count <= MAX_CHANNELS) return true;
-    reply_error(context->reply, "ERR a connection may subscribe to %d channels", MAX_CHANNELS);
-    return false;
+    return true;
+}
+
+static void confirm(struct reply *reply, const char *verb, const struct slice *name,
+                    const struct listener *listener) {
+    resp_push(reply, slice_of(verb), 2);
+    if (name)
+        reply_bytes(reply, *name);
+    else
+        reply_nil(reply);
+    reply_integer(reply, (int64_t)subscription_count(&listener->subscriber));
+}
+
+/* With no names, it is about all that the connection has of that kind. */
+static void apply(struct context *context, enum topic_kind kind, bool subscribes,
+                  struct reply *confirmations) {
+    struct listener *listener = &context->connection->listener;
+    struct columns names = {0};
+    for (size_t i = 0; i < context->arg_count; i++) columns_put_bytes(&names, context->args[i]);
+    if (context->arg_count == 0) topics_list(&listener->subscriber, kind, &names);
+
+    struct columns_reader reader = columns_read(&names);
+    if (reader.number_count == 0) confirm(confirmations, verbs[kind][subscribes], NULL, listener);
+    while (reader.number_count) {
+        struct slice name = columns_take_bytes(&reader);
+        partition_subscribe(context->connection->front->partition, listener, kind, name, subscribes,
+                            context->now);
+        confirm(confirmations, verbs[kind][subscribes], &name, listener);
+    }
+    columns_free(&names);
+}
+
+static void change(struct context *context, enum topic_kind kind, bool subscribes) {
+    struct connection *connection = context->connection;
+    if (connection->subscribing == SUBSCRIBING_NONE) {
+        if (!subscribes || check_limits(context, kind))
+            defer_to_probe(context, PROBE_MESSAGES, SLICE(""));
+        return;
+    }
+    connection->subscribing = SUBSCRIBING_APPLIED;
+    struct reply confirmations = {.form = connection->form};
+    apply(context, kind, subscribes, &confirmations);
+    mailbox_add_verbatim(connection, buffer_slice(&confirmations.columns.bytes));
+    columns_free(&confirmations.columns);
+    defer_to_probe(context, PROBE_SUBSCRIPTIONS, SLICE(""));
 }
 
 void local_subscribe(struct context *context) {
-    struct names *channels = &context->connection->channels;
-    if (!check_channels(context)) return;
-    for (size_t i = 0; i < context->arg_count; i++) {
-        names_add(channels, context->args[i]);
-        confirm(context, SLICE("subscribe"), &context->args[i], names_count(channels));
-    }
-}
-
-static void leave_channel(struct context *context, struct slice channel) {
-    struct names *channels = &context->connection->channels;
-    confirm(context, SLICE("unsubscribe"), &channel,
-            names_count(channels) - names_have(channels, channel));
-    names_remove(channels, channel);
+    change(context, TOPIC_CHANNEL, true);
 }
 
 void local_unsubscribe(struct context *context) {
-    struct names *channels = &context->connection->channels;
-    if (context->arg_count)
-        for (size_t i = 0; i < context->arg_count; i++) leave_channel(context, context->args[i]);
-    else if (names_count(channels))
-        while (names_count(channels)) leave_channel(context, names_at(channels, 0));
-    else
-        confirm(context, SLICE("unsubscribe"), NULL, 0);
+    change(context, TOPIC_CHANNEL, false);
 }
 
-void channels_leave_all(struct connection *connection) {
-    names_free(&connection->channels);
+void local_psubscribe(struct context *context) {
+    change(context, TOPIC_PATTERN, true);
+}
+
+void local_punsubscribe(struct context *context) {
+    change(context, TOPIC_PATTERN, false);
+}
+
+void channels_leave_all(struct context *context) {
+    struct reply unsent = {.form = REPLY_RESP2};
+    for (enum topic_kind kind = 0; kind < TOPIC_KINDS; kind++) apply(context, kind, false, &unsent);
+    columns_free(&unsent.columns);
+    mailbox_clear(context->connection);
 }

@@ -119,9 +119,30 @@ static size_t take_reply(struct connection *connection, struct call *call, struc
     return cut_short ? ROUND_WORK : MAX(count, (size_t)LEAST_STEP_WORK);
 }
 
+static bool has_notices_to_deliver(const struct connection *connection) {
+    return UNLIKELY(!notices_are_empty(&connection->workspace->notices)) &&
+           connection->subscribing != SUBSCRIBING_APPLIED;
+}
+
 static void deliver_notices(struct connection *connection) {
-    if (UNLIKELY(!notices_are_empty(&connection->workspace->notices)))
-        invalidation_deliver(connection);
+    if (has_notices_to_deliver(connection)) invalidation_deliver(connection);
+}
+
+/* Messages follow the reply of a call that may have published them. */
+static bool can_deliver_messages(const struct connection *connection) {
+    const struct workspace *workspace = connection->workspace;
+    if (LIKELY(!connection->mailbox.bytes) || connection->ending != CONNECTION_OPEN ||
+        connection->subscribing == SUBSCRIBING_APPLIED || replies_are_piling_up(connection))
+        return false;
+    return workspace->call_state == CALL_UNUSED || !workspace->call.writes ||
+           batch_may_sleep(&workspace->call.batch);
+}
+
+/* Leaves the mailbox empty, or else too much unsent for a command to run. */
+static void deliver_messages(struct connection *connection) {
+    /* A round takes a share of what waits, so that one reader keeps up with many publishers. */
+    while (can_deliver_messages(connection))
+        mailbox_deliver(connection, MAX(SEPARATE_PART_BYTES, connection->mailbox.bytes / 8));
 }
 
 /* Returns the work that the call stood for. */
@@ -130,6 +151,7 @@ static size_t answer_call(struct connection *connection, struct instant now) {
     connection->workspace->call_state = CALL_UNUSED;
     deliver_notices(connection);
     size_t work = take_reply(connection, call, now);
+    deliver_messages(connection);
     if (UNLIKELY(!notices_are_empty(&call->notices))) {
         invalidation_take_from_call(connection);
         deliver_notices(connection);
@@ -182,6 +204,7 @@ static size_t run_locally(struct connection *connection, struct batch part, stru
         enum call_kind kind;
         if (local_run(connection, request, reply, now, &kind)) {
             count++;
+            if (UNLIKELY(connection->replying >= REPLYING_SKIP_ASKED)) break;
             continue;
         }
         if (count) answer(connection, count, VERDICT_ANSWERED, now);
@@ -204,7 +227,8 @@ static size_t run_part(struct connection *connection, struct instant now) {
         .requests = job->batch.requests + job->done,
         .count = MIN(job->batch.count - job->done, to_next_cut)};
     workspace->call.reply.form = connection->form;
-    if (UNLIKELY(connection->tracking.excepts_next)) part.count = 1;
+    if (UNLIKELY(connection->tracking.excepts_next || connection->replying == REPLYING_SKIP))
+        part.count = 1;
     size_t count = count_for_partition(connection, part);
     if (count == 0) return run_locally(connection, part, now);
     part.count = count;
@@ -240,13 +264,15 @@ bool connection_run(struct connection *connection, struct instant now) {
     size_t output_before = output_length(workspace), taken_bytes = 0;
     bool was_held_back = connection->share.held_back;
     if (workspace->call_state == CALL_FINISHED) answer_call(connection, now);
+    deliver_messages(connection);
     if (!replies_are_piling_up(connection)) deliver_notices(connection);
     for (size_t work = 0; work < ROUND_WORK && can_run(connection);) {
         work += has_job(workspace) ? run_part(connection, now) : read_job(connection, now);
         taken_bytes = MAX(taken_bytes, workspace->input.parsed_bytes);
     }
     /* The client may be dead, and then its call must not sleep on. */
-    if (UNLIKELY(connection->input_ended) && workspace->call_state == CALL_IN_FLIGHT)
+    if (UNLIKELY(connection->input_ended) && workspace->call_state == CALL_IN_FLIGHT &&
+        !is_probing(workspace))
         partition_leave(connection->front->partition, &connection->listener);
     connection->offered_bytes = connection->unsent_bytes + output_length(workspace);
 
@@ -343,18 +369,21 @@ struct connection_needs connection_settle(struct connection *connection, size_t 
     account(connection);
     size_t waiting_bytes = unsent_bytes + output_length(workspace);
     const char *stall = check_stall(connection, waiting_bytes, now);
+    if (UNLIKELY(connection->mailbox.failure)) stall = connection->mailbox.failure;
     if (stall) return (struct connection_needs){.fate = CONNECTION_DROPPED, .complaint = stall};
     connection->input_came = false;
 
     bool starved = input_is_starved(&workspace->input);
-    if (starved && connection->input_ended && connection->ending == CONNECTION_OPEN)
+    if (starved && connection->input_ended && !connection->mailbox.bytes &&
+        connection->ending == CONNECTION_OPEN)
         connection->ending = CONNECTION_FINISHED;
     if (connection->ending != CONNECTION_OPEN && waiting_bytes == 0)
         return (struct connection_needs){.fate = connection->ending,
                                          .complaint = connection->complaint};
 
     bool has_notices = !notices_are_empty(&workspace->notices);
-    bool can_notify = has_notices && !replies_are_piling_up(connection);
+    bool can_notify = (has_notices_to_deliver(connection) && !replies_are_piling_up(connection)) ||
+                      can_deliver_messages(connection);
     struct connection_needs needs = {.input = wants_input(connection),
                                      .round_now = can_run(connection) || can_notify,
                                      .round_soon = connection->share.stalled_since_boot_us != 0};

@@ -7,6 +7,7 @@
 
 #include "server/front/budget.h"
 #include "server/front/input.h"
+#include "server/front/mailbox.h"
 #include "server/front/names.h"
 #include "server/front/resp_parser.h"
 #include "server/ops/decimal.h"
@@ -24,6 +25,7 @@ struct front {
     struct list connections;
     struct list notified; /* connections that need a round for their notices */
     struct budget budget;
+    size_t mail_bytes; /* of the messages that wait in any mailbox */
 
     struct list spare_workspaces; /* the most recently used is last */
     size_t spare_count, fewest_spare_since_trim;
@@ -68,6 +70,8 @@ struct workspace {
             PROBE_TRACKING, /* it must know the prefixes before the client relies on them */
             PROBE_WATCH,    /* these two send the errand */
             PROBE_EXEC,
+            PROBE_MESSAGES, /* channels.c explains these two */
+            PROBE_SUBSCRIPTIONS,
         } purpose;
         struct slice cache;
         struct request request;
@@ -100,9 +104,11 @@ struct connection {
     enum protocol { PROTOCOL_UNKNOWN, PROTOCOL_RESP, PROTOCOL_NATIVE } protocol;
     enum reply_form form;
     enum connection_fate ending; /* no more commands run unless it is CONNECTION_OPEN */
-    bool trusted;                /* has proved the password, if there is one */
-    bool surplus;                /* came when there were too many clients */
-    bool input_came;             /* since the last round */
+    /* CLIENT REPLY's. A SKIP has no reply itself, and then silences one command. */
+    enum replying { REPLYING_ON, REPLYING_OFF, REPLYING_SKIP_ASKED, REPLYING_SKIP } replying;
+    bool trusted;    /* has proved the password, if there is one */
+    bool surplus;    /* came when there were too many clients */
+    bool input_came; /* since the last round */
     bool input_ended, output_failed, closed;
     char cache[MAX_NAME_BYTES + 1]; /* as SELECT gave it; empty for the default cache */
 
@@ -121,7 +127,8 @@ struct connection {
     struct tracking tracking;
     struct queue *queue;       /* between MULTI and its end: see multi.h */
     struct watch_span watched; /* `last` stays when `first` goes back to 0 */
-    struct names channels;     /* those that it subscribes to */
+    struct mailbox mailbox;
+    enum { SUBSCRIBING_NONE, SUBSCRIBING_CAUGHT_UP, SUBSCRIBING_APPLIED } subscribing;
 
     uint64_t id;
     const char *complaint;
@@ -175,7 +182,7 @@ static inline bool is_probing(const struct workspace *workspace) {
 
 /* In RESP2 a subscriber could not tell replies from messages, so most commands are refused. */
 static inline bool only_listens(const struct connection *connection) {
-    return names_count(&connection->channels) && connection->form == REPLY_RESP2;
+    return subscription_count(&connection->listener.subscriber) && connection->form == REPLY_RESP2;
 }
 
 /* `name` is one that a cache has. */

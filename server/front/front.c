@@ -129,6 +129,7 @@ struct connection *connection_open(struct front *front, const uint8_t nonce[NONC
         .id = config->client_id_base + ++front->stats.accepted_connections,
         .surplus = config->max_clients && front->stats.open_connections >= config->max_clients,
         .listener.hear = invalidation_hear,
+        .listener.receive = mailbox_receive,
         .handshake = {.password = config->password, .cluster = config->cluster},
     };
     memcpy(connection->handshake.nonce, nonce, NONCE_BYTES);
@@ -148,7 +149,7 @@ void connection_free(struct connection *connection) {
     list_remove(&connection->in_front);
     multi_reset(connection);
     names_free(&connection->tracking.prefixes);
-    names_free(&connection->channels);
+    mailbox_clear(connection);
     free(connection->name);
     free(connection);
 }

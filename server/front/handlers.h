@@ -47,4 +47,6 @@ void tracking_stop(struct connection *connection, struct instant now);
 /* channels.c */
 void local_subscribe(struct context *context);
 void local_unsubscribe(struct context *context);
-void channels_leave_all(struct connection *connection);
+void local_psubscribe(struct context *context);
+void local_punsubscribe(struct context *context);
+void channels_leave_all(struct context *context);

@@ -33,11 +33,35 @@ static void run_quit(struct context *context) {
     reply_ok(context->reply);
 }
 
+/* The replies so far belong to earlier commands, and go by the earlier setting. */
+static void set_replying(struct context *context, enum replying replying) {
+    struct connection *connection = context->connection;
+    if (connection->replying == REPLYING_ON)
+        output_take(connection->workspace, &context->reply->columns.bytes);
+    columns_clear(&context->reply->columns);
+    connection->replying = replying;
+}
+
+static void run_client_reply(struct context *context) {
+    struct slice mode = context->args[0];
+    if (slice_is_word(mode, "on")) {
+        set_replying(context, REPLYING_ON);
+        reply_ok(context->reply);
+    } else if (slice_is_word(mode, "off")) {
+        set_replying(context, REPLYING_OFF);
+    } else if (!slice_is_word(mode, "skip")) {
+        reply_error(context->reply, "ERR syntax error");
+    } else if (context->connection->replying != REPLYING_OFF) {
+        set_replying(context, REPLYING_SKIP_ASKED);
+    }
+}
+
 static void run_reset(struct context *context) {
     struct connection *connection = context->connection;
     greeting_reset(connection);
     tracking_stop(connection, context->now);
-    channels_leave_all(connection);
+    channels_leave_all(context);
+    set_replying(context, REPLYING_ON);
     context->reply->form = connection->form;
     multi_reset(connection);
     connection->cache[0] = '\0';
@@ -116,12 +140,15 @@ static const struct local {
     {"client", "getname", 0, 0, 0, local_client_getname},
     {"client", "setinfo", 2, 2, 0, local_client_setinfo},
     {"client", "id", 0, 0, 0, local_client_id},
+    {"client", "reply", 1, 1, RESP_ONLY, run_client_reply},
     {"client", "tracking", 1, MAX_COMMAND_ARGS, RESP_ONLY, local_client_tracking},
     {"client", "caching", 1, 1, RESP_ONLY, local_client_caching},
     {"client", "getredir", 0, 0, RESP_ONLY, local_client_getredir},
     {"client", "trackinginfo", 0, 0, RESP_ONLY, local_client_trackinginfo},
     {"subscribe", NULL, 1, MAX_COMMAND_ARGS, RESP_ONLY | WHILE_LISTENING, local_subscribe},
     {"unsubscribe", NULL, 0, MAX_COMMAND_ARGS, RESP_ONLY | WHILE_LISTENING, local_unsubscribe},
+    {"psubscribe", NULL, 1, MAX_COMMAND_ARGS, RESP_ONLY | WHILE_LISTENING, local_psubscribe},
+    {"punsubscribe", NULL, 0, MAX_COMMAND_ARGS, RESP_ONLY | WHILE_LISTENING, local_punsubscribe},
     {"config", "get", 1, MANY, 0, local_config_get},
     {"config", "set", 2, 2, 0, local_config_set},
     {"function", "flush", 0, 1, 0, run_function_flush},

@@ -16,11 +16,6 @@ static bool find_place(const struct names *names, struct slice name, size_t *pla
     return low < names_count(names) && slice_equals(names_at(names, low), name);
 }
 
-bool names_have(const struct names *names, struct slice name) {
-    size_t place;
-    return find_place(names, name, &place);
-}
-
 void names_add(struct names *names, struct slice name) {
     size_t place;
     if (find_place(names, name, &place)) return;
@@ -29,15 +24,6 @@ void names_add(struct names *names, struct slice name) {
     memmove(item + 1, item, following * sizeof *item);
     char *copy = must_allocate(name.length + 1);
     *item = (struct slice){memcpy(copy, name.bytes, name.length), name.length};
-}
-
-void names_remove(struct names *names, struct slice name) {
-    size_t place;
-    if (!find_place(names, name, &place)) return;
-    struct slice *item = (struct slice *)names->items.bytes + place;
-    free((char *)item->bytes);
-    names->items.length -= sizeof *item;
-    memmove(item, item + 1, (names_count(names) - place) * sizeof *item);
 }
 
 void names_free(struct names *names) {

@@ -1,4 +1,4 @@
-/* A small sorted set of byte strings, such as a connection's prefixes or channels. */
+/* A small sorted set of byte strings, such as a connection's prefixes. */
 #pragma once
 
 #include "proto/base/buffer.h"
@@ -16,11 +16,8 @@ static inline struct slice names_at(const struct names *names, size_t index) {
     return ((const struct slice *)names->items.bytes)[index];
 }
 
-bool names_have(const struct names *names, struct slice name);
-
-/* Each does nothing if it is so already. The name may be one of the items. */
+/* Does nothing if it is there already. */
 void names_add(struct names *names, struct slice name);
-void names_remove(struct names *names, struct slice name);
 
 /* Leaves it empty. */
 void names_free(struct names *names);

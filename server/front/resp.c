@@ -115,6 +115,12 @@ static void finish_probe(struct connection *connection, struct call *call, struc
         multi_finish_watch(connection);
         return;
     }
+    if (purpose == PROBE_MESSAGES || purpose == PROBE_SUBSCRIPTIONS) {
+        columns_clear(&call->reply.columns);
+        connection->subscribing =
+            purpose == PROBE_MESSAGES ? SUBSCRIBING_CAUGHT_UP : SUBSCRIBING_NONE;
+        return;
+    }
     if (purpose == PROBE_SELECT) {
         if (!slice_starts_with(buffer_slice(&call->reply.columns.bytes), SLICE(":"))) return;
         resp_select(connection, call->batch.cache);
@@ -131,6 +137,12 @@ static bool was_denied_sleep(const struct connection *connection, const struct c
            *partition_route(connection->front->partition).leader_address;
 }
 
+static void withhold_reply(struct connection *connection, struct reply *reply) {
+    columns_clear(&reply->columns);
+    if (connection->replying == REPLYING_SKIP) connection->replying = REPLYING_ON;
+    if (connection->replying == REPLYING_SKIP_ASKED) connection->replying = REPLYING_SKIP;
+}
+
 size_t resp_answer(struct connection *connection, size_t count, enum verdict verdict,
                    struct instant now) {
     struct call *call = &connection->workspace->call;
@@ -145,6 +157,8 @@ size_t resp_answer(struct connection *connection, size_t count, enum verdict ver
         finish_probe(connection, call, now);
         count = 1;
     }
+    if (UNLIKELY(connection->subscribing == SUBSCRIBING_CAUGHT_UP)) return 0; /* it runs again */
+    if (UNLIKELY(connection->replying != REPLYING_ON)) withhold_reply(connection, &call->reply);
     output_take(connection->workspace, &call->reply.columns.bytes);
     return count;
 }

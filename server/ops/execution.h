@@ -30,6 +30,8 @@ struct turn {
     uint64_t client;
     struct tracker *tracker;
     struct history *history;
+    const struct topics *topics;
+    struct columns *messages;
     struct watches *watches;
 };
 

@@ -60,5 +60,8 @@ handler run_fetch, run_fill, run_abandon, run_overtake;
 /* events.c */
 handler run_events;
 
+/* publishing.c */
+handler run_publish, run_pubsub;
+
 /* dump.c */
 handler run_dump, run_restore;

@@ -31,6 +31,8 @@ static struct turn begin_turn(const struct op_context *context) {
                          .client = context->client,
                          .tracker = context->tracker,
                          .watches = context->watches,
+                         .topics = context->topics,
+                         .messages = context->messages,
                          .history = context->history};
 }
 

@@ -8,6 +8,7 @@
 #include "server/ops/request.h"
 
 struct history;
+struct topics;
 struct tracker;
 struct watches;
 
@@ -25,6 +26,10 @@ struct op_context {
     struct tracker *tracker; /* if it is to hear what the commands read */
     struct history *history; /* may be NULL */
     struct watches *watches; /* may be NULL if nobody sends WATCH */
+
+    /* Only PUBLISH and PUBSUB need these. */
+    const struct topics *topics; /* the whole cluster's */
+    struct columns *messages;    /* gets a channel and a text for each */
 };
 
 /* One long command's progress. */

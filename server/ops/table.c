@@ -85,6 +85,8 @@ static const struct op ops[] = {
     {NAME("zc.fill"), run_fill, -4, ONE_KEY, WRITES},
     {NAME("zc.abandon"), run_abandon, -3, ONE_KEY, WRITES},
     {NAME("zc.overtake"), run_overtake, 2, NO_KEY, WRITES},
+    {NAME("publish"), run_publish, 3, SURVEY, WRITES},
+    {NAME("pubsub"), run_pubsub, -2, SURVEY},
     {NAME("zc.events"), run_events, -2, NO_KEY, .may_sleep = true, .needs_no_cache = true},
 
     /* queries */

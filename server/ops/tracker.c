@@ -13,10 +13,13 @@ struct holder {
     uint64_t group; /* as in struct notices */
 };
 
+enum { KEYS_SHED_PER_SLICE = 2048 };
+
 struct tracker {
     struct pool *pool;
     struct cache *keys, *prefixes;
-    uint64_t max_bytes;
+    uint64_t max_bytes, max_keys;
+    uint64_t key_holder_bytes; /* of all the arrays in `keys` */
     struct slots clients;
     size_t client_count;
     struct list with_news;
@@ -65,11 +68,13 @@ static void set_holder(struct tracker *tracker, struct cache *table, struct cach
                        const struct tracked_client *client, const struct holder *added) {
     struct entry *entry = cache_find(table, key);
     struct slice old = entry ? entry_value(entry) : SLICE("");
+    size_t old_bytes = old.length;
     tracker->holders.length = 0;
     for (struct holder holder; take_holder(&old, &holder);)
         if (holder.handle != client->handle && slots_find(&tracker->clients, holder.handle))
             *(struct holder *)buffer_extend(&tracker->holders, sizeof holder) = holder;
     if (added) *(struct holder *)buffer_extend(&tracker->holders, sizeof *added) = *added;
+    if (table == tracker->keys) tracker->key_holder_bytes += tracker->holders.length - old_bytes;
 
     if (tracker->holders.length)
         cache_put(table, key, buffer_slice(&tracker->holders), EXPIRES_NEVER);
@@ -91,13 +96,18 @@ static void set_prefixes(struct tracker *tracker, const struct tracked_client *c
             tracker->prefix_lengths[tracker->prefix_length_count++] = (uint16_t)length;
 }
 
+static void forget_keys(struct tracker *tracker) {
+    cache_clear(tracker->keys);
+    tracker->key_holder_bytes = 0;
+}
+
 static void forget_client(struct tracker *tracker, struct tracked_client *client) {
     slots_remove(&tracker->clients, client->handle);
     list_remove(&client->in_news);
     columns_free(&client->interest.prefixes);
     columns_free(&client->news.keys);
     *client = (struct tracked_client){0};
-    if (--tracker->client_count == 0) cache_clear(tracker->keys);
+    if (--tracker->client_count == 0) forget_keys(tracker);
 }
 
 void tracker_set_interest(struct tracker *tracker, struct tracked_client *client,
@@ -147,13 +157,17 @@ static void tell_holders(struct tracker *tracker, const struct entry *entry, str
     }
 }
 
+static void retire_key(struct tracker *tracker, struct entry *entry,
+                       const struct tracked_client *author) {
+    tell_holders(tracker, entry, entry_key(entry), author);
+    tracker->key_holder_bytes -= entry_value(entry).length;
+    cache_remove(tracker->keys, entry);
+}
+
 static void announce_key(struct tracker *tracker, struct slice key,
                          const struct tracked_client *author) {
     struct entry *entry = cache_find(tracker->keys, cache_key(tracker->keys, key));
-    if (entry) {
-        tell_holders(tracker, entry, key, author);
-        cache_remove(tracker->keys, entry);
-    }
+    if (entry) retire_key(tracker, entry, author);
     for (size_t i = 0; i < tracker->prefix_length_count; i++) {
         struct slice prefix = {key.bytes, tracker->prefix_lengths[i]};
         if (prefix.length > key.length) break;
@@ -167,11 +181,15 @@ static uint64_t bit_of_cache(uint64_t cache_id) {
 }
 
 static void announce_cache(struct tracker *tracker, uint64_t cache_id) {
+    bool copies_remain = false;
     struct tracked_client *client;
     for (size_t position = 0; (client = slots_next(&tracker->clients, &position));)
         if (client->read_caches & bit_of_cache(cache_id) ||
             client->interest.prefixes.numbers.length)
             tracker_void_all(tracker, client);
+        else
+            copies_remain |= client->read_caches != 0;
+    if (!copies_remain) forget_keys(tracker);
 }
 
 static void announce(void *context, const struct invalidation *change) {
@@ -217,6 +235,18 @@ static bool is_holder(const struct entry *entry, const struct tracked_client *cl
     return false;
 }
 
+static bool has_too_many_keys(const struct tracker *tracker) {
+    return tracker->max_keys && cache_count(tracker->keys) > tracker->max_keys;
+}
+
+bool tracker_limit_keys(struct tracker *tracker, uint64_t max_keys) {
+    tracker->max_keys = max_keys;
+    tracker->told_bytes = 0;
+    for (size_t i = 0; i < KEYS_SHED_PER_SLICE && has_too_many_keys(tracker); i++)
+        retire_key(tracker, cache_victim(tracker->keys), NULL);
+    return has_too_many_keys(tracker);
+}
+
 void tracker_note_reads(struct tracker *tracker, uint64_t cache_id, const struct cache_key *keys,
                         size_t count) {
     struct tracked_client *client = tracker->author;
@@ -229,11 +259,9 @@ void tracker_note_reads(struct tracker *tracker, uint64_t cache_id, const struct
             set_holder(tracker, tracker->keys, keys[i], client,
                        &(struct holder){client->handle, 0});
 
-        while (cache_used_bytes(tracker->keys) > tracker->max_bytes) {
-            entry = cache_victim(tracker->keys);
-            tell_holders(tracker, entry, entry_key(entry), NULL);
-            cache_remove(tracker->keys, entry);
-        }
+        if (has_too_many_keys(tracker)) retire_key(tracker, cache_victim(tracker->keys), NULL);
+        while (cache_used_bytes(tracker->keys) > tracker->max_bytes)
+            retire_key(tracker, cache_victim(tracker->keys), NULL);
     }
 }
 
@@ -249,5 +277,6 @@ bool tracker_tidy(struct tracker *tracker) {
 
 struct tracker_stats tracker_stats(const struct tracker *tracker) {
     return (struct tracker_stats){cache_count(tracker->keys), cache_count(tracker->prefixes),
-                                  pool_used_bytes(tracker->pool)};
+                                  pool_used_bytes(tracker->pool),
+                                  tracker->key_holder_bytes / sizeof(struct holder)};
 }

@@ -1,6 +1,6 @@
 /* Which clients hold copies of which keys, on the leader. It turns effects into notices for them.
  *
- * A key is forgotten once its change is announced. Past the memory limit, the keys that were read
+ * A key is forgotten once its change is announced. Past a limit, the keys that were read
  * longest ago are announced as if they had changed. */
 #pragma once
 
@@ -29,6 +29,7 @@ struct tracked_client {
 
 struct tracker_stats {
     uint64_t keys, prefixes, used_bytes;
+    uint64_t items; /* pairs of a key and a client, which may have gone */
 };
 
 /* The seed is the dataset's. */
@@ -59,6 +60,9 @@ void tracker_void_all(struct tracker *tracker, struct tracked_client *client);
 
 /* A client whose news have grown since it was last returned, or NULL. */
 struct tracked_client *tracker_next_with_news(struct tracker *tracker);
+
+/* Sets the limit, or 0 for none, and announces a slice of the keys past it. True if more wait. */
+bool tracker_limit_keys(struct tracker *tracker, uint64_t max_keys);
 
 /* A slice of upkeep. True if more is waiting. */
 bool tracker_tidy(struct tracker *tracker);

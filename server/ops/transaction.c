@@ -47,6 +47,9 @@ void transaction_begin(struct transaction *transaction, struct execution *run) {
     transaction->result = (struct reply){REPLY_NATIVE, transaction->undo->result};
     transaction->logged_numbers = effects ? effects->numbers.length : 0;
     transaction->logged_bytes = effects ? effects->bytes.length : 0;
+    const struct columns *messages = run->turn.messages;
+    transaction->message_numbers = messages ? messages->numbers.length : 0;
+    transaction->message_bytes = messages ? messages->bytes.length : 0;
     transaction->bytes = 0;
     transaction->is_too_large = false;
 }
@@ -59,6 +62,12 @@ struct keyspace *transaction_open(struct transaction *transaction, struct slice 
 static bool outlives_rollback(const struct turn *turn, const struct effect *effect) {
     return !effect_has_key(effect) ||
            (effect->kind == EFFECT_DELETE && is_due(turn, effect->entry));
+}
+
+bool transaction_charge(struct transaction *transaction, size_t bytes) {
+    transaction->bytes += bytes;
+    transaction->is_too_large = transaction->bytes > MAX_TRANSACTION_BYTES;
+    return !transaction->is_too_large;
 }
 
 bool transaction_note(struct transaction *transaction, const struct effect *effect) {
@@ -85,9 +94,8 @@ bool transaction_note(struct transaction *transaction, const struct effect *effe
         if (step.kind == EFFECT_LOAD) value = entry_value(old);
     }
 
-    transaction->bytes += sizeof step + key.text.length + value.length + effect->value.length;
-    transaction->is_too_large = transaction->bytes > MAX_TRANSACTION_BYTES;
-    if (transaction->is_too_large) return false;
+    size_t bytes = sizeof step + key.text.length + value.length + effect->value.length;
+    if (!transaction_charge(transaction, bytes)) return false;
     step.text_offset = undo->texts.length;
     step.key_length = key.text.length;
     step.value_length = value.length;
@@ -183,6 +191,10 @@ void transaction_roll_back(struct transaction *transaction) {
         turn->effects->numbers.length = transaction->logged_numbers;
         turn->effects->bytes.length = transaction->logged_bytes;
         columns_append(turn->effects, columns_read(&undo->kept));
+    }
+    if (turn->messages) {
+        turn->messages->numbers.length = transaction->message_numbers;
+        turn->messages->bytes.length = transaction->message_bytes;
     }
     leasing_roll_back(turn);
     end(transaction);

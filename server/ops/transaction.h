@@ -4,9 +4,9 @@
  * and its changes share a log record with the handler's result. They are applied at once, and what
  * they replace is kept for a rollback. Nothing is evicted before the commit.
  *
- * A rollback restores values, expiry times, indexes and the log. As after a read, the entries that
- * were met may have moved up in the order of eviction and in their touch counts, those that were
- * due stay deleted, and a numbered cache that was opened stays. */
+ * A rollback restores values, expiry times, indexes and the log, and publishes nothing. As after a
+ * read, the entries that were met may have moved up in the order of eviction and in their touch
+ * counts, those that were due stay deleted, and a numbered cache that was opened stays. */
 #pragma once
 
 #include "server/ops/execution.h"
@@ -22,6 +22,7 @@ struct transaction {
     struct reply result;
     struct undo_log *undo;
     size_t logged_numbers, logged_bytes; /* the record's lengths at the start */
+    size_t message_numbers, message_bytes;
     uint64_t bytes;
     bool is_too_large;
 };
@@ -45,6 +46,9 @@ struct columns_reader transaction_run(struct transaction *transaction, struct ke
 const char *transaction_commit(struct transaction *transaction);
 
 void transaction_roll_back(struct transaction *transaction);
+
+/* Counts bytes towards its limit. False if that is too much: then it cannot commit. */
+bool transaction_charge(struct transaction *transaction, size_t bytes);
 
 /* For turn_perform: keeps what the effect will replace. False if that is too much, in which case
  * the effect must not be performed, and the transaction cannot commit. */

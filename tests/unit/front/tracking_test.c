@@ -136,8 +136,8 @@ START_TEST(a_resp2_subscriber_runs_nothing_until_it_has_left_every_channel) {
     ck_assert_ptr_nonnull(strstr(ask(&target, "SET k 1\r\n"), "-ERR Can't execute 'set': only"));
     ck_assert_str_eq(ask(&target, "PING\r\nUNSUBSCRIBE\r\nGET k\r\n"),
                      "*2\r\n$4\r\npong\r\n$0\r\n\r\n"
-                     "*3\r\n$11\r\nunsubscribe\r\n$1\r\na\r\n:1\r\n"
-                     "*3\r\n$11\r\nunsubscribe\r\n$1\r\nb\r\n:0\r\n$-1\r\n");
+                     "*3\r\n$11\r\nunsubscribe\r\n$1\r\nb\r\n:1\r\n"
+                     "*3\r\n$11\r\nunsubscribe\r\n$1\r\na\r\n:0\r\n$-1\r\n");
 }
 END_TEST
 
@@ -168,22 +168,13 @@ START_TEST(a_wrong_command_is_told_why) {
 }
 END_TEST
 
-static const struct {
-    const char *command, *error;
-    int limit;
-} limited[] = {
-    {"CLIENT TRACKING ON BCAST PREFIX", "256 prefixes", MAX_PREFIXES},
-    {"SUBSCRIBE", "1024 channels", 1024},
-};
-
-START_TEST(prefixes_and_channels_are_limited_in_length_and_number) {
+START_TEST(prefixes_are_limited_in_length_and_number) {
     char command[2 * KIB];
-    snprintf(command, sizeof command, "%s %01025d\r\n", limited[_i].command, 0);
+    snprintf(command, sizeof command, "CLIENT TRACKING ON BCAST PREFIX %01025d\r\n", 0);
     ck_assert_ptr_nonnull(strstr(ask(&client, command), "may have 1024 bytes"));
-    for (int i = 0; i <= limited[_i].limit; i++) {
-        snprintf(command, sizeof command, "%s %d:\r\n", limited[_i].command, i);
-        ck_assert_int_eq(strstr(ask(&client, command), limited[_i].error) != NULL,
-                         i == limited[_i].limit);
+    for (int i = 0; i <= MAX_PREFIXES; i++) {
+        snprintf(command, sizeof command, "CLIENT TRACKING ON BCAST PREFIX %d:\r\n", i);
+        ck_assert_int_eq(strstr(ask(&client, command), "256 prefixes") != NULL, i == MAX_PREFIXES);
     }
 }
 END_TEST
@@ -239,8 +230,7 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, a_source_learns_that_its_target_has_gone);
     tcase_add_test(tests, a_resp2_subscriber_runs_nothing_until_it_has_left_every_channel);
     tcase_add_loop_test(tests, a_wrong_command_is_told_why, 0, COUNT_OF(refused));
-    tcase_add_loop_test(tests, prefixes_and_channels_are_limited_in_length_and_number, 0,
-                        COUNT_OF(limited));
+    tcase_add_test(tests, prefixes_are_limited_in_length_and_number);
     tcase_add_test(tests, what_a_client_has_not_read_gives_way_to_a_flush);
     tcase_add_test(tests, a_client_that_reads_no_invalidations_is_dropped);
     tcase_add_test(tests, a_sleeping_command_holds_up_no_earlier_reply_and_ends_with_the_input);

@@ -1,0 +1,79 @@
+/* Who subscribes to which channels and patterns. Each node has one of these for its own clients,
+ * and the leader another for those of all nodes. */
+#pragma once
+
+#include <stdint.h>
+
+#include "proto/base/list.h"
+#include "proto/base/slice.h"
+
+enum topic_kind { TOPIC_CHANNEL, TOPIC_PATTERN, TOPIC_KINDS };
+
+/* Patterns are found by their stem: the literal bytes that they start with, up to this many. */
+enum { MAX_STEM_BYTES = 63 };
+
+struct topic {
+    struct slice name;
+    struct list subscriptions;
+    size_t subscriber_count;
+    struct stem *stem;    /* NULL for a channel */
+    struct list in_group; /* among the channels, or its stem's patterns */
+};
+
+/* One subscription. */
+struct topic_tie {
+    struct topic *topic;
+    struct topic_reader *subscriber;
+    struct list in_topic, in_subscriber;
+};
+
+/* One subscriber. A zeroed one has no subscription. */
+struct topic_reader {
+    size_t counts[TOPIC_KINDS], name_bytes;
+    struct list subscriptions[TOPIC_KINDS]; /* oldest first; valid only with a count */
+    void *by_topic;
+};
+
+/* It owns nothing once every subscriber has left. */
+struct topics {
+    size_t counts[TOPIC_KINDS], subscriber_count;
+    struct list channels;
+    void *by_name[TOPIC_KINDS], *stems;
+    size_t stems_by_length[MAX_STEM_BYTES + 1];
+};
+
+static inline size_t subscription_count(const struct topic_reader *subscriber) {
+    return subscriber->counts[TOPIC_CHANNEL] + subscriber->counts[TOPIC_PATTERN];
+}
+
+void topics_init(struct topics *topics);
+
+/* NULL if nobody subscribes to it. */
+struct topic *topics_find(const struct topics *topics, enum topic_kind kind, struct slice name);
+
+/* NULL if it has none to that name. */
+struct topic_tie *topics_find_tie(const struct topics *topics,
+                                  const struct topic_reader *subscriber, enum topic_kind kind,
+                                  struct slice name);
+
+/* Subscribes or unsubscribes, unless it is so already. */
+void topics_set(struct topics *topics, struct topic_reader *subscriber, enum topic_kind kind,
+                struct slice name, bool subscribes);
+void topics_leave(struct topics *topics, struct topic_reader *subscriber);
+
+/* Appends the names of its channels, or of its patterns. */
+struct columns;
+void topics_list(const struct topic_reader *subscriber, enum topic_kind kind,
+                 struct columns *names);
+
+/* It must not change the topics. */
+typedef void topic_visitor(void *context, const struct topic *topic);
+
+struct topic_search {
+    size_t steps;       /* as in glob.h */
+    bool is_too_costly; /* a pattern was left undecided */
+};
+
+/* Visits the channel, and then each pattern that matches it. */
+struct topic_search topics_match(const struct topics *topics, struct slice channel,
+                                 topic_visitor *visit, void *context);
