@@ -1,0 +1,57 @@
+#include "server/ops/topics.h"
+
+#include "proto/base/random.h"
+#include "server/ops/glob.h"
+#include "tests/unit/test.h"
+
+enum { SUBSCRIBERS = 3, NAMES = 60, LONGEST_NAME = 4 };
+
+static void count_receivers(void *count, const struct topic *topic) {
+    *(size_t *)count += topic->subscriber_count;
+}
+
+/* Names are distinct: each is its index, written in these digits. */
+static struct slice name_of(size_t index, char *bytes) {
+    static const char digits[] = "ab*?\\";
+    size_t length = 0;
+    for (index *= 7; index > 0; index = (index - 1) / 5) bytes[length++] = digits[(index - 1) % 5];
+    return (struct slice){bytes, length};
+}
+
+START_TEST(matches_equal_those_of_trying_every_subscription) {
+    struct topics topics;
+    topics_init(&topics);
+    struct topic_reader subscribers[SUBSCRIBERS] = {0};
+    bool has[SUBSCRIBERS][TOPIC_KINDS][NAMES] = {0};
+    char bytes[LONGEST_NAME], other_bytes[LONGEST_NAME];
+    uint64_t state = 1;
+    for (int step = 0; step < 3000; step++) {
+        size_t who = random_next(&state) % SUBSCRIBERS, index = random_next(&state) % NAMES;
+        enum topic_kind kind = random_next(&state) % TOPIC_KINDS;
+        has[who][kind][index] = random_next(&state) % 2;
+        topics_set(&topics, &subscribers[who], kind, name_of(index, bytes), has[who][kind][index]);
+        if (random_next(&state) % 100 == 0) {
+            topics_leave(&topics, &subscribers[who]);
+            memset(has[who], 0, sizeof has[who]);
+        }
+
+        index = random_next(&state) % NAMES;
+        struct slice channel = name_of(index, bytes);
+        size_t expected = 0, found = 0;
+        for (who = 0; who < SUBSCRIBERS; who++) {
+            expected += has[who][TOPIC_CHANNEL][index];
+            for (size_t i = 0; i < NAMES; i++)
+                expected += has[who][TOPIC_PATTERN][i] &&
+                            glob_match(name_of(i, other_bytes), channel).verdict == GLOB_MATCHES;
+        }
+        topics_match(&topics, channel, count_receivers, &found);
+        ck_assert_uint_eq(found, expected);
+    }
+    for (size_t who = 0; who < SUBSCRIBERS; who++) topics_leave(&topics, &subscribers[who]);
+    ck_assert(!topics.subscriber_count && !topics.stems && list_is_empty(&topics.channels));
+}
+END_TEST
+
+void add_tests(TCase *tests) {
+    tcase_add_test(tests, matches_equal_those_of_trying_every_subscription);
+}
