@@ -2,33 +2,38 @@
 #include "server/ops/arguments.h"
 #include "server/ops/decimal.h"
 #include "server/ops/entries.h"
+#include "server/ops/floats.h"
 #include "server/ops/handlers.h"
 #include "server/ops/lifetime.h"
 #include "server/ops/room.h"
 
+/* False if the write was not admitted. Otherwise the caller replies. */
+static inline bool store_counter(struct execution *run, const struct entry *old,
+                                 struct slice value) {
+    struct lifetime lifetime = old ? (struct lifetime){entry_expires_wall_ms(old), false}
+                                   : lifetime_of(run, run->keys[0].text, value);
+    if (lifetime.expires_wall_ms <= run->turn.now_wall_ms) {
+        delete_key(run, &run->keys[0], NULL);
+        return true;
+    }
+    if (!room_admit_one(run, old, value.length, lifetime.expires_wall_ms)) return false;
+    count_rule_error(run, lifetime);
+    put_entry(run, &run->keys[0], value, lifetime.expires_wall_ms);
+    room_settle(run);
+    return true;
+}
+
 static void add_to_counter(struct execution *run, int64_t addend) {
-    struct entry *old = find_entry(run, &run->keys[0]);
+    const struct entry *old = find_entry(run, &run->keys[0]);
     int64_t number = 0;
-    if (old && !parse_integer(run, entry_value(old), &number)) return;
+    if (!accept_string(run, old) || (old && !parse_integer(run, entry_value(old), &number))) return;
     if (__builtin_add_overflow(number, addend, &number)) {
         reply_error(run->reply, "ERR increment or decrement would overflow");
         return;
     }
-
     char digits[MAX_DECIMAL_BYTES];
     struct slice value = {digits, (size_t)(decimal_write(digits, number) - digits)};
-    struct lifetime lifetime = old ? (struct lifetime){entry_expires_wall_ms(old), false}
-                                   : lifetime_of(run, run->keys[0].text, value);
-    bool is_cached = lifetime.expires_wall_ms > run->turn.now_wall_ms;
-    if (is_cached && !room_admit_one(run, old, value.length, lifetime.expires_wall_ms)) return;
-    reply_integer(run->reply, number);
-    if (!is_cached) {
-        delete_key(run, &run->keys[0], NULL);
-        return;
-    }
-    count_rule_error(run, lifetime);
-    put_entry(run, &run->keys[0], value, lifetime.expires_wall_ms);
-    room_settle(run);
+    if (store_counter(run, old, value)) reply_integer(run->reply, number);
 }
 
 void run_incr(struct execution *run) {
@@ -51,4 +56,16 @@ void run_decrby(struct execution *run) {
         reply_error(run->reply, "ERR decrement would overflow");
     else
         add_to_counter(run, -decrement);
+}
+
+void run_incrbyfloat(struct execution *run) {
+    const struct entry *old = find_entry(run, &run->keys[0]);
+    long double number = 0, increment;
+    if (!accept_string(run, old) || (old && !parse_float(run, entry_value(old), &number)) ||
+        !parse_float(run, run->args[2], &increment))
+        return;
+    struct float_text room;
+    struct slice sum;
+    if (add_floats(run, number, increment, &room, &sum) && store_counter(run, old, sum))
+        reply_bytes(run->reply, sum);
 }

@@ -68,6 +68,18 @@ static inline struct entry *read_entry(struct execution *run, const struct cache
 /* The WRONGTYPE error. */
 void refuse_type(struct execution *run);
 
+/* False if it has written that error for a hash. No entry is as good as a string. */
+static inline bool accept_string(struct execution *run, const struct entry *entry) {
+    if (LIKELY(!entry || !entry_is_hash(entry))) return true;
+    refuse_type(run);
+    return false;
+}
+
+/* As TYPE gives it. */
+static inline const char *entry_type_name(const struct entry *entry) {
+    return entry_is_hash(entry) ? "hash" : "string";
+}
+
 /* Creates or overwrites, and touches. room.h says what must come before and after. The value may be
  * another entry's. */
 __attribute__((always_inline)) static inline void put_typed_entry(struct execution *run,

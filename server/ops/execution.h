@@ -63,6 +63,7 @@ struct op {
     int arity;         /* words with the name; -N means at least N */
     uint8_t first_key; /* 0 for none */
     uint8_t key_step;  /* keys repeat to the end, this far apart; 0 for a single key */
+    uint8_t last_key;  /* where they stop instead, within the arity; or 0 */
     bool writes;
     bool only_surveys;   /* it names no key, and yet may run in a transaction */
     bool runs_scripts;   /* or compiles them, and so can take a whole time budget */

@@ -123,6 +123,7 @@ void run_getex(struct execution *run) {
     }
 
     struct entry *entry = find_entry(run, &run->keys[0]);
+    if (!accept_string(run, entry)) return;
     if (entry && !admit_retiming(run, entry, expires_wall_ms)) return;
     count_lookup(run, entry);
     reply_value(run->reply, entry);

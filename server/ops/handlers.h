@@ -6,20 +6,23 @@
 typedef void handler(struct execution *run);
 
 /* reads.c */
-handler run_get, run_getdel, run_mget, run_strlen;
+handler run_get, run_getdel, run_mget, run_strlen, run_getrange;
 
 /* writes.c */
-handler run_set, run_setex, run_psetex, run_setnx, run_getset, run_mset, run_msetnx;
+handler run_set, run_setex, run_psetex, run_setnx, run_getset, run_mset, run_msetnx, run_delifeq;
 
 /* counters.c */
-handler run_incr, run_incrby, run_decr, run_decrby;
+handler run_incr, run_incrby, run_decr, run_decrby, run_incrbyfloat;
 
 /* expiry.c */
 handler run_expire, run_pexpire, run_expireat, run_pexpireat, run_persist, run_getex;
 handler run_ttl, run_pttl, run_expiretime, run_pexpiretime;
 
 /* keys.c */
-handler run_del, run_exists, run_touch, run_type, run_memory, run_object;
+handler run_del, run_exists, run_touch, run_type, run_randomkey, run_memory, run_object;
+
+/* moves.c */
+handler run_rename, run_renamenx, run_copy, run_move;
 
 /* scans.c */
 handler run_keys, run_scan, run_prefix_scan;

@@ -32,24 +32,64 @@ void run_touch(struct execution *run) {
 }
 
 void run_type(struct execution *run) {
-    reply_status(run->reply, inspect_entry(run, &run->keys[0]) ? "string" : "none");
+    const struct entry *entry = inspect_entry(run, &run->keys[0]);
+    reply_status(run->reply, entry ? entry_type_name(entry) : "none");
 }
 
-/* For a command that has one subcommand, which takes a key. False if it has answered instead. */
-static bool accept_subcommand(struct execution *run, const char *command, const char *subcommand,
-                              size_t max_arg_count, const char *help) {
-    if (slice_is_word(run->args[1], "help")) {
-        reply_array(run->reply, 1);
-        reply_status(run->reply, help);
-    } else if (!slice_is_word(run->args[1], subcommand)) {
+/* Due entries are deleted as they are drawn, so with many of those it takes several turns. */
+void run_randomkey(struct execution *run) {
+    struct cache *cache = run->keyspace->cache;
+    uint64_t random_state = leasing_new_token(&run->turn);
+    for (size_t tries = 0; cache_count(cache) > 0; tries++, run->turn.work++) {
+        if (tries == TURN_WORK) {
+            execution_postpone(run);
+            return;
+        }
+        struct entry *entry = cache_draw(cache, &random_state);
+        if (entry && is_due(&run->turn, entry)) {
+            reclaim_entry(&run->turn, run->keyspace, entry);
+        } else if (entry) {
+            reply_bytes(run->reply, entry_key(entry));
+            return;
+        }
+    }
+    reply_nil(run->reply);
+}
+
+/* A subcommand that takes a key, and says one thing about its entry. */
+struct description {
+    const char *name, *help;
+    void (*describe)(struct execution *run, const struct entry *entry);
+    bool (*parse_options)(struct execution *run); /* NULL if it has none */
+};
+
+static void describe_as(struct execution *run, const struct description *description) {
+    if (run->key_count == 0 || (run->arg_count > 3 && !description->parse_options)) {
+        refuse_subcommand_arity(run, description->name);
+        return;
+    }
+    if (description->parse_options && !description->parse_options(run)) return;
+    const struct entry *entry = find_entry(run, &run->keys[0]);
+    if (entry)
+        description->describe(run, entry);
+    else
+        reply_nil(run->reply);
+}
+
+static void describe(struct execution *run, const char *command,
+                     const struct description *descriptions, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        if (!slice_is_word(run->args[1], descriptions[i].name)) continue;
+        describe_as(run, &descriptions[i]);
+        return;
+    }
+    if (!slice_is_word(run->args[1], "help")) {
         reply_error(run->reply, "ERR unknown subcommand '%.*s'. Try %s HELP.", QUOTED(run->args[1]),
                     command);
-    } else if (run->key_count == 0 || run->arg_count > max_arg_count) {
-        refuse_subcommand_arity(run, subcommand);
-    } else {
-        return true;
+        return;
     }
-    return false;
+    reply_array(run->reply, count);
+    for (size_t i = 0; i < count; i++) reply_status(run->reply, descriptions[i].help);
 }
 
 /* The size is exact, so SAMPLES is checked and then ignored. */
@@ -65,22 +105,46 @@ static bool parse_samples(struct execution *run) {
     return true;
 }
 
+static void describe_cost(struct execution *run, const struct entry *entry) {
+    reply_integer(run->reply, (int64_t)entry_cost(entry));
+}
+
 void run_memory(struct execution *run) {
-    const char *help = "MEMORY USAGE <key>: the bytes that the entry counts towards --max-memory.";
-    if (!accept_subcommand(run, "MEMORY", "usage", SIZE_MAX, help) || !parse_samples(run)) return;
-    const struct entry *entry = find_entry(run, &run->keys[0]);
-    if (entry)
-        reply_integer(run->reply, (int64_t)entry_cost(entry));
-    else
-        reply_nil(run->reply);
+    static const struct description usage = {
+        "usage", "MEMORY USAGE <key>: the bytes that the entry counts towards --max-memory.",
+        describe_cost, parse_samples};
+    describe(run, "MEMORY", &usage, 1);
+}
+
+static void describe_touches(struct execution *run, const struct entry *entry) {
+    reply_integer(run->reply, (int64_t)cache_touches(run->keyspace->cache, entry));
+}
+
+static void describe_encoding(struct execution *run, const struct entry *entry) {
+    reply_bytes(run->reply, entry_is_hash(entry) ? SLICE("packed") : SLICE("raw"));
+}
+
+static void describe_sharing(struct execution *run, const struct entry *entry) {
+    (void)entry;
+    reply_integer(run->reply, 1);
+}
+
+static void describe_idle_time(struct execution *run, const struct entry *entry) {
+    (void)entry;
+    reply_error(run->reply, "ERR idle time is not tracked: entries keep their order of use, and no "
+                            "time; try OBJECT FREQ");
 }
 
 void run_object(struct execution *run) {
-    const char *help = "OBJECT FREQ <key>: how many times the entry has been read or written.";
-    if (!accept_subcommand(run, "OBJECT", "freq", 3, help)) return;
-    const struct entry *entry = find_entry(run, &run->keys[0]);
-    if (entry)
-        reply_integer(run->reply, (int64_t)cache_touches(run->keyspace->cache, entry));
-    else
-        reply_nil(run->reply);
+    static const struct description descriptions[] = {
+        {"freq", "OBJECT FREQ <key>: how many times the entry has been read or written.",
+         describe_touches, NULL},
+        {"encoding", "OBJECT ENCODING <key>: raw for a string, and packed for a hash.",
+         describe_encoding, NULL},
+        {"refcount", "OBJECT REFCOUNT <key>: 1, as no two keys share a value.", describe_sharing,
+         NULL},
+        {"idletime", "OBJECT IDLETIME <key>: an error, as no time of use is kept.",
+         describe_idle_time, NULL},
+    };
+    describe(run, "OBJECT", descriptions, COUNT_OF(descriptions));
 }

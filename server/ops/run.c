@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "proto/base/bounds.h"
+#include "server/ops/absent_types.h"
 #include "server/ops/arguments.h"
 #include "server/ops/entries.h"
 #include "server/ops/multi.h"
@@ -40,7 +41,9 @@ static size_t count_keys(const struct request *request) {
     const struct op *op = request->op;
     if (UNLIKELY(!op || !request_has_right_arity(request))) return REFUSED;
     if (op->first_key == 0 || op->first_key >= request->arg_count) return 0;
-    return op->key_step ? (request->arg_count - op->first_key) / op->key_step : 1;
+    if (!op->key_step) return 1;
+    size_t end = op->last_key ? op->last_key + 1U : request->arg_count;
+    return (end - op->first_key) / op->key_step;
 }
 
 /* Returns the count, or REFUSED if a key is too long. */
@@ -55,6 +58,14 @@ static inline size_t hash_keys(const struct cache *cache, const struct request *
 }
 
 void ops_refuse_unknown(const struct request *request, struct reply *reply) {
+    const char *type = absent_type_of(request->args[0]);
+    if (type) {
+        reply_error(
+            reply,
+            "ERR unknown command '%.*s': %s are not supported; zcache holds strings and hashes",
+            QUOTED(request->args[0]), type);
+        return;
+    }
     enum { QUOTED_BYTES = 128 };
     struct buffer quoted = {0};
     for (size_t i = 1; i < request->arg_count && quoted.length < QUOTED_BYTES; i++) {

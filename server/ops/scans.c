@@ -12,7 +12,7 @@ struct scan {
     uint64_t cursor;
     uint64_t count; /* of entries to look at, not to list */
     struct slice prefix, pattern;
-    bool other_type; /* TYPE named one that no entry has */
+    const char *type; /* NULL for any */
     struct listing listing;
 };
 
@@ -23,7 +23,8 @@ static bool consider(struct execution *run, struct scan *scan, struct entry *ent
         return true;
     }
     struct slice key = entry_key(entry);
-    if (scan->other_type || !slice_starts_with(key, scan->prefix)) return true;
+    if (scan->type && strcmp(scan->type, entry_type_name(entry)) != 0) return true;
+    if (!slice_starts_with(key, scan->prefix)) return true;
 
     struct glob_result match = glob_match(scan->pattern, key);
     run->turn.work += match.steps / GLOB_STEPS_PER_WORK + key.length / BYTES_PER_WORK;
@@ -100,9 +101,10 @@ static bool parse_count(struct execution *run, struct slice word, struct scan *s
 
 static bool parse_type(struct execution *run, struct slice word, struct scan *scan) {
     static const char *const types[] = {"string", "list", "set", "zset", "hash", "stream"};
-    scan->other_type = !slice_is_word(word, "string");
-    for (size_t i = 0; i < COUNT_OF(types); i++)
-        if (slice_is_word(word, types[i])) return true;
+    for (size_t i = 0; i < COUNT_OF(types); i++) {
+        scan->type = types[i];
+        if (slice_is_word(word, scan->type)) return true;
+    }
     reply_error(run->reply, "ERR unknown type name '%.*s'", QUOTED(word));
     return false;
 }

@@ -8,6 +8,7 @@
     { literal, sizeof(literal) - 1 }
 #define ONE_KEY .first_key = 1
 #define ALL_KEYS .first_key = 1, .key_step = 1
+#define TWO_KEYS .first_key = 1, .key_step = 1, .last_key = 2
 #define KEY_VALUE_PAIRS .first_key = 1, .key_step = 2
 #define KEY_AFTER_SUBCOMMAND .first_key = 2
 #define LIKELY_KEY .first_key = 3 /* a script's first: only for prefetching, and of any length */
@@ -23,6 +24,8 @@ static const struct op ops[] = {
     {NAME("getex"), run_getex, -2, ONE_KEY, WRITES},
     {NAME("getdel"), run_getdel, 2, ONE_KEY, WRITES},
     {NAME("strlen"), run_strlen, 2, ONE_KEY},
+    {NAME("getrange"), run_getrange, 4, ONE_KEY},
+    {NAME("substr"), run_getrange, 4, ONE_KEY},
     {NAME("set"), run_set, -3, ONE_KEY, WRITES},
     {NAME("setex"), run_setex, 4, ONE_KEY, WRITES},
     {NAME("psetex"), run_psetex, 4, ONE_KEY, WRITES},
@@ -30,8 +33,10 @@ static const struct op ops[] = {
     {NAME("getset"), run_getset, 3, ONE_KEY, WRITES},
     {NAME("mset"), run_mset, -3, KEY_VALUE_PAIRS, WRITES},
     {NAME("msetnx"), run_msetnx, -3, KEY_VALUE_PAIRS, WRITES},
+    {NAME("delifeq"), run_delifeq, 3, ONE_KEY, WRITES},
     {NAME("incr"), run_incr, 2, ONE_KEY, WRITES},
     {NAME("incrby"), run_incrby, 3, ONE_KEY, WRITES},
+    {NAME("incrbyfloat"), run_incrbyfloat, 3, ONE_KEY, WRITES},
     {NAME("decr"), run_decr, 2, ONE_KEY, WRITES},
     {NAME("decrby"), run_decrby, 3, ONE_KEY, WRITES},
 
@@ -41,6 +46,11 @@ static const struct op ops[] = {
     {NAME("exists"), run_exists, -2, ALL_KEYS},
     {NAME("touch"), run_touch, -2, ALL_KEYS},
     {NAME("type"), run_type, 2, ONE_KEY},
+    {NAME("rename"), run_rename, 3, TWO_KEYS, WRITES},
+    {NAME("renamenx"), run_renamenx, 3, TWO_KEYS, WRITES},
+    {NAME("copy"), run_copy, -3, TWO_KEYS, WRITES},
+    {NAME("move"), run_move, 3, ONE_KEY, WRITES},
+    {NAME("randomkey"), run_randomkey, 1, SURVEY},
     {NAME("memory"), run_memory, -2, KEY_AFTER_SUBCOMMAND},
     {NAME("object"), run_object, -2, KEY_AFTER_SUBCOMMAND},
     {NAME("scan"), run_scan, -2, SURVEY},

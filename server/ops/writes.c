@@ -56,6 +56,8 @@ static inline struct lifetime assigned_lifetime(struct execution *run,
 static inline void assign(struct execution *run, const struct assignment *assignment) {
     const struct cache_key *key = &run->keys[0];
     struct entry *old = find_entry(run, key);
+    bool reads_old = assignment->answer == ANSWER_OLD_VALUE || assignment->condition == IF_EQUAL;
+    if (reads_old && !accept_string(run, old)) return;
     if (!condition_holds(assignment, old)) {
         /* "Update it if it is cached" says that the source has changed. */
         if (old)
@@ -144,6 +146,14 @@ void run_setnx(struct execution *run) {
 
 void run_getset(struct execution *run) {
     assign(run, &(struct assignment){.value = run->args[2], .answer = ANSWER_OLD_VALUE});
+}
+
+void run_delifeq(struct execution *run) {
+    struct entry *entry = find_entry(run, &run->keys[0]);
+    if (!accept_string(run, entry)) return;
+    bool is_equal = entry && slice_equals(entry_value(entry), run->args[2]);
+    reply_integer(run->reply, is_equal);
+    if (is_equal || !entry) delete_key(run, &run->keys[0], entry);
 }
 
 static struct slice paired_value(const struct execution *run, size_t pair) {

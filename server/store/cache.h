@@ -168,6 +168,10 @@ typedef void cache_visitor(void *context, const struct entry *entry);
 uint64_t cache_scan(const struct cache *cache, uint64_t cursor, size_t count, cache_visitor *visit,
                     void *context);
 
+/* One try at a random entry, in constant time. Each has the same chance, and most tries give NULL.
+ */
+struct entry *cache_draw(const struct cache *cache, uint64_t *random_state);
+
 /* A scan from a cursor visits the entries whose position is not below it. */
 uint64_t cache_position(const struct cache *cache, const struct entry *entry);
 
