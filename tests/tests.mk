@@ -24,7 +24,7 @@ $(OUT)/tests/%_test: $(OUT)/obj/tests/%_test.o $(OUT)/obj/tests/unit/main.o $(OU
 $(OUT)/tests/unit/election/zookeeper_test: $(OUT)/obj/tests/unit/election/private_zookeeper.o
 
 # Every part runs, even after one has failed.
-test: ## install what is missing, build with sanitizers, and run the tests
+test: ## install what is missing, build with sanitizers, and run the tests; VALKEY=path
 	@$(INSTALL_PACKAGES) build run test
 	@echo "Building the tests in $(BUILD)"
 	+@$(PARALLEL_MAKE) VARIANT=release all

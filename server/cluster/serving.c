@@ -35,6 +35,7 @@ static struct op_context context_of(struct partition *node) {
         .effects = needs_effects ? &node->serving.open_record.effects : NULL,
         .memory_limit = node->leader.memory_limit,
         .now_wall_ms = node->now.wall_ms,
+        .followers = node->view.member_count - 1,
         .clock_us = node->config.clock_us,
         .script_timeout_us = node->config.script_timeout_us,
         .script_spent_us = &node->serving.turn_script_us,

@@ -28,6 +28,7 @@ struct turn {
     uint64_t (*clock_us)(void);      /* the rest are op_context's */
     uint64_t script_timeout_us, *script_spent_us;
     uint64_t client;
+    size_t followers;
     struct tracker *tracker;
     struct history *history;
     const struct topics *topics;

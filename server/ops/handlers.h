@@ -24,6 +24,9 @@ handler run_del, run_exists, run_touch, run_type, run_randomkey, run_memory, run
 /* moves.c */
 handler run_rename, run_renamenx, run_copy, run_move;
 
+/* copies.c */
+handler run_wait;
+
 /* scans.c */
 handler run_keys, run_scan, run_prefix_scan;
 

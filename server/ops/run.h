@@ -17,6 +17,7 @@ struct op_context {
     struct columns *effects; /* NULL when no log is kept */
     uint64_t memory_limit;   /* the smallest --max-memory in the cluster */
     uint64_t now_wall_ms;
+    size_t followers; /* those in sync, which hold all that is committed */
 
     uint64_t (*clock_us)(void); /* for script budgets and query timings only; may be NULL */
     uint64_t script_timeout_us; /* 0 for the default */

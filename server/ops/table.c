@@ -72,6 +72,7 @@ static const struct op ops[] = {
     {NAME("dbsize"), run_dbsize, 1, SURVEY},
     {NAME("flushdb"), run_flushdb, -1, NO_KEY, WRITES},
     {NAME("flushall"), run_flushall, -1, NO_KEY, WRITES},
+    {NAME("wait"), run_wait, 3, NO_KEY},
     {NAME("zc.cache"), run_cache, -2, NO_KEY, WRITES, .only_reads = cache_only_reads,
      .needs_no_cache = true},
     {NAME("zc.hotkeys"), run_hotkeys, -2, NO_KEY, WRITES, .only_reads = hotkeys_only_reads},

@@ -1,70 +1,20 @@
-"""The peer: finding Valkey, and its processes in the shape of the harness's."""
+"""The peer: Valkey, alone or with replicas and Sentinels."""
 
-import re
-import shutil
-import subprocess
 import sys
-from pathlib import Path
 
-from harness import BUILD, Node, Process, wait_until
+from harness import wait_until
+from harness.valkey import MAJOR_VERSION, Server, advice, locate, version_of
 
-MAJOR_VERSION = "9"
 FAILURE_TIMEOUT_MS = 1000  # the same as zcached's
 
 
-def version_of(program):
-    said = subprocess.run([program, "--version"], capture_output=True, text=True, check=False)
-    found = re.search(r"v=([\d.]+)", said.stdout)
-    return found[1] if found else "unknown"
-
-
-def install():
-    prefix = BUILD / "valkey"
-    program = prefix / "bin/valkey-server"
-    if not program.exists() and shutil.which("micromamba"):
-        print(f"Installing Valkey from conda-forge in {prefix}", file=sys.stderr)
-        create = ["micromamba", "create", "--yes", "--quiet", "--prefix", prefix]
-        package = ["--override-channels", "-c", "conda-forge", f"valkey-server={MAJOR_VERSION}"]
-        subprocess.run(create + package, stdout=sys.stderr, check=False)
-    return shutil.which(program)
-
-
 def find(given):
-    """`given` is valkey-server, its folder, or empty."""
-    if given:
-        program = shutil.which(Path(given, "valkey-server") if Path(given).is_dir() else given)
-    else:
-        program = shutil.which("valkey-server") or install()
+    program = locate(given)
     if not program:
-        sys.exit(
-            f"bench: no Valkey {f'at {given}' if given else 'found'}; put valkey-server "
-            f"{MAJOR_VERSION} on PATH, pass VALKEY=path, or install micromamba to have it fetched"
-        )
+        sys.exit(f"bench: {advice(given)}")
     if not version_of(program).startswith(f"{MAJOR_VERSION}."):
         print(f"bench: the targets are set against Valkey {MAJOR_VERSION}", file=sys.stderr)
     return program
-
-
-class Server(Node):
-    """`settings` are lines of its configuration file."""
-
-    def __init__(self, lab, program, *settings, sentinel=False):
-        super().__init__(lab.log_path("sentinel" if sentinel else "valkey"))
-        self.folder = self.log_path.with_suffix("")
-        self.folder.mkdir()
-        self.settings = [f"port {self.port}", f"bind {self.host}", f'dir "{self.folder}"']
-        if not sentinel:
-            self.settings += ['save ""', "repl-diskless-sync-delay 0", "repl-diskless-load swapdb"]
-        self.settings += settings
-        self.command = [program, self.folder / "valkey.conf", *(["--sentinel"] * sentinel)]
-        lab.own(self)
-
-    def start(self, wait=True):
-        (self.folder / "valkey.conf").write_text("\n".join(self.settings) + "\n")
-        Process.start(self)
-        if wait:
-            self.wait_for_port()
-        return self
 
 
 class Group:

@@ -132,3 +132,9 @@ def test_increments_through_all_nodes_at_once_each_count_once(shared_cluster):
     for thread in threads:
         thread.join()
     assert sorted(replies) == list(range(1, 3001))
+
+
+def test_wait_counts_the_followers_that_hold_a_pipelined_write(node):
+    with node.connect() as connection:
+        commands = [("SET", "k", 1), ("WAIT", 1, 0), ("INCR", "k"), ("WAIT", 5, 0)]
+        assert connection.pipeline(commands) == ["OK", 2, 2, 2]
