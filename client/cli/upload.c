@@ -1,6 +1,13 @@
 #include "client/cli/upload.h"
 
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "proto/base/bounds.h"
 #include "proto/base/text.h"
+
+/* Of a hash, in one command. */
+enum { MAX_PART_WORDS = MAX_COMMAND_ARGS / 2 };
 
 static void note_failure(struct upload *upload, uint64_t line, const char *cause) {
     if (upload->failed_line) return;
@@ -49,7 +56,46 @@ static bool send_batch(struct upload *upload) {
     return sent;
 }
 
+/* If the hash expired between two parts, the later ones have made another, which this removes. */
+static zc_status expire_again(zc_client *client, const zc_op *restore) {
+    char time[24];
+    snprintf(time, sizeof time, "%" PRIu64, restore->expires_unix_ms);
+    const zc_bytes words[] = {zc_text("PEXPIREAT"), restore->key, zc_text(time)};
+    return zc_command(client, words, COUNT_OF(words), NULL);
+}
+
+static bool upload_in_parts(struct upload *upload, const zc_op *restore, uint64_t line) {
+    send_batch(upload);
+    zc_wait(upload->client);
+    if (upload->failed_line) return false;
+
+    zc_op part = *restore;
+    part.word_count = MAX_PART_WORDS;
+    zc_result first;
+    zc_status status = zc_run(upload->client, &part, &first);
+    bool is_stored = first.integer;
+    zc_results_free(&first, 1);
+    for (size_t sent = MAX_PART_WORDS; is_stored && status == ZC_OK && sent < restore->word_count;
+         sent += part.word_count) {
+        part = (zc_op){ZC_SET_FIELDS, restore->key, .words = restore->words + sent,
+                       .word_count = MIN(restore->word_count - sent, MAX_PART_WORDS)};
+        status = zc_run(upload->client, &part, NULL);
+    }
+    if (is_stored && status == ZC_OK && restore->expires_unix_ms)
+        status = expire_again(upload->client, restore);
+
+    if (status != ZC_OK) {
+        upload->in_doubt += is_stored || status == ZC_MAYBE_APPLIED;
+        note_failure(upload, line, zc_error());
+        return false;
+    }
+    upload->stored += is_stored;
+    upload->expired += !is_stored;
+    return true;
+}
+
 bool upload_add(struct upload *upload, const zc_op *op, uint64_t line) {
+    if (op->word_count > MAX_PART_WORDS) return upload_in_parts(upload, op, line);
     buffer_reserve(&upload->bytes, op->key.length + op->value.length);
     buffer_append(&upload->bytes, (struct slice){op->key.data, op->key.length});
     buffer_append(&upload->bytes, (struct slice){op->value.data, op->value.length});

@@ -53,7 +53,7 @@ static void print_event(struct cli *cli, const zc_event *event, bool as_json) {
         [ZC_EVENT_PUT] = "put",     [ZC_EVENT_DELETE] = "delete", [ZC_EVENT_EXPIRE] = "expire",
         [ZC_EVENT_EVICT] = "evict", [ZC_EVENT_CLEAR] = "clear",   [ZC_EVENT_MISSED] = "missed"};
     bool has_key = event->kind != ZC_EVENT_CLEAR && event->kind != ZC_EVENT_MISSED;
-    bool has_value = event->kind == ZC_EVENT_PUT && cli->options[OPTION_VALUES].given;
+    bool has_value = event->has_value;
     if (as_json) {
         struct json_writer *json = json_writer_new(&cli->out);
         json_begin_object(json);

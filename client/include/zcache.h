@@ -242,7 +242,8 @@ typedef enum {
 typedef struct {
     zc_event_kind kind;
     zc_bytes key;
-    zc_bytes value; /* of a put, if values were asked for */
+    zc_bytes value;
+    int has_value; /* only a put, if values were asked for, and never one that changed a hash */
 } zc_event;
 
 /* For one thread at a time. It has its own connection, and may outlive the client. */

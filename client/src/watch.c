@@ -49,7 +49,8 @@ static bool read_event(const zc_result *item, zc_event *event) {
         if (strcmp(item->items[0].bytes.data, names[kind]) != 0) continue;
         *event = (zc_event){.kind = (zc_event_kind)kind};
         if (item->item_count > 1) event->key = item->items[1].bytes;
-        if (item->item_count > 2) event->value = item->items[2].bytes;
+        event->has_value = item->item_count > 2;
+        if (event->has_value) event->value = item->items[2].bytes;
         return true;
     }
     return false;
