@@ -57,7 +57,8 @@ static bool are_well_formed(const struct dataset *dataset, struct columns_reader
     struct effect effect = {0};
     bool sound = true;
     while (sound && effects.number_count > 0)
-        sound = effect_read(&effects, &effect) && admit(&census, &effect);
+        sound =
+            effect_read(&effects, &effect) && effect_is_sound(&effect) && admit(&census, &effect);
     free(census.ids);
     return sound && columns_read_exactly(&effects);
 }

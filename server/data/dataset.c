@@ -26,6 +26,8 @@ void dataset_close(struct dataset *dataset) {
     script_engine_free(dataset->script_engine);
     cursors_free(&dataset->cursors);
     undo_log_free(&dataset->undo);
+    buffer_free(&dataset->spare_pairs);
+    buffer_free(&dataset->spare_value);
     indexer_close(dataset->indexer);
     pool_close(dataset->pool);
     free(dataset);

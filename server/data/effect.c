@@ -1,6 +1,7 @@
 #include "server/data/effect.h"
 
 #include "proto/base/bounds.h"
+#include "server/store/hash.h"
 
 enum { KIND_BITS = 8 };
 
@@ -27,7 +28,8 @@ void effect_write(const struct effect *effect, struct columns *columns) {
     if (effect->is_hash) kind += HASH_KINDS;
     columns_put_number(columns, effect->keyspace << KIND_BITS | kind);
     if (effect_has_key(effect)) columns_put_bytes(columns, effect->key.text);
-    if (effect_has_value(effect)) columns_put_bytes(columns, effect->value);
+    if (effect_has_value(effect) || effect_is_edit(effect))
+        columns_put_bytes(columns, effect->value);
     switch (effect->kind) {
     case EFFECT_PUT:
     case EFFECT_RETIME:
@@ -77,6 +79,12 @@ void effect_write(const struct effect *effect, struct columns *columns) {
         columns_put_number(columns, effect->lease.ends_wall_ms);
         columns_put_number(columns, effect->lease.missed_wall_ms);
         break;
+    case EFFECT_SET_RANGE:
+        columns_put_number(columns, effect->offset);
+        columns_put_number(columns, effect->length);
+        break;
+    case EFFECT_SET_FIELDS:
+    case EFFECT_DELETE_FIELDS:
     case EFFECT_END_LEASE:
     case EFFECT_END_LEASES:
     case EFFECT_DELETE:
@@ -134,6 +142,13 @@ static bool read_tuning(struct columns_reader *reader, struct effect *effect) {
     return tunable < TUNABLE_COUNT;
 }
 
+static bool read_range(struct columns_reader *reader, struct effect *effect) {
+    effect->offset = columns_take_number(reader);
+    effect->length = columns_take_number(reader);
+    return effect->length <= MAX_VALUE_BYTES && effect->offset <= effect->length &&
+           effect->value.length <= effect->length - effect->offset;
+}
+
 static bool read_fields(struct columns_reader *reader, struct effect *effect) {
     switch (effect->kind) {
     case EFFECT_PUT:
@@ -168,6 +183,11 @@ static bool read_fields(struct columns_reader *reader, struct effect *effect) {
         return read_tuning(reader, effect);
     case EFFECT_SET_LEASE:
         return read_lease(reader, &effect->lease);
+    case EFFECT_SET_FIELDS:
+    case EFFECT_DELETE_FIELDS:
+        return pairs_are_sound(effect->value);
+    case EFFECT_SET_RANGE:
+        return read_range(reader, effect);
     case EFFECT_END_LEASE:
     case EFFECT_END_LEASES:
     case EFFECT_DELETE:
@@ -189,9 +209,14 @@ bool effect_read(struct columns_reader *reader, struct effect *effect) {
     effect->removal = has_cause ? (enum removal_cause)(kind - REMOVAL_KINDS) : REMOVAL_ASKED;
     effect->keyspace = head >> KIND_BITS;
     effect->key.text = effect_has_key(effect) ? columns_take_bytes(reader) : SLICE("");
-    effect->value = effect_has_value(effect) ? columns_take_bytes(reader) : SLICE("");
+    bool has_bytes = effect_has_value(effect) || effect_is_edit(effect);
+    effect->value = has_bytes ? columns_take_bytes(reader) : SLICE("");
     return effect->key.text.length <= MAX_KEY_BYTES && effect->value.length <= MAX_VALUE_BYTES &&
            read_fields(reader, effect) && !reader->broken;
+}
+
+bool effect_is_sound(const struct effect *effect) {
+    return !effect->is_hash || hash_is_sound(effect->value);
 }
 
 bool effects_visit_invalidations(struct columns_reader effects, invalidation_visitor *visit,
@@ -206,6 +231,9 @@ bool effects_visit_invalidations(struct columns_reader effects, invalidation_vis
         case EFFECT_DELETE:
         case EFFECT_RETIME:
         case EFFECT_LOAD:
+        case EFFECT_SET_FIELDS:
+        case EFFECT_DELETE_FIELDS:
+        case EFFECT_SET_RANGE:
             break;
         case EFFECT_CLEAR:
             invalidation.kind = CACHE_CLEARED;
@@ -231,6 +259,16 @@ bool effects_visit_invalidations(struct columns_reader effects, invalidation_vis
         visit(context, &invalidation);
     }
     return columns_read_exactly(&effects);
+}
+
+void effect_apply_edit(const struct effect *effect, const struct keyspace *keyspace) {
+    struct edit edit = {effect->kind == EFFECT_SET_FIELDS      ? EDIT_SET_FIELDS
+                        : effect->kind == EFFECT_DELETE_FIELDS ? EDIT_DELETE_FIELDS
+                                                               : EDIT_RANGE,
+                        effect->value, effect->offset, effect->length};
+    cache_edit(keyspace->cache, effect->entry, &edit);
+    if (UNLIKELY(keyspace->indexes))
+        indexes_refresh(keyspace->indexes, cache_find(keyspace->cache, effect->key));
 }
 
 static void apply_to_programs(const struct effect *effect, struct dataset *dataset) {

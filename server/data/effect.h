@@ -17,6 +17,9 @@ enum effect_kind {
     EFFECT_SET_TOUCHES = 5,    /* key, touches */
     EFFECT_SET_LEASE = 8,      /* key, and the lease's terms; these two change no entry */
     EFFECT_END_LEASE = 9,      /* key */
+    EFFECT_SET_FIELDS = 10,    /* key, and pairs (store/pairs.h) as the value */
+    EFFECT_DELETE_FIELDS = 11, /* the same, with empty values */
+    EFFECT_SET_RANGE = 12,     /* key, value, offset, length: see struct edit */
     /* The put and the load of a hash are written as 16 and 19. */
 
     /* Kinds from here on have no key. */
@@ -53,6 +56,9 @@ struct effect {
             uint64_t hash_seed, version, last_serial;
             enum program_kind program_kind;
         };
+        struct {
+            uint64_t offset, length;
+        };
         uint64_t expected_count;
         struct {
             enum tunable tunable;
@@ -60,7 +66,7 @@ struct effect {
         } tuning;
         struct lease_terms lease;
     };
-    /* What it acts on, if it has a key and no value. Whoever applies the effect finds it first. */
+    /* What it acts on, if it has a key and no whole value. Whoever applies it finds that first. */
     struct entry *entry;
 };
 
@@ -79,6 +85,11 @@ static inline bool effect_has_value(const struct effect *effect) {
     return effect->kind == EFFECT_PUT || effect->kind == EFFECT_LOAD;
 }
 
+/* Whether it changes part of a value. */
+static inline bool effect_is_edit(const struct effect *effect) {
+    return effect->kind >= EFFECT_SET_FIELDS && effect->kind <= EFFECT_SET_RANGE;
+}
+
 /* The EFFECT_LOAD that brings an entry back with its generation and its touch count, at that end of
  * its generation. It borrows the entry's bytes. */
 struct effect effect_of_entry(uint64_t cache_id, const struct cache *cache,
@@ -89,6 +100,9 @@ void effect_write(const struct effect *effect, struct columns *columns);
 /* False if the effect is cut short or out of range. It borrows the bytes, and leaves `key.hash` and
  * `entry` to the caller. */
 bool effect_read(struct columns_reader *reader, struct effect *effect);
+
+/* Whether a hash that it brings is safe to store. effect_read leaves that out, as it is slow. */
+bool effect_is_sound(const struct effect *effect);
 
 /* What makes a saved entry wrong. */
 struct invalidation {
@@ -106,6 +120,7 @@ bool effects_visit_invalidations(struct columns_reader effects, invalidation_vis
 
 /* For effect_apply. */
 void effect_apply_to_caches(const struct effect *effect, struct dataset *dataset);
+void effect_apply_edit(const struct effect *effect, const struct keyspace *keyspace);
 
 static inline struct content effect_content(const struct effect *effect) {
     return (struct content){effect->key, effect->value, effect->expires_wall_ms, effect->is_hash};
@@ -154,6 +169,8 @@ __attribute__((always_inline)) static inline void effect_apply(const struct effe
         cache_remove(cache, effect->entry);
     else if (effect->kind == EFFECT_RETIME)
         cache_set_expiry(cache, effect->entry, effect->expires_wall_ms);
+    else if (effect_is_edit(effect))
+        effect_apply_edit(effect, keyspace);
     else if (effect->kind == EFFECT_SET_GENERATION)
         cache_set_generation(cache, effect->entry, effect->standing.generation);
     else if (effect->kind == EFFECT_SET_TOUCHES)

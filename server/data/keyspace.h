@@ -64,6 +64,7 @@ struct dataset {
     struct script_engine *script_engine;
     struct indexer *indexer;
     struct undo_log undo;
+    struct buffer spare_pairs, spare_value; /* for one command to build its effect in */
     struct cursors cursors;
     size_t query_kept_bytes; /* by all queries, to group and sort */
     struct counters retired; /* of the keyspaces that are gone */

@@ -200,7 +200,7 @@ static int read_slice(struct loader *loader, struct chain *chain) {
     for (loader->effects.length = 0; effects.number_count > 0;) {
         struct effect *load = buffer_extend(&loader->effects, sizeof *load);
         if (!effect_read(&effects, load) || load->kind != EFFECT_LOAD ||
-            load->keyspace != chain->cache_id)
+            load->keyspace != chain->cache_id || !effect_is_sound(load))
             return FAULT_CORRUPT;
     }
     return 0;

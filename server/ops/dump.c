@@ -3,6 +3,7 @@
 #include "server/ops/arguments.h"
 #include "server/ops/entries.h"
 #include "server/ops/handlers.h"
+#include "server/ops/hashes.h"
 #include "server/ops/room.h"
 
 #define PAGE_BYTES (256 * KIB)
@@ -13,6 +14,20 @@ struct page {
     struct listing listing;
 };
 
+static void reply_content(struct reply *reply, const struct entry *entry) {
+    struct slice value = entry_value(entry);
+    if (!entry_is_hash(entry)) {
+        reply_bytes(reply, value);
+        return;
+    }
+    reply_array(reply, 2 * hash_count(value));
+    struct pair pair;
+    for (size_t place = 0; hash_next(value, &place, &pair);) {
+        reply_bytes(reply, pair.field);
+        reply_bytes(reply, pair.value);
+    }
+}
+
 static void add_to_page(void *context, const struct entry *entry) {
     struct page *page = context;
     struct turn *turn = &page->run->turn;
@@ -22,7 +37,7 @@ static void add_to_page(void *context, const struct entry *entry) {
     struct reply *results = &page->listing.results;
     reply_array(results, 4);
     reply_bytes(results, entry_key(entry));
-    reply_bytes(results, entry_value(entry));
+    reply_content(results, entry);
     if (entry_expires_wall_ms(entry) == EXPIRES_NEVER)
         reply_nil(results);
     else
@@ -67,11 +82,12 @@ void run_dump(struct execution *run) {
     columns_free(&page.listing.results.columns);
 }
 
-void run_restore(struct execution *run) {
+static void restore(struct execution *run, struct slice value, bool is_hash) {
     struct effect load = {.kind = EFFECT_LOAD,
+                          .is_hash = is_hash,
                           .keyspace = run->keyspace->id,
                           .key = run->keys[0],
-                          .value = run->args[2],
+                          .value = value,
                           .standing.end = HOT_END};
     int64_t time_ms;
     if (!parse_integer_up_to(run, run->args[3], "an expiry time", INT64_MAX, &time_ms) ||
@@ -90,4 +106,23 @@ void run_restore(struct execution *run) {
     overtake_load(&run->turn, run->keyspace, load.key.text);
     turn_perform(&run->turn, &load);
     room_settle(run);
+}
+
+void run_restore(struct execution *run) {
+    enum { OPTION_AT = 5, FIELDS_AT = 6 };
+    if (run->arg_count == OPTION_AT) {
+        restore(run, run->args[2], false);
+        return;
+    }
+    if (run->args[2].length || !slice_is_word(run->args[OPTION_AT], "fields") ||
+        run->arg_count == FIELDS_AT || run->arg_count % 2) {
+        refuse_syntax(run);
+        return;
+    }
+    struct buffer pairs = {0}, hash = {0};
+    pack_words(&pairs, run->args + FIELDS_AT, run->arg_count - FIELDS_AT);
+    run->turn.work += run->arg_count / 2;
+    if (build_hash(run, buffer_slice(&pairs), &hash)) restore(run, buffer_slice(&hash), true);
+    buffer_free(&pairs);
+    buffer_free(&hash);
 }

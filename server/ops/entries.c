@@ -29,3 +29,10 @@ void reclaim_entry(struct turn *turn, struct keyspace *keyspace, struct entry *e
 void refuse_type(struct execution *run) {
     reply_error(run->reply, "WRONGTYPE Operation against a key holding the wrong kind of value");
 }
+
+void edit_entry(struct execution *run, struct effect *edit) {
+    edit->keyspace = run->keyspace->id;
+    edit->key = run->keys[0];
+    overtake_load(&run->turn, run->keyspace, edit->key.text);
+    turn_perform(&run->turn, edit);
+}

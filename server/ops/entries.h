@@ -4,6 +4,7 @@
  * reported gone stays gone under a later leader whose clock is behind. */
 #pragma once
 
+#include "proto/base/bounds.h"
 #include "server/data/effect.h"
 #include "server/ops/leasing.h"
 #include "server/ops/transaction.h"
@@ -101,6 +102,10 @@ static inline void put_entry(struct execution *run, const struct cache_key *key,
     put_typed_entry(run, key, value, false, expires_wall_ms);
 }
 
+/* Changes part of the value of the command's one key, and touches. The caller has given the effect
+ * its kind, its entry and its bytes. room.h applies as for a put. */
+void edit_entry(struct execution *run, struct effect *edit);
+
 /* Deletes `entry`, which is the key's, or NULL: a load of the key is overtaken either way. */
 static inline void delete_key(struct execution *run, const struct cache_key *key,
                               struct entry *entry) {
@@ -108,6 +113,14 @@ static inline void delete_key(struct execution *run, const struct cache_key *key
         delete_entry(&run->turn, run->keyspace, entry);
     else
         overtake_load(&run->turn, run->keyspace, key->text);
+}
+
+/* The most that any form adds to a value. */
+enum { RESULT_OVERHEAD_BYTES = 16 };
+
+/* A script could not hold more, and copying it would outlast the script's time. */
+static inline size_t most_reply_bytes(const struct execution *run) {
+    return run->turn.transaction ? MAX_TRANSACTION_BYTES : MAX_REPLY_BYTES;
 }
 
 /* The value, or nil for no entry. */

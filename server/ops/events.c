@@ -104,8 +104,9 @@ static void consider_effect(struct subscription *subscription, const struct effe
     const struct slice parts[] = {effect->key.text, effect->value};
     subscription->work += MIN(subscription->prefix.length, parts[0].length) / BYTES_PER_WORK;
     if (!slice_starts_with(parts[0], subscription->prefix)) return;
-    if (effect->kind == EFFECT_PUT || effect->kind == EFFECT_LOAD)
-        add_event(subscription, "put", parts, subscription->with_values ? 2 : 1);
+    bool has_string = effect_has_value(effect) && !effect->is_hash;
+    if (effect_has_value(effect) || effect_is_edit(effect))
+        add_event(subscription, "put", parts, subscription->with_values && has_string ? 2 : 1);
     else if (effect->kind == EFFECT_DELETE)
         add_event(subscription, removals[effect->removal], parts, 1);
 }

@@ -14,6 +14,18 @@ handler run_set, run_setex, run_psetex, run_setnx, run_getset, run_mset, run_mse
 /* counters.c */
 handler run_incr, run_incrby, run_decr, run_decrby, run_incrbyfloat;
 
+/* ranges.c */
+handler run_append, run_setrange;
+
+/* hash_reads.c */
+handler run_hget, run_hmget, run_hlen, run_hstrlen, run_hexists, run_hkeys, run_hvals, run_hgetall;
+
+/* hash_writes.c */
+handler run_hset, run_hmset, run_hsetnx, run_hincrby, run_hincrbyfloat, run_hdel;
+
+/* hash_samples.c */
+handler run_hrandfield;
+
 /* expiry.c */
 handler run_expire, run_pexpire, run_expireat, run_pexpireat, run_persist, run_getex;
 handler run_ttl, run_pttl, run_expiretime, run_pexpiretime;
@@ -28,7 +40,7 @@ handler run_rename, run_renamenx, run_copy, run_move;
 handler run_wait;
 
 /* scans.c */
-handler run_keys, run_scan, run_prefix_scan;
+handler run_keys, run_scan, run_prefix_scan, run_hscan;
 
 /* caches.c */
 handler run_dbsize, run_flushdb, run_flushall, run_cache;

@@ -1,5 +1,8 @@
 #include "server/ops/lifetime.h"
 
+#include "server/ops/entries.h"
+#include "server/ops/room.h"
+
 #include "proto/json/json.h"
 #include "server/query/hash_fields.h"
 
@@ -39,4 +42,16 @@ struct lifetime lifetime_of_hash(struct execution *run, struct slice key, const 
     struct lifetime lifetime = lifetime_by_rule(run, key, buffer_slice(&document));
     buffer_free(&document);
     return lifetime;
+}
+
+bool put_for_lifetime(struct execution *run, struct entry *old, struct slice value, bool is_hash,
+                      struct lifetime lifetime) {
+    if (lifetime.expires_wall_ms <= run->turn.now_wall_ms) {
+        delete_key(run, &run->keys[0], old);
+        return true;
+    }
+    if (!room_admit_one(run, old, value.length, lifetime.expires_wall_ms)) return false;
+    count_rule_error(run, lifetime);
+    put_typed_entry(run, &run->keys[0], value, is_hash, lifetime.expires_wall_ms);
+    return true;
 }

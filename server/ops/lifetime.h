@@ -34,3 +34,8 @@ struct lifetime lifetime_of_hash(struct execution *run, struct slice key, const 
 static inline void count_rule_error(struct execution *run, struct lifetime lifetime) {
     if (UNLIKELY(lifetime.rule_failed)) run->keyspace->rule_errors++;
 }
+
+/* Writes the command's one key in place of `old`, which may be NULL, unless its time has passed.
+ * False as room_admit is; otherwise the caller replies and settles. */
+bool put_for_lifetime(struct execution *run, struct entry *old, struct slice value, bool is_hash,
+                      struct lifetime lifetime);

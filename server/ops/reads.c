@@ -4,9 +4,6 @@
 #include "server/ops/entries.h"
 #include "server/ops/handlers.h"
 
-/* The most that any form adds to a value. */
-enum { RESULT_OVERHEAD_BYTES = 16 };
-
 void run_get(struct execution *run) {
     const struct entry *entry = read_entry(run, &run->keys[0]);
     if (accept_string(run, entry)) reply_value(run->reply, entry);
@@ -57,11 +54,6 @@ static size_t measure_values(struct execution *run) {
         reply_size += RESULT_OVERHEAD_BYTES + (entry ? entry_value(entry).length : 0);
     }
     return reply_size;
-}
-
-/* A script could not hold more, and copying it would outlast the script's time. */
-static size_t most_reply_bytes(const struct execution *run) {
-    return run->turn.transaction ? MAX_TRANSACTION_BYTES : MAX_REPLY_BYTES;
 }
 
 void run_mget(struct execution *run) {

@@ -128,6 +128,14 @@ void reply_map(struct reply *reply, size_t pair_count) {
         put_head(reply, '%', (int64_t)pair_count);
 }
 
+void reply_pairs(struct reply *reply, size_t pair_count) {
+    reply_array(reply, reply->form == REPLY_RESP3 ? pair_count : 2 * pair_count);
+}
+
+void reply_pair(struct reply *reply) {
+    if (reply->form == REPLY_RESP3) reply_array(reply, 2);
+}
+
 void reply_boolean(struct reply *reply, bool truth) {
     if (reply->form == REPLY_RESP3)
         buffer_append(&reply->columns.bytes, truth ? SLICE("#t\r\n") : SLICE("#f\r\n"));

@@ -26,6 +26,10 @@ void reply_text(struct reply *reply, struct slice text);
 void reply_array(struct reply *reply, size_t count);
 void reply_map(struct reply *reply, size_t pair_count);
 
+/* An array of pairs, each begun with reply_pair. Only RESP3 nests them. */
+void reply_pairs(struct reply *reply, size_t pair_count);
+void reply_pair(struct reply *reply);
+
 /* Only RESP3 has these. The other forms get 0 or 1, bytes, and an array. */
 void reply_boolean(struct reply *reply, bool truth);
 void reply_double(struct reply *reply, double number);

@@ -1,10 +1,12 @@
-/* Commands that list keys. None gives a key twice, and each gives every key that was there
- * throughout. KEYS takes many turns, so it may or may not show what was written meanwhile. */
+/* Commands that list keys, or a hash's fields. None gives a key twice, and each gives every key
+ * that was there throughout. KEYS takes many turns, so it may or may not show what was written
+ * meanwhile. */
 #include "proto/base/bounds.h"
 #include "server/ops/arguments.h"
 #include "server/ops/entries.h"
 #include "server/ops/glob.h"
 #include "server/ops/handlers.h"
+#include "server/ops/hashes.h"
 
 enum { DEFAULT_COUNT = 10, STEP_ENTRIES = 32, GLOB_STEPS_PER_WORK = 32 };
 
@@ -16,7 +18,23 @@ struct scan {
     struct listing listing;
 };
 
+static void list(struct scan *scan, struct slice text) {
+    reply_bytes(&scan->listing.results, text);
+    scan->listing.count++;
+}
+
 /* False if the pattern is too costly. */
+static bool list_if_matching(struct execution *run, struct scan *scan, struct slice name) {
+    struct glob_result match = glob_match(scan->pattern, name);
+    run->turn.work += match.steps / GLOB_STEPS_PER_WORK + name.length / BYTES_PER_WORK;
+    if (match.verdict == GLOB_MATCHES) list(scan, name);
+    return match.verdict != GLOB_TOO_COSTLY;
+}
+
+static void refuse_pattern(struct execution *run) {
+    reply_error(run->reply, "ERR the pattern takes too long to match; use a shorter one");
+}
+
 static bool consider(struct execution *run, struct scan *scan, struct entry *entry) {
     if (is_due(&run->turn, entry)) {
         reclaim_entry(&run->turn, run->keyspace, entry);
@@ -25,14 +43,7 @@ static bool consider(struct execution *run, struct scan *scan, struct entry *ent
     struct slice key = entry_key(entry);
     if (scan->type && strcmp(scan->type, entry_type_name(entry)) != 0) return true;
     if (!slice_starts_with(key, scan->prefix)) return true;
-
-    struct glob_result match = glob_match(scan->pattern, key);
-    run->turn.work += match.steps / GLOB_STEPS_PER_WORK + key.length / BYTES_PER_WORK;
-    if (match.verdict == GLOB_MATCHES) {
-        reply_bytes(&scan->listing.results, key);
-        scan->listing.count++;
-    }
-    return match.verdict != GLOB_TOO_COSTLY;
+    return list_if_matching(run, scan, key);
 }
 
 /* Entries are only gathered here, as a visitor may not delete the due ones. */
@@ -57,7 +68,7 @@ static bool advance(struct execution *run, struct scan *scan) {
     buffer_free(&gathered);
 
     if (!affordable)
-        reply_error(run->reply, "ERR the pattern takes too long to match; use a shorter one");
+        refuse_pattern(run);
     else if (columns_size(&scan->listing.results.columns) > MAX_REPLY_BYTES)
         refuse_large_reply(run->reply, MAX_REPLY_BYTES, "use SCAN");
     else
@@ -135,4 +146,58 @@ void run_prefix_scan(struct execution *run) {
     struct scan scan = {.prefix = run->args[2], .pattern = SLICE("*")};
     if (parse_cursor(run, run->args[1], &scan.cursor) && parse_count(run, run->args[3], &scan))
         scan_page(run, &scan);
+}
+
+struct field_scan {
+    struct execution *run;
+    struct scan scan;
+    bool with_values, affordable;
+    uint64_t seen;
+};
+
+static void consider_pair(void *context, struct pair pair) {
+    struct field_scan *fields = context;
+    size_t listed = fields->scan.listing.count;
+    fields->seen++;
+    fields->affordable =
+        fields->affordable && list_if_matching(fields->run, &fields->scan, pair.field);
+    if (fields->with_values && fields->scan.listing.count > listed) list(&fields->scan, pair.value);
+}
+
+static bool parse_field_options(struct execution *run, struct field_scan *fields) {
+    for (size_t i = 3; i < run->arg_count; i++) {
+        if (slice_is_word(run->args[i], "novalues")) {
+            fields->with_values = false;
+        } else if (slice_is_word(run->args[i], "type")) {
+            refuse_syntax(run);
+            return false;
+        } else if (!parse_scan_option(run, i++, &fields->scan)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+void run_hscan(struct execution *run) {
+    struct field_scan fields = {run,
+                                {.count = DEFAULT_COUNT, .pattern = SLICE("*")},
+                                .with_values = true,
+                                .affordable = true};
+    struct scan *scan = &fields.scan;
+    struct slice hash;
+    if (!parse_cursor(run, run->args[2], &scan->cursor) || !read_hash(run, &hash) ||
+        (hash_count(hash) > 0 && !parse_field_options(run, &fields)))
+        return;
+
+    struct reply *results = &scan->listing.results;
+    results->form = run->reply->form;
+    do {
+        scan->cursor = hash_scan(hash, scan->cursor, consider_pair, &fields);
+    } while (++run->turn.work < TURN_WORK && fields.affordable && scan->cursor &&
+             fields.seen < scan->count && columns_size(&results->columns) < LARGE_REPLY_BYTES);
+    if (fields.affordable)
+        reply_page(run->reply, scan->cursor, &scan->listing);
+    else
+        refuse_pattern(run);
+    columns_free(&results->columns);
 }

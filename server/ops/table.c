@@ -39,6 +39,26 @@ static const struct op ops[] = {
     {NAME("incrbyfloat"), run_incrbyfloat, 3, ONE_KEY, WRITES},
     {NAME("decr"), run_decr, 2, ONE_KEY, WRITES},
     {NAME("decrby"), run_decrby, 3, ONE_KEY, WRITES},
+    {NAME("append"), run_append, 3, ONE_KEY, WRITES},
+    {NAME("setrange"), run_setrange, 4, ONE_KEY, WRITES},
+
+    /* hashes */
+    {NAME("hget"), run_hget, 3, ONE_KEY},
+    {NAME("hmget"), run_hmget, -3, ONE_KEY},
+    {NAME("hgetall"), run_hgetall, 2, ONE_KEY},
+    {NAME("hkeys"), run_hkeys, 2, ONE_KEY},
+    {NAME("hvals"), run_hvals, 2, ONE_KEY},
+    {NAME("hlen"), run_hlen, 2, ONE_KEY},
+    {NAME("hstrlen"), run_hstrlen, 3, ONE_KEY},
+    {NAME("hexists"), run_hexists, 3, ONE_KEY},
+    {NAME("hrandfield"), run_hrandfield, -2, ONE_KEY},
+    {NAME("hscan"), run_hscan, -3, ONE_KEY},
+    {NAME("hset"), run_hset, -4, ONE_KEY, WRITES},
+    {NAME("hmset"), run_hmset, -4, ONE_KEY, WRITES},
+    {NAME("hsetnx"), run_hsetnx, 4, ONE_KEY, WRITES},
+    {NAME("hincrby"), run_hincrby, 4, ONE_KEY, WRITES},
+    {NAME("hincrbyfloat"), run_hincrbyfloat, 4, ONE_KEY, WRITES},
+    {NAME("hdel"), run_hdel, -3, ONE_KEY, WRITES},
 
     /* keys */
     {NAME("del"), run_del, -2, ALL_KEYS, WRITES},
@@ -77,7 +97,7 @@ static const struct op ops[] = {
      .needs_no_cache = true},
     {NAME("zc.hotkeys"), run_hotkeys, -2, NO_KEY, WRITES, .only_reads = hotkeys_only_reads},
     {NAME("zc.dump"), run_dump, -2, NO_KEY},
-    {NAME("zc.restore"), run_restore, 5, ONE_KEY, WRITES},
+    {NAME("zc.restore"), run_restore, -5, ONE_KEY, WRITES},
 
     /* scripts and processors */
     {NAME("eval"), run_eval, -3, LIKELY_KEY, WRITES, SCRIPTED},

@@ -8,33 +8,10 @@
 #include "server/ops/room.h"
 #include "server/ops/scripts.h"
 #include "server/ops/table.h"
+#include "server/ops/undoing.h"
 #include "server/ops/upkeep.h"
 
 #define TOO_LARGE "ERR a transaction may write and replace at most 64 MiB; change less at a time"
-
-/* How to take one change back. */
-struct step {
-    enum effect_kind kind;
-    bool is_hash;
-    struct keyspace *keyspace;
-    uint64_t key_hash;
-    size_t text_offset, key_length, value_length;
-    uint64_t expires_wall_ms;
-    struct standing standing;
-};
-
-static size_t step_count(const struct undo_log *undo) {
-    return undo->steps.length / sizeof(struct step);
-}
-
-static const struct step *step_at(const struct undo_log *undo, size_t index) {
-    return (const struct step *)undo->steps.bytes + index;
-}
-
-static struct cache_key key_of(const struct undo_log *undo, const struct step *step) {
-    return (struct cache_key){{undo->texts.bytes + step->text_offset, step->key_length},
-                              step->key_hash};
-}
 
 void transaction_begin(struct transaction *transaction, struct execution *run) {
     const struct columns *effects = run->turn.effects;
@@ -78,32 +55,15 @@ bool transaction_note(struct transaction *transaction, const struct effect *effe
         return true;
     }
 
-    struct keyspace *keyspace = transaction->inner.keyspace;
-    struct cache *cache = keyspace->cache;
-    struct cache_key key =
-        effect->kind == EFFECT_DELETE ? cache_key(cache, effect->key.text) : effect->key;
-    const struct entry *old = effect_has_value(effect) ? cache_find(cache, key) : effect->entry;
-    struct step step = {.kind = EFFECT_DELETE, .keyspace = keyspace, .key_hash = key.hash};
-    struct slice value = SLICE("");
-    if (old) {
-        step.kind = effect->kind == EFFECT_RETIME ? EFFECT_RETIME : EFFECT_LOAD;
-        step.expires_wall_ms = entry_expires_wall_ms(old);
-        step.standing =
-            (struct standing){cache_generation(cache, old), cache_touches(cache, old), HOT_END};
-        step.is_hash = entry_is_hash(old);
-        if (step.kind == EFFECT_LOAD) value = entry_value(old);
-    }
-
-    size_t bytes = sizeof step + key.text.length + value.length + effect->value.length;
-    if (!transaction_charge(transaction, bytes)) return false;
-    step.text_offset = undo->texts.length;
-    step.key_length = key.text.length;
-    step.value_length = value.length;
-    *(struct step *)buffer_extend(&undo->steps, sizeof step) = step;
-    buffer_reserve(&undo->texts, key.text.length + value.length);
-    buffer_append(&undo->texts, key.text);
-    buffer_append(&undo->texts, value);
-    return true;
+    /* A range may add zeros that it does not carry. */
+    transaction->bytes += effect->value.length;
+    if (effect->kind == EFFECT_SET_RANGE)
+        transaction->bytes +=
+            effect->offset - MIN(entry_value(effect->entry).length, effect->offset);
+    transaction->is_too_large = transaction->bytes > MAX_TRANSACTION_BYTES ||
+                                !undo_note(undo, transaction->inner.keyspace, effect,
+                                           MAX_TRANSACTION_BYTES - transaction->bytes);
+    return !transaction->is_too_large;
 }
 
 static void run_in(struct transaction *transaction, struct keyspace *keyspace,
@@ -159,19 +119,6 @@ static void end(struct transaction *transaction) {
     buffer_clear(&undo->texts);
 }
 
-static void take_back(struct dataset *dataset, const struct step *step) {
-    struct effect effect = {.kind = step->kind,
-                            .is_hash = step->is_hash,
-                            .keyspace = step->keyspace->id,
-                            .key = key_of(&dataset->undo, step),
-                            .expires_wall_ms = step->expires_wall_ms,
-                            .standing = step->standing};
-    effect.value = (struct slice){effect.key.text.bytes + step->key_length, step->value_length};
-    if (!effect_has_value(&effect)) effect.entry = cache_find(step->keyspace->cache, effect.key);
-    effect_apply(&effect, dataset);
-    keyspace_note_size(dataset, step->keyspace);
-}
-
 static uint64_t read_clock_us(const struct turn *turn) {
     return turn->clock_us ? turn->clock_us() : 0;
 }
@@ -185,7 +132,7 @@ void transaction_roll_back(struct transaction *transaction) {
     struct turn *turn = &transaction->outer->turn;
     struct undo_log *undo = transaction->undo;
     uint64_t start_us = read_clock_us(turn);
-    for (size_t i = step_count(undo); i > 0; i--) take_back(turn->dataset, step_at(undo, i - 1));
+    undo_all(turn->dataset);
     turn->work += step_count(undo);
     if (turn->effects) {
         turn->effects->numbers.length = transaction->logged_numbers;
@@ -220,7 +167,7 @@ static size_t list_written(const struct undo_log *undo, struct written *written)
     size_t count = 0, distinct = 0;
     for (size_t i = 0; i < step_count(undo); i++) {
         const struct step *step = step_at(undo, i);
-        struct entry *entry = cache_find(step->keyspace->cache, key_of(undo, step));
+        struct entry *entry = cache_find(step->keyspace->cache, step_key(undo, step));
         if (entry) written[count++] = (struct written){step->keyspace, entry};
     }
     qsort(written, count, sizeof *written, by_keyspace_and_entry);

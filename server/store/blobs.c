@@ -1,6 +1,7 @@
 #include "server/store/blobs.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "proto/base/memory.h"
 #include "server/store/mapping.h"
@@ -83,6 +84,28 @@ void blobs_free(struct blobs *blobs, struct blob *blob) {
     blobs->warm_bytes += size.capacity;
     list_append(blobs->free[size.index].next, &blob->in_class); /* before the first */
     list_append(&blobs->warm, &blob->by_age);
+}
+
+/* A huge blob has its region to itself, so its pages can move with no copying. */
+static bool remap(struct blobs *blobs, struct blob *blob, struct blob_class size) {
+    size_t old_capacity = blob->region->size.capacity;
+    if (MIN(old_capacity, size.capacity) < HUGE_PAGE_BYTES) return false;
+    char *bytes = mapping_resize(blob->bytes, old_capacity, size.capacity);
+    if (!bytes) return false;
+    blob->bytes = bytes;
+    blob->region->size = size;
+    blobs->fresh_bytes += size.capacity - MIN(old_capacity, size.capacity);
+    return true;
+}
+
+struct blob *blobs_resize(struct blobs *blobs, struct blob *blob, size_t old_length,
+                          size_t length) {
+    struct blob_class size = class_for(length);
+    if (size.index == blob->region->size.index || remap(blobs, blob, size)) return blob;
+    struct blob *successor = blobs_allocate(blobs, length);
+    memcpy(successor->bytes, blob->bytes, MIN(old_length, length));
+    blobs_free(blobs, blob);
+    return successor;
 }
 
 size_t blobs_cool(struct blobs *blobs) {

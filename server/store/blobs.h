@@ -1,4 +1,4 @@
-/* Room for large keys and values. A blob never moves.
+/* Room for large keys and values. A blob moves only to change its capacity.
  *
  * Blobs of one capacity lie side by side in a region of address space. A freed blob stays warm
  * (resident), so that the next of its capacity takes no page faults, until it is cooled. A cold
@@ -35,6 +35,9 @@ size_t blob_capacity_for(size_t length);
 
 struct blob *blobs_allocate(struct blobs *blobs, size_t length);
 void blobs_free(struct blobs *blobs, struct blob *blob);
+
+/* Returns the blob that takes its place, with the bytes that fit both lengths. */
+struct blob *blobs_resize(struct blobs *blobs, struct blob *blob, size_t old_length, size_t length);
 
 /* Gives back the oldest warm blob, or a huge page of it, and returns how many bytes that was.
  * There must be one. */

@@ -275,6 +275,21 @@ void cache_set_expiry(struct cache *cache, struct entry *entry, uint64_t expires
     if (pool_has_grown(pool)) pool_offset_growth(pool);
 }
 
+struct entry *cache_resize_value(struct cache *cache, struct entry *entry, size_t length) {
+    struct pool *pool = cache->pool;
+    if (entry_can_resize(entry, length)) {
+        account(cache, entry, -1);
+        entry_resize(&pool->blobs, entry, length);
+        account(cache, entry, +1);
+        return entry;
+    }
+    uint64_t hash = entry_hash(entry, cache->table.seed);
+    uint32_t handle = entry_copy_resized(&pool->slabs, &pool->blobs, entry, hash, length);
+    uint32_t *place = table_locate(&cache->table, hash, entry);
+    entry_destroy(&pool->slabs, &pool->blobs, replace(cache, place, handle));
+    return entry_at(&pool->slabs, handle);
+}
+
 void cache_remove(struct cache *cache, struct entry *entry) {
     struct pool *pool = cache->pool;
     table_remove(&cache->table, entry);

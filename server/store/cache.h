@@ -3,7 +3,7 @@
  * This is mechanism only. It reads no clock, enforces no limit, and never evicts or expires by
  * itself: a due entry is found like any other until the caller removes it.
  *
- * Entries move. Only cache_put, cache_load, cache_set_expiry and pool_tidy move them, but those may
+ * Entries move. Only puts, loads, edits, cache_set_expiry and pool_tidy move them, but those may
  * move any entry of the pool, so no `struct entry *`, nor a slice of one, outlives such a call.
  * They may be its arguments. */
 #pragma once
@@ -125,6 +125,16 @@ struct content {
 
 /* Those two write strings. This writes either type: it loads, or with no standing it puts. */
 void cache_write(struct cache *cache, struct content content, const struct standing *standing);
+
+/* A change to part of a value. */
+struct edit {
+    enum { EDIT_SET_FIELDS, EDIT_DELETE_FIELDS, EDIT_RANGE } kind;
+    struct slice bytes;    /* pairs (hash.h), or those of the range; they lie in no entry */
+    size_t offset, length; /* the range's start, and the string's new length: zeros fill it up */
+};
+
+/* Touches, and costs about the edit's own bytes. Does nothing to an entry of the other type. */
+void cache_edit(struct cache *cache, struct entry *entry, const struct edit *edit);
 
 /* Does not count as a use. Gaining or losing an expiry time changes the entry's cost. */
 void cache_set_expiry(struct cache *cache, struct entry *entry, uint64_t expires_wall_ms);

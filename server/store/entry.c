@@ -31,12 +31,13 @@ static char *field_text(char *field, size_t length) {
     return needs_blob(length) ? field_blob(field)->bytes : field;
 }
 
-static void write_field(struct blobs *blobs, char *field, struct slice text) {
-    if (needs_blob(text.length)) {
-        struct blob *blob = blobs_allocate(blobs, text.length);
+/* `text` is how the field begins. */
+static void write_field(struct blobs *blobs, char *field, size_t length, struct slice text) {
+    if (needs_blob(length)) {
+        struct blob *blob = blobs_allocate(blobs, length);
         memcpy(field, &blob, sizeof(struct blob *));
     }
-    if (text.length) memcpy(field_text(field, text.length), text.bytes, text.length);
+    if (text.length) memcpy(field_text(field, length), text.bytes, text.length);
 }
 
 /* The body is all that follows the expiry time. */
@@ -139,9 +140,9 @@ static uint32_t allocate(struct slabs *slabs, struct entry header, struct length
     return handle;
 }
 
-uint32_t entry_create(struct slabs *slabs, struct blobs *blobs, struct cache_key key,
-                      struct slice value, uint64_t expires_wall_ms) {
-    struct lengths lengths = {(uint32_t)key.text.length, (uint32_t)value.length};
+static inline uint32_t create(struct slabs *slabs, struct blobs *blobs, struct cache_key key,
+                              struct slice value, size_t value_length, uint64_t expires_wall_ms) {
+    struct lengths lengths = {(uint32_t)key.text.length, (uint32_t)value_length};
     struct entry header = {.short_key_length =
                                are_long(lengths) ? LONG_KEY : lengths.key & LONG_KEY,
                            .short_value_length = lengths.value & MAX_SHORT_VALUE};
@@ -150,10 +151,42 @@ uint32_t entry_create(struct slabs *slabs, struct blobs *blobs, struct cache_key
     if (are_long(lengths)) memcpy(body_of(entry), &lengths, sizeof lengths);
 
     struct fields fields = fields_of(entry);
-    write_field(blobs, fields.key, key.text);
-    write_field(blobs, fields.value, value);
+    write_field(blobs, fields.key, lengths.key, key.text);
+    write_field(blobs, fields.value, lengths.value, value);
     if (needs_blob(lengths.key)) field_blob(fields.key)->key_hash = key.hash;
     return handle;
+}
+
+uint32_t entry_create(struct slabs *slabs, struct blobs *blobs, struct cache_key key,
+                      struct slice value, uint64_t expires_wall_ms) {
+    return create(slabs, blobs, key, value, value.length, expires_wall_ms);
+}
+
+bool entry_can_resize(const struct entry *entry, size_t length) {
+    struct lengths old = fields_of(entry).lengths, new = {old.key, (uint32_t)length};
+    return are_long(old) == are_long(new) && needs_blob(old.value) == needs_blob(new.value) &&
+           size_class_of(old, entry->has_expiry).index ==
+               size_class_of(new, entry->has_expiry).index;
+}
+
+void entry_resize(struct blobs *blobs, struct entry *entry, size_t length) {
+    struct fields fields = fields_of(entry);
+    if (needs_blob(length)) {
+        struct blob *blob =
+            blobs_resize(blobs, field_blob(fields.value), fields.lengths.value, length);
+        memcpy(fields.value, &blob, sizeof(struct blob *));
+    }
+    fields.lengths.value = (uint32_t)length;
+    entry->short_value_length = length & MAX_SHORT_VALUE;
+    if (are_long(fields.lengths)) memcpy(body_of(entry), &fields.lengths, sizeof fields.lengths);
+}
+
+uint32_t entry_copy_resized(struct slabs *slabs, struct blobs *blobs, const struct entry *entry,
+                            uint64_t key_hash, size_t length) {
+    struct slice kept = entry_value(entry);
+    kept.length = MIN(kept.length, length);
+    return create(slabs, blobs, (struct cache_key){entry_key(entry), key_hash}, kept, length,
+                  entry_expires_wall_ms(entry));
 }
 
 uint32_t entry_copy_with_expiry(struct slabs *slabs, const struct entry *entry,

@@ -75,3 +75,10 @@ bool entry_overwrite_expiry(struct entry *entry, uint64_t expires_wall_ms);
 /* The copy takes over the blobs, so free the original with slabs_free. */
 uint32_t entry_copy_with_expiry(struct slabs *slabs, const struct entry *entry,
                                 uint64_t expires_wall_ms);
+
+/* These give the value another length, and keep the bytes that fit both. The first says whether
+ * the slot can stay, for the second. If it cannot, the third makes a new entry. */
+bool entry_can_resize(const struct entry *entry, size_t length);
+void entry_resize(struct blobs *blobs, struct entry *entry, size_t length);
+uint32_t entry_copy_resized(struct slabs *slabs, struct blobs *blobs, const struct entry *entry,
+                            uint64_t key_hash, size_t length);

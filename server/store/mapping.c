@@ -39,6 +39,15 @@ void mapping_close(char *bytes, size_t length) {
     if (munmap(bytes, length) != 0) mapping_release(bytes, length);
 }
 
+char *mapping_resize(char *bytes, size_t old_length, size_t length) {
+    if (mremap(bytes, old_length, length, 0) != MAP_FAILED) return bytes;
+    char *aligned = mapping_open(length, true);
+    if (mremap(bytes, old_length, length, MREMAP_MAYMOVE | MREMAP_FIXED, aligned) != MAP_FAILED)
+        return aligned;
+    mapping_close(aligned, length);
+    return NULL;
+}
+
 void mapping_populate(char *bytes, size_t length) {
     advise_whole_pages(bytes, length, MADV_POPULATE_WRITE);
 }

@@ -11,6 +11,9 @@
 char *mapping_open(size_t length, bool use_huge_pages);
 void mapping_close(char *bytes, size_t length);
 
+/* Returns where a whole mapping now lies, or NULL if the system refuses and it stays as it was. */
+char *mapping_resize(char *bytes, size_t old_length, size_t length);
+
 /* Makes a range resident in one step, which costs less than a fault for each page. */
 void mapping_populate(char *bytes, size_t length);
 

@@ -46,4 +46,12 @@ size_t pair_bytes(struct pair pair);
 char *pair_write_lengths(char *at, struct pair pair);
 char *pair_write(char *at, struct pair pair);
 
+/* Gives a pair that was read a value of the same length, where it lies. False for another length.
+ */
+static inline bool pair_overwrite(struct pair pair, struct slice value) {
+    if (pair.value.length != value.length) return false;
+    if (value.length) memcpy((char *)pair.value.bytes, value.bytes, value.length);
+    return true;
+}
+
 void pairs_append(struct buffer *pairs, struct pair pair);

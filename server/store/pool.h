@@ -50,6 +50,9 @@ struct pool {
 void cache_relocate(struct cache *cache, uint32_t former_handle, uint32_t handle);
 void roster_relocate(struct roster *roster, uint32_t former_handle, uint32_t handle);
 
+/* For editor_resize. Returns where the entry now lies, and moves no other. */
+struct entry *cache_resize_value(struct cache *cache, struct entry *entry, size_t length);
+
 /* Fetches what roster_find will read, for up to PREFETCH_BATCH keys. */
 void roster_prefetch(const struct roster *roster, const struct cache_key *keys, size_t count);
 
