@@ -136,6 +136,7 @@ static inline struct dataset *follower_of(const struct leader *leader) {
 static inline void require_entry_in(void *cache, const struct entry *entry) {
     const struct entry *twin = cache_find(cache, cache_key(cache, entry_key(entry)));
     REQUIRE(twin && slice_equals(entry_value(twin), entry_value(entry)) &&
+                entry_is_hash(twin) == entry_is_hash(entry) &&
                 entry_expires_wall_ms(twin) == entry_expires_wall_ms(entry),
             "the copy differs at %.*s", (int)entry_key(entry).length, entry_key(entry).bytes);
 }
