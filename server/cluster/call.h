@@ -36,6 +36,7 @@ struct call {
     uint64_t timeout_us;
     struct reply reply;        /* empty, with its form set */
     struct listener *listener; /* the connection's; may be NULL */
+    struct slice caller;       /* as in op_context */
     bool untracked;            /* the client keeps no copy of what this batch reads */
 
     /* When it has finished. With VERDICT_ANSWERED the reply holds the results of the first

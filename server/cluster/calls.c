@@ -80,6 +80,7 @@ static void forward(struct partition *node, struct call *call, struct channel *t
     message.reply_form = call->reply.form;
     message.timeout_us = left_us - MIN(left_us / 4, VERDICT_MARGIN_US);
     message.cache = field_of_slice(call->batch.cache);
+    message.caller = field_of_slice(call->caller);
     SHAPE_SET(&message, shape);
     struct buffer *output = &to_leader->link.output;
     if (!frame_try_write_head(output, FRAME_FORWARD, &message.base, payload_length))

@@ -13,7 +13,7 @@
 struct guest {
     struct call call;
     struct commands commands;
-    struct buffer words; /* the cache's name, then the payload */
+    struct buffer words; /* the cache's name, the caller, then the payload */
 };
 
 static void guest_free(struct guest *guest) {
@@ -58,8 +58,10 @@ static void guest_return(struct guests *guests, struct guest *guest) {
 static bool read_forward(struct guest *guest, const Wire__Forward *forward, struct slice payload) {
     struct call *call = &guest->call;
     buffer_append(&guest->words, slice_of_field(forward->cache));
+    buffer_append(&guest->words, slice_of_field(forward->caller));
     buffer_append(&guest->words, payload);
-    payload = slice_after(buffer_slice(&guest->words), forward->cache.len);
+    payload = slice_after(buffer_slice(&guest->words), forward->cache.len + forward->caller.len);
+    call->caller = (struct slice){payload.bytes - forward->caller.len, forward->caller.len};
     if (commands_decode(&guest->commands, SHAPE_READER(forward, payload), &call->batch))
         return false;
     call->batch.cache = (struct slice){guest->words.bytes, forward->cache.len};

@@ -8,6 +8,7 @@
 #include "server/cluster/audience.h"
 #include "server/cluster/calls.h"
 #include "server/cluster/candidacy.h"
+#include "server/cluster/figures.h"
 #include "server/cluster/follower.h"
 #include "server/cluster/founding.h"
 #include "server/cluster/guests.h"
@@ -61,6 +62,7 @@ struct partition {
 
     struct calls calls;
     struct serving serving;
+    struct monitor monitor;
     struct guests guests;
     struct listeners listeners;
     struct audience audience;

@@ -52,6 +52,7 @@ struct partition *partition_open(const struct partition_config *config, struct i
     calls_init(&node->calls, random_next(&node->random_state) | 1);
     history_init(&node->history);
     serving_init(&node->serving);
+    figures_init(&node->monitor);
     guests_init(&node->guests);
     listeners_init(&node->listeners, node->calls.session);
     audience_init(&node->audience);
@@ -74,6 +75,7 @@ void partition_close(struct partition *node) {
     survey_end(node, &node->status.survey);
     guests_free(&node->guests);
     listeners_free(node);
+    figures_free(&node->monitor);
     buffer_free(&node->serving.departed);
     buffer_free(&node->follower.arriving);
     changes_free(&node->serving.open_record);

@@ -142,5 +142,9 @@ bool partition_next_action(struct partition *partition, struct action *action);
 
 struct route partition_route(const struct partition *partition);
 
+/* Appends lines as in INFO, under the titles Settings, Memory and Keyspace; and on the leader,
+ * Clients, Stats and Commandstats too. */
+void partition_write_figures(const struct partition *partition, struct buffer *text);
+
 /* This node's copy, for statistics. */
 const struct dataset *partition_dataset(const struct partition *partition);

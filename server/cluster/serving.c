@@ -33,11 +33,12 @@ static struct op_context context_of(struct partition *node) {
     return (struct op_context){
         .dataset = node->dataset,
         .effects = needs_effects ? &node->serving.open_record.effects : NULL,
-        .memory_limit = node->leader.memory_limit,
+        .memory_limit = figures_memory_limit(node),
         .now_wall_ms = node->now.wall_ms,
         .followers = node->view.member_count - 1,
         .clock_us = node->config.clock_us,
-        .script_timeout_us = node->config.script_timeout_us,
+        .script_timeout_us = figures_script_timeout_us(node),
+        .monitor = &node->monitor,
         .script_spent_us = &node->serving.turn_script_us,
         .watches = &node->serving.watches,
         .history = &node->history.shared,
@@ -54,6 +55,7 @@ static bool is_late_watch(const struct call *call) {
 /* Between these two, ops may make changes for `call`, which is NULL for the node's own. */
 static struct op_context begin_changes(struct partition *node, struct call *call) {
     struct op_context context = context_of(node);
+    if (call) context.caller = call->caller;
     if (call && !is_late_watch(call)) context.client = call->passage.listener;
     struct tracker *tracker = audience_tracker(&node->audience);
     if (LIKELY(!tracker)) return context;

@@ -87,7 +87,11 @@ static void answer(struct connection *connection, size_t count, enum verdict ver
                    struct instant now) {
     count = connection->protocol == PROTOCOL_RESP ? resp_answer(connection, count, verdict, now)
                                                   : native_answer(connection, count, verdict);
-    connection->workspace->job.done += count;
+    struct job *job = &connection->workspace->job;
+    job->done += count;
+    if (LIKELY(count)) connection->profile.last_op = job->batch.requests[job->done - 1].op;
+    connection->profile.commands += count;
+    connection->profile.active_boot_us = now.boot_us;
     connection->front->stats.commands += count;
 }
 
@@ -165,6 +169,7 @@ static size_t submit(struct connection *connection, enum call_kind kind, struct 
     struct call *call = &workspace->call;
     call->kind = kind;
     call->batch = part;
+    call->caller = (struct slice){connection->profile.caller, connection->profile.caller_length};
     bool in_time = connection->protocol == PROTOCOL_RESP ? resp_prepare(connection, call, now)
                                                          : native_prepare(connection, call, now);
     if (UNLIKELY(connection->output_failed) && !call->writes && !is_probing(workspace)) {
@@ -368,6 +373,8 @@ struct connection_needs connection_settle(struct connection *connection, size_t 
     note_unsent(connection, unsent_bytes);
     account(connection);
     size_t waiting_bytes = unsent_bytes + output_length(workspace);
+    if (UNLIKELY(connection->killed) && waiting_bytes)
+        return (struct connection_needs){.fate = CONNECTION_DROPPED};
     const char *stall = check_stall(connection, waiting_bytes, now);
     if (UNLIKELY(connection->mailbox.failure)) stall = connection->mailbox.failure;
     if (stall) return (struct connection_needs){.fate = CONNECTION_DROPPED, .complaint = stall};

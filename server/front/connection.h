@@ -17,6 +17,11 @@
 #define TOO_MANY_PREFIXES "a connection may track 256 prefixes"
 #define PREFIX_TOO_LONG "a tracked prefix may have 1024 bytes"
 
+/* For a command that this node answers, and that takes a list. */
+enum { MAX_LISTED_WORDS = 64 };
+
+struct context;
+
 struct front {
     struct front_config config;
     struct partition *partition;
@@ -30,12 +35,13 @@ struct front {
     struct list spare_workspaces; /* the most recently used is last */
     size_t spare_count, fewest_spare_since_trim;
 
-    int64_t encodings[3]; /* settings that only tune Valkey's encodings */
+    struct command_count *local_counts; /* for each row of local.c's table */
 
     struct front_stats {
         uint64_t started_boot_us;
         uint64_t open_connections, accepted_connections, rejected_connections;
         uint64_t commands;
+        uint64_t accepted_at_reset;
     } stats;
 };
 
@@ -60,6 +66,7 @@ struct workspace {
     enum { CALL_UNUSED, CALL_IN_FLIGHT, CALL_FINISHED } call_state;
     struct call call; /* its reply also serves the commands that are answered here */
     bool reply_was_put_off;
+    bool finishes_exec; /* so a local command cannot wait for another call */
     struct buffer output[OUTPUT_PARTS];
     struct notices notices; /* not yet in the output */
 
@@ -72,9 +79,17 @@ struct workspace {
             PROBE_EXEC,
             PROBE_MESSAGES, /* channels.c explains these two */
             PROBE_SUBSCRIPTIONS,
+            PROBE_FIGURES, /* see consulting.h */
+            PROBE_RELAY,   /* its reply is the command's */
         } purpose;
         struct slice cache;
-        struct request request;
+        struct request request;                   /* with no row, any cheap read will do */
+        struct slice words[2 + MAX_LISTED_WORDS]; /* for the request */
+
+        /* For PROBE_FIGURES: the handler that waits, and its arguments. */
+        void (*read)(struct context *context, struct slice figures);
+        const struct slice *args;
+        size_t arg_count;
     } probe;
     struct errand {
         struct commands commands;
@@ -97,6 +112,18 @@ struct tracking {
     struct names prefixes;
 };
 
+/* What is kept only to describe a connection. It owns the strings, which may be NULL. */
+struct profile {
+    uint64_t active_boot_us, commands;
+    const struct op *last_op; /* or NULL, and then: */
+    const struct local *last_local;
+    char *caller; /* for its calls */
+    size_t caller_length;
+    uint64_t opened_boot_us;
+    char *address, *local_address, *library, *library_version;
+    int descriptor;
+};
+
 struct connection {
     struct front *front;
     struct workspace *workspace; /* NULL while idle */
@@ -109,6 +136,7 @@ struct connection {
     bool trusted;    /* has proved the password, if there is one */
     bool surplus;    /* came when there were too many clients */
     bool input_came; /* since the last round */
+    bool killed;     /* by CLIENT KILL: it ends whatever is unsent */
     bool input_ended, output_failed, closed;
     char cache[MAX_NAME_BYTES + 1]; /* as SELECT gave it; empty for the default cache */
 
@@ -131,6 +159,7 @@ struct connection {
     enum { SUBSCRIBING_NONE, SUBSCRIBING_CAUGHT_UP, SUBSCRIBING_APPLIED } subscribing;
 
     uint64_t id;
+    struct profile profile;
     const char *complaint;
     char *name; /* CLIENT SETNAME's, or NULL */
     struct list in_front;
@@ -140,6 +169,9 @@ struct connection {
 struct workspace *workspace_take(struct connection *connection);
 void workspace_give_back(struct connection *connection);
 void connection_free(struct connection *connection);
+
+/* After its address or its name has changed. */
+void connection_update_caller(struct connection *connection);
 
 /* Charges a finished call's reply at once, as many may finish before their connections run. */
 void connection_weigh_reply(struct connection *connection);
@@ -173,6 +205,9 @@ void native_invalidate(struct connection *connection, const struct notices *noti
                        bool after_response);
 
 struct batch resp_probe(struct workspace *workspace);
+
+/* Turns the reply to a PROBE_FIGURES, or the lack of one, into its command's. */
+void consulting_finish(struct connection *connection, struct instant now);
 
 static inline bool is_probing(const struct workspace *workspace) {
     const void *requests = workspace->call.batch.requests;

@@ -1,19 +1,23 @@
 /* The lives of the front, its connections and their workspaces. */
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "server/front/connection.h"
 #include "server/front/invalidation.h"
+#include "server/front/local.h"
 #include "server/front/multi.h"
 
 /* A spare workspace that is larger is made anew at the next trim. */
 #define LARGEST_RESTING_WORKSPACE_BYTES (512 * KIB)
+
+enum { MAX_CALLER_NAME_BYTES = 64 };
 
 struct front *front_open(const struct front_config *config, struct partition *partition,
                          struct instant now) {
     struct front *front = must_allocate_zeroed(1, sizeof *front);
     front->config = *config;
     front->partition = partition;
-    memcpy(front->encodings, (int64_t[]){512, 64, -2}, sizeof front->encodings);
+    front->local_counts = must_allocate_zeroed(local_row_count(), sizeof *front->local_counts);
     front->stats.started_boot_us = now.boot_us;
     budget_init(&front->budget,
                 config->max_buffer_bytes ? config->max_buffer_bytes : CLIENT_BUFFER_BYTES);
@@ -43,6 +47,7 @@ void front_close(struct front *front) {
         free_spare(front, workspace);
     decoder_free(&front->decoder);
     buffer_free(&front->scratch);
+    free(front->local_counts);
     free(front);
 }
 
@@ -143,6 +148,36 @@ struct connection *connection_open(struct front *front, const uint8_t nonce[NONC
     return connection;
 }
 
+void connection_identify(struct connection *connection, const char *address,
+                         const char *local_address, int descriptor, struct instant now) {
+    struct profile *profile = &connection->profile;
+    profile->address = strdup(address);
+    profile->local_address = strdup(local_address);
+    profile->descriptor = descriptor;
+    profile->opened_boot_us = profile->active_boot_us = now.boot_us;
+    connection_update_caller(connection);
+}
+
+/* It goes with every forwarded batch, so a long name is cut. */
+void connection_update_caller(struct connection *connection) {
+    struct profile *profile = &connection->profile;
+    char text[MAX_ADDRESS_BYTES + 1 + MAX_CALLER_NAME_BYTES + 1];
+    snprintf(text, sizeof text, "%s%s%.*s", profile->address ? profile->address : "",
+             connection->name ? " " : "", MAX_CALLER_NAME_BYTES,
+             connection->name ? connection->name : "");
+    free(profile->caller);
+    profile->caller = strdup(text);
+    profile->caller_length = profile->caller ? strlen(text) : 0;
+}
+
+static void free_profile(struct profile *profile) {
+    free(profile->caller);
+    free(profile->address);
+    free(profile->local_address);
+    free(profile->library);
+    free(profile->library_version);
+}
+
 void connection_free(struct connection *connection) {
     if (connection->workspace) workspace_give_back(connection);
     budget_charge(&connection->front->budget, &connection->share, 0);
@@ -151,6 +186,7 @@ void connection_free(struct connection *connection) {
     names_free(&connection->tracking.prefixes);
     mailbox_clear(connection);
     free(connection->name);
+    free_profile(&connection->profile);
     free(connection);
 }
 

@@ -24,6 +24,10 @@
 struct front;
 struct connection;
 
+struct process_usage {
+    uint64_t user_us, system_us, resident_bytes;
+};
+
 /* The strings must outlive the front. */
 struct front_config {
     const char *password; /* NULL for none */
@@ -36,8 +40,9 @@ struct front_config {
     uint64_t client_id_base;
 
     /* Only for INFO and CONFIG GET. */
-    const char *node_id; /* may be NULL */
-    uint64_t max_memory;
+    const char *node_id;        /* may be NULL */
+    uint64_t (*clock_us)(void); /* these two may be NULL */
+    struct process_usage (*usage)(void);
     uint16_t port;
     int process_id;
 };
@@ -63,6 +68,10 @@ void *front_next_notified(struct front *front);
 /* `nonce` is random. */
 struct connection *connection_open(struct front *front, const uint8_t nonce[NONCE_BYTES],
                                    void *host);
+
+/* Optional, and at most once: what CLIENT LIST and the slow log say of it. Copies the strings. */
+void connection_identify(struct connection *connection, const char *address,
+                         const char *local_address, int descriptor, struct instant now);
 
 /* At any time. Commands not yet submitted never run. A call in flight goes on, and its
  * ACTION_FINISH must still be reported. The partition may have actions afterwards. */

@@ -54,6 +54,7 @@ static bool check_label(struct context *context, struct slice what, struct slice
 static void set_name(struct connection *connection, struct slice name) {
     free(connection->name);
     connection->name = name.length ? strndup(name.bytes, name.length) : NULL;
+    connection_update_caller(connection);
 }
 
 void local_auth(struct context *context) {
@@ -147,13 +148,19 @@ void local_client_getname(struct context *context) {
         reply_nil(context->reply);
 }
 
-/* No command shows the library's name, so it is checked and not kept. */
 void local_client_setinfo(struct context *context) {
-    struct slice attribute = context->args[0];
-    if (!slice_is_word(attribute, "lib-name") && !slice_is_word(attribute, "lib-ver"))
+    struct profile *profile = &context->connection->profile;
+    struct slice attribute = context->args[0], label = context->args[1];
+    char **kept = slice_is_word(attribute, "lib-name")  ? &profile->library
+                  : slice_is_word(attribute, "lib-ver") ? &profile->library_version
+                                                        : NULL;
+    if (!kept) {
         reply_error(context->reply, "ERR Unrecognized option '%.*s'", QUOTED(attribute));
-    else if (check_label(context, attribute, context->args[1]))
+    } else if (check_label(context, attribute, label)) {
+        free(*kept);
+        *kept = label.length ? strndup(label.bytes, label.length) : NULL;
         reply_ok(context->reply);
+    }
 }
 
 void local_client_id(struct context *context) {

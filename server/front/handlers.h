@@ -36,6 +36,26 @@ void greeting_reset(struct connection *connection);
 /* settings.c */
 void local_config_get(struct context *context);
 void local_config_set(struct context *context);
+void local_config_resetstat(struct context *context);
+/* CONFIG SET or RESETSTAT as the leader takes it. It lasts until the next probe. */
+const struct request *settings_relayed(const struct context *context);
+/* Whether any of the glob patterns, in any case, matches a name in lower case. */
+bool local_name_matches(struct slice name, const struct slice *patterns, size_t count);
+
+/* info.c */
+void local_info(struct context *context);
+
+/* roll.c */
+void local_client_info(struct context *context);
+void local_client_list(struct context *context);
+void local_client_kill(struct context *context);
+
+/* catalogue.c */
+void local_command_info(struct context *context);
+void local_command_docs(struct context *context);
+void local_command_count(struct context *context);
+void local_command_list(struct context *context);
+void local_command_getkeys(struct context *context);
 
 /* tracking.c */
 void local_client_tracking(struct context *context);

@@ -3,11 +3,12 @@
 #include <inttypes.h>
 #include <limits.h>
 
+#include "server/front/consulting.h"
 #include "server/front/local.h"
 
 struct report {
     const struct front *front;
-    struct dataset_stats data;
+    struct process_usage usage;
     uint64_t uptime_s;
     struct buffer text;
 };
@@ -39,12 +40,12 @@ static void report_server(struct report *report) {
 static void report_clients(struct report *report) {
     put_number(report, "connected_clients", report->front->stats.open_connections);
     put_number(report, "maxclients", report->front->config.max_clients);
-    put_number(report, "blocked_clients", 0);
 }
 
 static void report_memory(struct report *report) {
-    put_size(report, "used_memory", report->data.used_bytes);
-    put_size(report, "maxmemory", report->front->config.max_memory);
+    put_size(report, "used_memory",
+             dataset_stats(partition_dataset(report->front->partition)).used_bytes);
+    put_size(report, "used_memory_rss", report->usage.resident_bytes);
     put_text(report, "maxmemory_policy", EVICTION_POLICY);
 }
 
@@ -55,18 +56,30 @@ static void report_persistence(struct report *report) {
 
 static void report_stats(struct report *report) {
     const struct front_stats *stats = &report->front->stats;
-    put_number(report, "total_connections_received", stats->accepted_connections);
+    put_number(report, "total_connections_received",
+               stats->accepted_connections - stats->accepted_at_reset);
     put_number(report, "total_commands_processed", stats->commands);
     put_number(report, "rejected_connections", stats->rejected_connections);
-    put_number(report, "expired_keys", report->data.expiries);
-    put_number(report, "evicted_keys", report->data.evictions);
-    put_number(report, "keyspace_hits", report->data.hits);
-    put_number(report, "keyspace_misses", report->data.misses);
 }
 
 /* Every node takes writes, and some clients send them only to a "master". */
 static void report_replication(struct report *report) {
     put_text(report, "role", "master");
+    put_number(report, "connected_slaves", 0);
+    put_number(report, "master_repl_offset",
+               partition_route(report->front->partition).position.index);
+}
+
+static void report_cpu(struct report *report) {
+    buffer_printf(&report->text, "used_cpu_sys:%.6f\r\nused_cpu_user:%.6f\r\n",
+                  (double)report->usage.system_us / 1e6, (double)report->usage.user_us / 1e6);
+}
+
+static void report_commands(struct report *report) {
+    for (size_t i = 0; local_at(i); i++)
+        if (!(local_at(i)->flags & LEADER_COUNTS))
+            command_count_write(&report->front->local_counts[i], local_at(i)->name,
+                                local_at(i)->subcommand, &report->text);
 }
 
 static void report_cluster(struct report *report) {
@@ -87,56 +100,57 @@ static void report_zcache(struct report *report) {
                dataset_default_settings(partition_dataset(report->front->partition)).max_entries);
 }
 
-/* Tools need avg_ttl to parse the line. As in Redis, 0 means that there is no estimate. */
-static void report_cache(struct report *report, const char *label, struct cache_view cache) {
-    if (cache.entries == 0) return;
-    buffer_append(&report->text, slice_of(cache.is_numbered ? "db" : "cache_"));
-    /* Clients split the line at its first colon. */
-    for (; *label; label++)
-        buffer_append(&report->text, (struct slice){*label == ':' ? "_" : label, 1});
-    buffer_printf(&report->text, ":keys=%" PRIu64 ",expires=%" PRIu64 ",avg_ttl=0\r\n",
-                  cache.entries, cache.expiring_entries);
-}
-
-static void report_keyspace(struct report *report) {
-    const struct dataset *dataset = partition_dataset(report->front->partition);
-    report_cache(report, "0", dataset_cache_by_id(dataset, DEFAULT_KEYSPACE));
-    for (size_t i = 0; i < dataset_cache_count(dataset); i++) {
-        struct cache_view cache = dataset_cache_at(dataset, i);
-        if (cache.id != DEFAULT_KEYSPACE) report_cache(report, cache.name, cache);
-    }
-}
-
+/* Each has this node's lines, and then the leader's. */
 static const struct section {
     const char *title;
-    void (*write)(struct report *report);
+    void (*write)(struct report *report); /* or NULL */
+    bool is_extra;                        /* not among the default ones */
 } all_sections[] = {
-    {"Server", report_server},     {"Clients", report_clients},
-    {"Memory", report_memory},     {"Persistence", report_persistence},
-    {"Stats", report_stats},       {"Replication", report_replication},
-    {"Cluster", report_cluster},   {"Zcache", report_zcache},
-    {"Keyspace", report_keyspace},
+    {"Server", .write = report_server},
+    {"Clients", .write = report_clients},
+    {"Memory", .write = report_memory},
+    {"Persistence", .write = report_persistence},
+    {"Stats", .write = report_stats},
+    {"Replication", .write = report_replication},
+    {"CPU", .write = report_cpu},
+    {"Commandstats", .write = report_commands, .is_extra = true},
+    {"Cluster", .write = report_cluster},
+    {"Zcache", .write = report_zcache},
+    {"Keyspace", .write = NULL},
 };
 
-static bool is_wanted(const char *title, const struct slice *names, size_t count) {
+static bool is_wanted(const struct section *section, const struct slice *names, size_t count) {
     for (size_t i = 0; i < count; i++)
-        if (slice_is_word(names[i], title) || slice_is_word(names[i], "all") ||
-            slice_is_word(names[i], "default") || slice_is_word(names[i], "everything"))
+        if (slice_is_word(names[i], section->title) || slice_is_word(names[i], "all") ||
+            slice_is_word(names[i], "everything") ||
+            (slice_is_word(names[i], "default") && !section->is_extra))
             return true;
-    return count == 0;
+    return count == 0 && !section->is_extra;
 }
 
-void info_report(const struct front *front, const struct slice *sections, size_t section_count,
-                 struct instant now, struct reply *reply) {
+static void reply_report(struct context *context, struct slice figures) {
+    const struct front *front = context->connection->front;
     struct report report = {.front = front,
-                            .data = dataset_stats(partition_dataset(front->partition)),
-                            .uptime_s = (now.boot_us - front->stats.started_boot_us) / 1000000};
+                            .uptime_s =
+                                (context->now.boot_us - front->stats.started_boot_us) / 1000000};
+    if (front->config.usage) report.usage = front->config.usage();
     for (size_t i = 0; i < COUNT_OF(all_sections); i++) {
         const struct section *section = &all_sections[i];
-        if (!is_wanted(section->title, sections, section_count)) continue;
+        if (!is_wanted(section, context->args, context->arg_count)) continue;
         buffer_printf(&report.text, "%s# %s\r\n", report.text.length ? "\r\n" : "", section->title);
-        section->write(&report);
+        if (section->write) section->write(&report);
+        buffer_append(&report.text, figures_section(figures, section->title));
     }
-    reply_text(reply, buffer_slice(&report.text));
+    reply_text(context->reply, buffer_slice(&report.text));
     buffer_free(&report.text);
+}
+
+void local_info(struct context *context) {
+    with_figures(context, reply_report);
+}
+
+void info_reset(struct front *front) {
+    front->stats.accepted_at_reset = front->stats.accepted_connections;
+    front->stats.rejected_connections = front->stats.commands = 0;
+    memset(front->local_counts, 0, local_row_count() * sizeof *front->local_counts);
 }

@@ -1,7 +1,6 @@
 #include "server/front/local.h"
 
 #include "server/front/handlers.h"
-#include "server/front/info.h"
 #include "server/front/multi.h"
 #include "server/ops/arguments.h"
 #include "server/ops/decimal.h"
@@ -83,9 +82,27 @@ static void run_select(struct context *context) {
     }
 }
 
-static void run_info(struct context *context) {
-    info_report(context->connection->front, context->args, context->arg_count, context->now,
-                context->reply);
+static void run_time(struct context *context) {
+    char digits[MAX_DECIMAL_BYTES];
+    uint64_t parts[] = {context->now.wall_ms / 1000, context->now.wall_ms % 1000 * 1000};
+    reply_array(context->reply, COUNT_OF(parts));
+    for (size_t i = 0; i < COUNT_OF(parts); i++)
+        reply_bytes(
+            context->reply,
+            (struct slice){digits, (size_t)(decimal_write_unsigned(digits, parts[i]) - digits)});
+}
+
+/* As INFO replication. */
+static void run_role(struct context *context) {
+    reply_array(context->reply, 3);
+    reply_bytes(context->reply, SLICE("master"));
+    reply_integer(context->reply,
+                  (int64_t)partition_route(context->connection->front->partition).position.index);
+    reply_array(context->reply, 0);
+}
+
+static void run_cluster(struct context *context) {
+    reply_error(context->reply, "ERR This instance has cluster support disabled");
 }
 
 /* There are no functions: FUNCTION LOAD is refused. */
@@ -114,24 +131,19 @@ static void run_cluster_reset(struct context *context) {
         reply_error(context->reply, "ERR syntax error");
 }
 
-enum { BEFORE_AUTH = 1, RESP_ONLY = 2, AFTER_MULTI = 4, WHILE_LISTENING = 8, MANY = 64 };
+enum { MANY = MAX_LISTED_WORDS };
 
-static const struct local {
-    const char *name, *subcommand;
-    size_t min_args, max_args;
-    unsigned flags;
-    void (*run)(struct context *context);
-} locals[] = {
+static const struct local locals[] = {
     {"ping", NULL, 0, 1, WHILE_LISTENING, run_ping},
     {"echo", NULL, 1, 1, 0, run_echo},
     {"hello", NULL, 0, MANY, BEFORE_AUTH | RESP_ONLY, local_hello},
     {"auth", NULL, 1, MANY, BEFORE_AUTH | RESP_ONLY, local_auth},
     {"quit", NULL, 0, MANY, BEFORE_AUTH | RESP_ONLY | AFTER_MULTI | WHILE_LISTENING, run_quit},
     {"reset", NULL, 0, 0, BEFORE_AUTH | RESP_ONLY | AFTER_MULTI | WHILE_LISTENING, run_reset},
-    {"multi", NULL, 0, 0, RESP_ONLY, local_multi},
-    {"exec", NULL, 0, MAX_COMMAND_ARGS, RESP_ONLY | AFTER_MULTI, local_exec},
+    {"multi", NULL, 0, 0, LEADER_COUNTS | RESP_ONLY, local_multi},
+    {"exec", NULL, 0, MAX_COMMAND_ARGS, LEADER_COUNTS | RESP_ONLY | AFTER_MULTI, local_exec},
     {"discard", NULL, 0, 0, RESP_ONLY | AFTER_MULTI, local_discard},
-    {"watch", NULL, 1, MAX_COMMAND_ARGS, RESP_ONLY, local_watch},
+    {"watch", NULL, 1, MAX_COMMAND_ARGS, LEADER_COUNTS | RESP_ONLY, local_watch},
     {"unwatch", NULL, 0, 0, RESP_ONLY, local_unwatch},
     {"select", NULL, 1, 1, RESP_ONLY, run_select},
     {"readonly", NULL, 0, 0, 0, run_nothing},
@@ -139,6 +151,9 @@ static const struct local {
     {"client", "setname", 1, 1, 0, local_client_setname},
     {"client", "getname", 0, 0, 0, local_client_getname},
     {"client", "setinfo", 2, 2, 0, local_client_setinfo},
+    {"client", "info", 0, 0, 0, local_client_info},
+    {"client", "list", 0, MANY, 0, local_client_list},
+    {"client", "kill", 1, MANY, 0, local_client_kill},
     {"client", "id", 0, 0, 0, local_client_id},
     {"client", "reply", 1, 1, RESP_ONLY, run_client_reply},
     {"client", "tracking", 1, MAX_COMMAND_ARGS, RESP_ONLY, local_client_tracking},
@@ -150,21 +165,58 @@ static const struct local {
     {"psubscribe", NULL, 1, MAX_COMMAND_ARGS, RESP_ONLY | WHILE_LISTENING, local_psubscribe},
     {"punsubscribe", NULL, 0, MAX_COMMAND_ARGS, RESP_ONLY | WHILE_LISTENING, local_punsubscribe},
     {"config", "get", 1, MANY, 0, local_config_get},
-    {"config", "set", 2, 2, 0, local_config_set},
+    {"config", "set", 2, MANY, RESP_ONLY | RELAYED, local_config_set},
+    {"config", "resetstat", 0, 0, RESP_ONLY | RELAYED, local_config_resetstat},
+    {"command", "count", 0, 0, 0, local_command_count},
+    {"command", "docs", 0, MAX_BATCH_REQUESTS, 0, local_command_docs},
+    {"command", "getkeys", 1, MAX_COMMAND_ARGS, 0, local_command_getkeys},
+    {"command", "info", 0, MAX_BATCH_REQUESTS, 0, local_command_info},
+    {"command", "list", 0, 3, 0, local_command_list},
+    {"command", NULL, 0, 0, 0, local_command_info},
+    {"latency", "latest", 0, 0, 0, run_empty_list}, /* its monitor is always off */
+    {"time", NULL, 0, 0, 0, run_time},
+    {"role", NULL, 0, 0, 0, run_role},
+    {"cluster", NULL, 1, MAX_COMMAND_ARGS, 0, run_cluster},
     {"function", "flush", 0, 1, 0, run_function_flush},
     {"function", "list", 0, 3, 0, run_empty_list},
-    {"info", NULL, 0, MANY, 0, run_info},
+    {"info", NULL, 0, MANY, 0, local_info},
     {"zc.status", NULL, 0, 0, 0, run_cluster_status},
     {"zc.reset", NULL, 0, 1, 0, run_cluster_reset},
 };
+
+size_t local_row_count(void) {
+    return COUNT_OF(locals);
+}
+
+const struct local *local_at(size_t index) {
+    return index < COUNT_OF(locals) ? &locals[index] : NULL;
+}
+
+static void run_counted(const struct local *local, struct context *context) {
+    struct front *front = context->connection->front;
+    uint64_t (*clock_us)(void) = front->config.clock_us;
+    uint64_t began_us = clock_us ? clock_us() : 0;
+    uint32_t error_count = context->reply->error_count;
+    context->connection->profile.last_op = NULL;
+    context->connection->profile.last_local = local;
+    context->connection->profile.active_boot_us = context->now.boot_us;
+    local->run(context);
+
+    struct command_count *count = &front->local_counts[local - locals];
+    count->calls++;
+    count->failed += context->reply->error_count != error_count;
+    if (clock_us) count->spent_ns += (clock_us() - began_us) * 1000;
+}
 
 /* The command's row; or, if its subcommand is missing or unknown, another of the same name. */
 static const struct local *find_local(const struct request *request, bool *exact) {
     const struct local *sibling = NULL;
     for (const struct local *local = locals; local < locals + COUNT_OF(locals); local++) {
         if (!slice_is_word(request->args[0], local->name)) continue;
-        *exact = !local->subcommand ||
-                 (request->arg_count > 1 && slice_is_word(request->args[1], local->subcommand));
+        /* A row with no subcommand comes behind those of its name that have one. */
+        *exact = local->subcommand
+                     ? request->arg_count > 1 && slice_is_word(request->args[1], local->subcommand)
+                     : !sibling || request->arg_count == 1;
         if (*exact) return local;
         sibling = local;
     }
@@ -215,10 +267,13 @@ bool local_run(struct connection *connection, const struct request *request, str
     else
         is_accepted = true;
 
+    if (!is_accepted && exact) connection->front->local_counts[local - locals].rejected++;
     if (!is_accepted)
         multi_note_refusal(connection);
     else if (local && (!connection->queue || local->flags & AFTER_MULTI))
-        local->run(&context);
+        run_counted(local, &context);
+    else if (local && local->flags & RELAYED)
+        multi_enqueue(connection, settings_relayed(&context), reply);
     else
         multi_enqueue(connection, request, reply);
 

@@ -267,6 +267,8 @@ void multi_finish_exec(struct connection *connection, struct instant now) {
     struct reply *reply = &connection->workspace->call.reply;
     struct slice result = buffer_slice(&reply->columns.bytes);
     bool has_run = slice_starts_with(result, SLICE("*")) && !slice_starts_with(result, SLICE("*-"));
+    connection->workspace->finishes_exec = true;
     if (has_run && queue->has_local_work) add_local_results(connection, queue->all, reply, now);
+    connection->workspace->finishes_exec = false;
     queue_free(queue);
 }

@@ -4,6 +4,9 @@
 #include "server/ops/multi.h"
 #include "server/ops/table.h"
 
+/* Past this, a command that asked the leader for figures is answered without them. */
+#define FIGURES_TIMEOUT_US ((uint64_t)250 * 1000)
+
 static void end_with_error(struct connection *connection, const char *prefix, const char *error) {
     struct reply *reply = &connection->workspace->call.reply;
     reply->form = connection->form;
@@ -52,9 +55,15 @@ static bool changes_something(const struct call *call, size_t index) {
     return request->op ? request_writes(request) : call->kind != CALL_STATUS;
 }
 
+static bool asks_for_figures(const struct workspace *workspace) {
+    return UNLIKELY(is_probing(workspace)) && workspace->probe.purpose == PROBE_FIGURES;
+}
+
 bool resp_prepare(struct connection *connection, struct call *call, struct instant now) {
     call->ticket = (struct ticket){0};
     call->timeout_us = connection->front->config.request_timeout_us;
+    if (asks_for_figures(connection->workspace))
+        call->timeout_us = MIN(call->timeout_us, FIGURES_TIMEOUT_US);
     const struct tracking *tracking = &connection->tracking;
     call->untracked = tracking->opting == (tracking->excepts_next ? OPTING_OUT : OPTING_IN);
     call->writes = false;
@@ -91,7 +100,7 @@ struct batch resp_probe(struct workspace *workspace) {
     if (probe->purpose == PROBE_WATCH || probe->purpose == PROBE_EXEC)
         return (struct batch){probe->cache, (const struct request *)errand->bytes,
                               errand->length / sizeof(struct request)};
-    probe->request = (struct request){op_find(word), &word, 1};
+    if (!probe->request.op) probe->request = (struct request){op_find(word), &word, 1};
     /* A name that is too long stays so, without making the call large. */
     probe->cache.length = MIN(probe->cache.length, MAX_NAME_BYTES + 1);
     return (struct batch){.cache = probe->cache, .requests = &probe->request, .count = 1};
@@ -107,6 +116,11 @@ void resp_select(struct connection *connection, struct slice name) {
 static void finish_probe(struct connection *connection, struct call *call, struct instant now) {
     call->batch.requests = NULL;
     enum probe_purpose purpose = connection->workspace->probe.purpose;
+    if (purpose == PROBE_RELAY) return;
+    if (purpose == PROBE_FIGURES) {
+        consulting_finish(connection, now);
+        return;
+    }
     if (purpose == PROBE_EXEC) {
         multi_finish_exec(connection, now);
         return;
@@ -150,7 +164,7 @@ size_t resp_answer(struct connection *connection, size_t count, enum verdict ver
         reply_error(&call->reply, "ERR the command would wait, but the client has closed its side "
                                   "of the connection; keep it open until the reply comes");
         count = 1;
-    } else if (UNLIKELY(verdict != VERDICT_ANSWERED)) {
+    } else if (UNLIKELY(verdict != VERDICT_ANSWERED) && !asks_for_figures(connection->workspace)) {
         explain_verdict(connection, call, now);
     }
     if (UNLIKELY(is_probing(connection->workspace))) {

@@ -1,81 +1,81 @@
-/* CONFIG GET and SET. */
+/* CONFIG. The settings that can change belong to the cluster, and ops/tuning.c has them. */
 #include <ctype.h>
 #include <inttypes.h>
-#include <stdio.h>
 
-#include "server/front/handlers.h"
+#include "server/front/consulting.h"
 #include "server/front/info.h"
-#include "server/ops/arguments.h"
-#include "server/ops/decimal.h"
 #include "server/ops/glob.h"
+#include "server/ops/table.h"
 
-static bool matches_any(const char *name, const struct slice *patterns, size_t count) {
+bool local_name_matches(struct slice name, const struct slice *patterns, size_t count) {
     for (size_t i = 0; i < count; i++) {
         char lowered[128];
         size_t length = patterns[i].length;
         if (length > sizeof lowered) continue;
         for (size_t k = 0; k < length; k++)
             lowered[k] = (char)tolower((unsigned char)patterns[i].bytes[k]);
-        if (glob_match((struct slice){lowered, length}, slice_of(name)).verdict == GLOB_MATCHES)
-            return true;
+        if (glob_match((struct slice){lowered, length}, name).verdict == GLOB_MATCHES) return true;
     }
     return false;
 }
 
-void local_config_get(struct context *context) {
-    const struct front *front = context->connection->front;
-    struct reply *reply = context->reply;
-    const struct setting {
-        const char *name, *text; /* no text for a number */
-        uint64_t number;
-    } settings[] = {
-        {"appendonly", .text = "no"},
-        {"cluster-enabled", .text = "no"},
-        {"databases", .number = NUMBERED_CACHES},
-        {"hash-max-listpack-entries", .number = (uint64_t)front->encodings[0]},
-        {"hash-max-ziplist-entries", .number = (uint64_t)front->encodings[0]},
-        {"hash-max-listpack-value", .number = (uint64_t)front->encodings[1]},
-        {"hash-max-ziplist-value", .number = (uint64_t)front->encodings[1]},
-        {"list-max-listpack-size", .number = (uint64_t)front->encodings[2]},
-        {"list-max-ziplist-size", .number = (uint64_t)front->encodings[2]},
-        {"maxclients", .number = front->config.max_clients},
-        {"maxmemory", .number = front->config.max_memory},
-        {"maxmemory-policy", .text = EVICTION_POLICY},
-        {"port", .number = front->config.port},
-        {"proto-max-bulk-len", .number = MAX_VALUE_BYTES},
-        {"save", .text = ""},
-        {"timeout", .number = 0},
-    };
-    const struct setting *matches[COUNT_OF(settings)];
-    size_t count = 0;
-    for (size_t i = 0; i < COUNT_OF(settings); i++)
-        if (matches_any(settings[i].name, context->args, context->arg_count))
-            matches[count++] = &settings[i];
+static void write_fixed_settings(const struct front_config *config, struct buffer *lines) {
+    buffer_printf(lines,
+                  "appendonly:no\r\n"
+                  "cluster-enabled:no\r\n"
+                  "databases:%d\r\n"
+                  "latency-monitor-threshold:0\r\n"
+                  "maxclients:%zu\r\n"
+                  "maxmemory-policy:" EVICTION_POLICY "\r\n"
+                  "port:%u\r\n"
+                  "proto-max-bulk-len:%zu\r\n"
+                  "save:\r\n"
+                  "timeout:0\r\n",
+                  NUMBERED_CACHES, config->max_clients, config->port, MAX_VALUE_BYTES);
+}
 
-    reply_map(reply, count);
-    for (size_t i = 0; i < count; i++) {
-        char digits[MAX_DECIMAL_BYTES + 1];
-        snprintf(digits, sizeof digits, "%" PRId64, (int64_t)matches[i]->number);
-        reply_bytes(reply, slice_of(matches[i]->name));
-        reply_bytes(reply, slice_of(matches[i]->text ? matches[i]->text : digits));
+static void reply_matches(struct context *context, struct slice figures) {
+    struct buffer all = {0};
+    write_fixed_settings(&context->connection->front->config, &all);
+    buffer_append(&all, figures_section(figures, "Settings"));
+
+    struct reply matches = {.form = context->reply->form};
+    size_t count = 0;
+    for (struct slice lines = buffer_slice(&all); lines.length;) {
+        struct slice line = figures_take_line(&lines);
+        const char *colon = memchr(line.bytes, ':', line.length);
+        if (!colon) continue;
+        struct slice name = {line.bytes, (size_t)(colon - line.bytes)};
+        if (!local_name_matches(name, context->args, context->arg_count)) continue;
+        reply_bytes(&matches, name);
+        reply_bytes(&matches, slice_after(line, name.length + 1));
+        count++;
     }
+    reply_map(context->reply, count);
+    columns_append(&context->reply->columns, columns_read(&matches.columns));
+    columns_free(&matches.columns);
+    buffer_free(&all);
+}
+
+void local_config_get(struct context *context) {
+    with_figures(context, reply_matches);
+}
+
+const struct request *settings_relayed(const struct context *context) {
+    struct probe *probe = &context->connection->workspace->probe;
+    size_t count = context->arg_count + 2;
+    memcpy(probe->words, context->args - 2, count * sizeof *probe->words);
+    probe->words[0] = SLICE("zc.config");
+    probe->request = (struct request){op_find(probe->words[0]), probe->words, count};
+    return &probe->request;
 }
 
 void local_config_set(struct context *context) {
-    static const char *const encodings[] = {"hash-max-listpack-entries", "hash-max-ziplist-entries",
-                                            "hash-max-listpack-value",   "hash-max-ziplist-value",
-                                            "list-max-listpack-size",    "list-max-ziplist-size"};
-    for (size_t i = 0; i < COUNT_OF(encodings); i++) {
-        if (!slice_is_word(context->args[0], encodings[i])) continue;
-        if (decimal_parse(context->args[1], &context->connection->front->encodings[i / 2]))
-            reply_ok(context->reply);
-        else
-            reply_error(context->reply,
-                        "ERR CONFIG SET failed (possibly related to argument '%s') - argument "
-                        "couldn't be parsed into an integer",
-                        encodings[i]);
-        return;
-    }
-    reply_error(context->reply, "ERR Unknown option or number of arguments for CONFIG SET - '%.*s'",
-                QUOTED(context->args[0]));
+    defer_to_probe(context, PROBE_RELAY, SLICE(""));
+    settings_relayed(context);
+}
+
+void local_config_resetstat(struct context *context) {
+    info_reset(context->connection->front);
+    local_config_set(context);
 }

@@ -95,6 +95,10 @@ static void on_connection(uv_stream_t *listener, int error) {
         return;
     }
     stream_tune(client->stream);
+    int descriptor = -1;
+    uv_fileno((uv_handle_t *)&client->stream->tcp, &descriptor);
+    connection_identify(client->connection, stream_remote_address(client->stream).text,
+                        stream_local_address(client->stream).text, descriptor, clock_now());
     make_due(client);
 }
 

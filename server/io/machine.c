@@ -107,3 +107,15 @@ bool machine_own_address(sa_family_t family, char *host, size_t capacity) {
     uv_free_interface_addresses(interfaces, count);
     return best > 0;
 }
+
+static uint64_t us_of(uv_timeval_t time) {
+    return (uint64_t)time.tv_sec * 1000000 + (uint64_t)time.tv_usec;
+}
+
+struct process_usage machine_process_usage(void) {
+    uv_rusage_t usage = {0};
+    size_t resident_bytes = 0;
+    uv_getrusage(&usage);
+    uv_resident_set_memory(&resident_bytes);
+    return (struct process_usage){us_of(usage.ru_utime), us_of(usage.ru_stime), resident_bytes};
+}

@@ -6,6 +6,8 @@
 #include <stdint.h>
 #include <sys/socket.h>
 
+#include "server/front/front.h"
+
 /* The tightest limit of this process's cgroups, v1 or v2, or UINT64_MAX. */
 uint64_t machine_memory_limit(void);
 
@@ -17,3 +19,6 @@ size_t machine_allow_clients(void);
 
 /* The address by which others are most likely to reach this host. It sends nothing. */
 bool machine_own_address(sa_family_t family, char *host, size_t capacity);
+
+/* What this process has taken. A figure that the system does not give is 0. */
+struct process_usage machine_process_usage(void);

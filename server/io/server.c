@@ -143,7 +143,8 @@ static void open_logic(struct server *server) {
                                  .request_timeout_us = config->request_timeout_ms * 1000,
                                  .max_clients = machine_allow_clients(),
                                  .node_id = config->identity.id,
-                                 .max_memory = config->max_memory,
+                                 .clock_us = clock_boot_us,
+                                 .usage = machine_process_usage,
                                  .port = (uint16_t)config->port,
                                  .process_id = getpid()};
     random_fill(&front.client_id_base, sizeof front.client_id_base);

@@ -181,13 +181,22 @@ void stream_finish(struct stream *stream, struct buffer *parts, size_t count, bo
     uv_timer_start(&stream->linger, on_linger_over, timeout_ms, 0);
 }
 
-struct address_text stream_remote_address(const struct stream *stream) {
-    struct sockaddr_storage remote;
-    int length = sizeof remote;
+static struct address_text address_of(const struct stream *stream,
+                                      int (*get)(const uv_tcp_t *, struct sockaddr *, int *)) {
+    struct sockaddr_storage end;
+    int length = sizeof end;
     struct address address = {0};
-    if (uv_tcp_getpeername(&stream->tcp, (struct sockaddr *)&remote, &length) ||
-        uv_ip_name((struct sockaddr *)&remote, address.host, sizeof address.host))
-        return (struct address_text){"an unknown address"};
-    address.port = ntohs(((struct sockaddr_in *)&remote)->sin_port); /* IPv6 has it there too */
+    if (get(&stream->tcp, (struct sockaddr *)&end, &length) ||
+        uv_ip_name((struct sockaddr *)&end, address.host, sizeof address.host))
+        return (struct address_text){"(unknown)"};
+    address.port = ntohs(((struct sockaddr_in *)&end)->sin_port); /* IPv6 has it there too */
     return address_format(&address);
+}
+
+struct address_text stream_remote_address(const struct stream *stream) {
+    return address_of(stream, uv_tcp_getpeername);
+}
+
+struct address_text stream_local_address(const struct stream *stream) {
+    return address_of(stream, uv_tcp_getsockname);
 }

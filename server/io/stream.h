@@ -45,6 +45,7 @@ static inline size_t stream_unsent_bytes(const struct stream *stream) {
 }
 
 struct address_text stream_remote_address(const struct stream *stream);
+struct address_text stream_local_address(const struct stream *stream);
 
 /* Each of these gives the stream up: no event follows, and it frees itself. */
 

@@ -33,6 +33,7 @@ struct turn {
     struct history *history;
     const struct topics *topics;
     struct columns *messages;
+    struct monitor *monitor;
     struct watches *watches;
 };
 
@@ -70,6 +71,7 @@ struct op {
     bool runs_scripts;   /* or compiles them, and so can take a whole time budget */
     bool may_sleep;      /* see execution_sleep */
     bool needs_no_cache; /* runs even if the selected one is missing */
+    bool hides_words;    /* from the slow log, as they may hold a password */
     bool (*only_reads)(const struct request *request); /* the exceptions to `writes`, or NULL */
 };
 
@@ -79,8 +81,18 @@ static inline bool request_has_right_arity(const struct request *request) {
     return arity > 0 ? request->arg_count == (size_t)arity : request->arg_count >= (size_t)-arity;
 }
 
+/* Those that its row points out. It must have the right arity. */
+static inline size_t request_key_count(const struct request *request) {
+    const struct op *op = request->op;
+    if (op->first_key == 0 || op->first_key >= request->arg_count) return 0;
+    if (!op->key_step) return 1;
+    size_t end = op->last_key ? op->last_key + 1U : request->arg_count;
+    return (end - op->first_key) / op->key_step;
+}
+
 struct task {
     uint64_t keyspace;       /* the id of the one that it began in */
+    uint64_t spent_us;       /* in its turns so far */
     uint64_t reserved_bytes; /* a write's share of that keyspace's */
     struct buffer lifetimes; /* MSET under a TTL rule */
     uint64_t cursor;         /* KEYS, ZC.EVENTS and ZC.OVERTAKE */

@@ -81,5 +81,11 @@ handler run_events;
 /* publishing.c */
 handler run_publish, run_pubsub;
 
+/* slow_log.c */
+handler run_slowlog;
+
+/* tuning.c */
+handler run_config, run_figures;
+
 /* dump.c */
 handler run_dump, run_restore;

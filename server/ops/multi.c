@@ -3,6 +3,7 @@
 #include "proto/base/bounds.h"
 #include "server/ops/arguments.h"
 #include "server/ops/decimal.h"
+#include "server/ops/handlers.h"
 #include "server/ops/names.h"
 #include "server/ops/table.h"
 #include "server/ops/watches.h"
@@ -84,7 +85,8 @@ const struct op watch_marker = MARKER("zc.watch", run_watch, -(WATCH_KEYS_AT + 1
 
 bool multi_allows(const struct op *op) {
     if (op->may_sleep || op->needs_no_cache) return false;
-    return op->first_key || op->only_surveys || !slice_starts_with(op->name, SLICE("zc."));
+    return op->first_key || op->only_surveys || op->run == run_config ||
+           !slice_starts_with(op->name, SLICE("zc."));
 }
 
 static const struct op *find_marker(struct slice name) {

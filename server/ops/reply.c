@@ -167,5 +167,6 @@ void reply_error(struct reply *reply, const char *format, ...) {
 
     for (char *at = text; *at; at++)
         if ((unsigned char)*at < ' ' || *at == '\x7f') *at = ' ';
+    reply->error_count++;
     put_line(reply, WIRE__KIND__ERROR, slice_of(text));
 }

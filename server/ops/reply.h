@@ -9,6 +9,7 @@ enum reply_form { REPLY_NATIVE, REPLY_RESP2, REPLY_RESP3 };
 struct reply {
     enum reply_form form;
     struct columns columns; /* the RESP forms use only the bytes */
+    uint32_t error_count;   /* grows with each error, and may wrap */
 };
 
 void reply_nil(struct reply *reply);

@@ -7,10 +7,12 @@
 #include "server/ops/absent_types.h"
 #include "server/ops/arguments.h"
 #include "server/ops/entries.h"
+#include "server/ops/monitor.h"
 #include "server/ops/multi.h"
 #include "server/ops/names.h"
 #include "server/ops/selection.h"
 #include "server/ops/sharing.h"
+#include "server/ops/stopwatch.h"
 #include "server/ops/table.h"
 #include "server/ops/tracker.h"
 #include "server/ops/upkeep.h"
@@ -35,16 +37,13 @@ static struct turn begin_turn(const struct op_context *context) {
                          .watches = context->watches,
                          .topics = context->topics,
                          .messages = context->messages,
+                         .monitor = context->monitor,
                          .history = context->history};
 }
 
 static size_t count_keys(const struct request *request) {
-    const struct op *op = request->op;
-    if (UNLIKELY(!op || !request_has_right_arity(request))) return REFUSED;
-    if (op->first_key == 0 || op->first_key >= request->arg_count) return 0;
-    if (!op->key_step) return 1;
-    size_t end = op->last_key ? op->last_key + 1U : request->arg_count;
-    return (end - op->first_key) / op->key_step;
+    if (UNLIKELY(!request->op || !request_has_right_arity(request))) return REFUSED;
+    return request_key_count(request);
 }
 
 /* Returns the count, or REFUSED if a key is too long. */
@@ -156,19 +155,23 @@ static void fill_window(struct window *window, const struct cache *cache,
     window->key_count = filled;
 }
 
-static void execute_with_many_keys(struct execution *run, const struct request *request) {
+static void execute_with_many_keys(struct execution *run, const struct request *request,
+                                   struct stopwatch *watch) {
     size_t count = count_keys(request);
     struct cache_key *keys = must_allocate(count * sizeof *keys);
-    execute(run, request, keys, hash_keys(run->keyspace->cache, request, count, keys));
+    count = hash_keys(run->keyspace->cache, request, count, keys);
+    execute(run, request, keys, count);
+    if (watch) stopwatch_note(watch, run, request, count == REFUSED);
     free(keys);
 }
 
-/* Returns how many requests it began. */
-static size_t run_window(struct execution *run, const struct request *requests, size_t available) {
+/* Returns how many requests it began. `watch` may be NULL. */
+static size_t run_window(struct execution *run, const struct request *requests, size_t available,
+                         struct stopwatch *watch) {
     struct window window;
     fill_window(&window, run->keyspace->cache, requests, available);
     if (window.request_count == 0) {
-        execute_with_many_keys(run, requests);
+        execute_with_many_keys(run, requests, watch);
         return 1;
     }
     /* A lone key has no other to share its wait with. */
@@ -178,14 +181,19 @@ static size_t run_window(struct execution *run, const struct request *requests, 
     size_t begun = 0;
     do {
         size_t key_count = window.key_counts[begun];
-        execute(run, &requests[begun++], keys, key_count);
+        execute(run, &requests[begun], keys, key_count);
+        if (LIKELY(watch)) stopwatch_note(watch, run, &requests[begun], key_count == REFUSED);
+        begun++;
         if (key_count != REFUSED) keys += key_count;
     } while (begun < window.request_count && !must_stop(run));
     return begun;
 }
 
 void execution_run(struct execution *run, const struct request *request) {
-    run_window(run, request, 1);
+    /* Its time goes to the command that it runs in. */
+    if (run->turn.monitor && request->op)
+        command_stats_of(&run->turn.monitor->commands, request->op)->calls++;
+    run_window(run, request, 1, NULL);
 }
 
 /* Dropping a keyspace has released all of its reservations. */
@@ -248,9 +256,12 @@ size_t ops_run(const struct op_context *context, const struct batch *batch, stru
     if (UNLIKELY(!run.keyspace)) return run_without_cache(&run, batch);
     keyspace_lead(run.keyspace, run.turn.memory_limit, context->effects != NULL);
 
+    struct stopwatch watch;
+    stopwatch_start(&watch, &run, batch->requests, context->caller);
     size_t begun = 0;
     while (begun < batch->count && (begun == 0 || !must_stop(&run)))
-        begun += run_window(&run, batch->requests + begun, batch->count - begun);
+        begun += run_window(&run, batch->requests + begun, batch->count - begun, &watch);
+    stopwatch_stop(&watch, &run, batch->requests + begun - run.unfinished);
     if (LIKELY(run.keyspace)) leave_keyspace(&run.turn, run.keyspace);
     if (!run.unfinished) return begun;
 

@@ -9,6 +9,7 @@
 
 struct history;
 struct topics;
+struct monitor;
 struct tracker;
 struct watches;
 
@@ -19,13 +20,15 @@ struct op_context {
     uint64_t now_wall_ms;
     size_t followers; /* those in sync, which hold all that is committed */
 
-    uint64_t (*clock_us)(void); /* for script budgets and query timings only; may be NULL */
+    uint64_t (*clock_us)(void); /* for script budgets and timings only; may be NULL */
     uint64_t script_timeout_us; /* 0 for the default */
     uint64_t *script_spent_us;  /* scripts add their time to it; may be NULL */
 
     uint64_t client; /* names the connection in all the cluster, if batch_needs_client; or 0 */
     struct tracker *tracker; /* if it is to hear what the commands read */
     struct history *history; /* may be NULL */
+    struct monitor *monitor; /* without one, nothing is counted, and its commands must not come */
+    struct slice caller;     /* for the slow log: an address, and perhaps a space and a name */
     struct watches *watches; /* may be NULL if nobody sends WATCH */
 
     /* Only PUBLISH and PUBSUB need these. */

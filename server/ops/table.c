@@ -125,6 +125,11 @@ static const struct op ops[] = {
     {NAME("zc.query.more"), run_query_more, 2, NO_KEY},
     {NAME("zc.querystats"), run_query_stats, -1, NO_KEY, WRITES,
      .only_reads = query_stats_only_reads},
+
+    /* administration */
+    {NAME("slowlog"), run_slowlog, -2, NO_KEY},
+    {NAME("zc.config"), run_config, -2, NO_KEY, WRITES, .hides_words = true},
+    {NAME("zc.figures"), run_figures, 1, NO_KEY},
 };
 
 /* The rows by the hash of their names. It is filled before main, and never changes. */

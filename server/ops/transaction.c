@@ -21,7 +21,8 @@ void transaction_begin(struct transaction *transaction, struct execution *run) {
     transaction->inner.turn.transaction = transaction;
     transaction->task = NULL;
     transaction->undo = &run->turn.dataset->undo;
-    transaction->result = (struct reply){REPLY_NATIVE, transaction->undo->result};
+    transaction->result =
+        (struct reply){.form = REPLY_NATIVE, .columns = transaction->undo->result};
     transaction->logged_numbers = effects ? effects->numbers.length : 0;
     transaction->logged_bytes = effects ? effects->bytes.length : 0;
     const struct columns *messages = run->turn.messages;

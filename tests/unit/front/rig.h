@@ -43,8 +43,7 @@ static inline struct rig rig_open(struct rig_options options) {
                                  .cluster = "default",
                                  .request_timeout_us = REQUEST_TIMEOUT_US,
                                  .max_clients = options.max_clients,
-                                 .max_buffer_bytes = options.max_buffer_bytes,
-                                 .max_memory = partition.max_memory};
+                                 .max_buffer_bytes = options.max_buffer_bytes};
     rig.front = front_open(&front, rig.partition, rig.now);
     return rig;
 }
