@@ -70,22 +70,27 @@ static void write_caches(const struct dataset *dataset, struct buffer *text) {
 }
 
 static void write_activity(const struct partition *node, struct buffer *text) {
+    const struct tracker *tracker = node->audience.tracker;
+    struct tracker_stats tracked = tracker ? tracker_stats(tracker) : (struct tracker_stats){0};
     size_t sleeper_count = 0;
     const struct list *sleepers = &node->serving.sleepers.calls;
     for (const struct list *at = sleepers->next; at != sleepers; at = at->next) sleeper_count++;
     buffer_printf(text, "# Clients\r\n");
     put(text, "blocked_clients", sleeper_count);
+    put(text, "tracking_clients", tracked.clients);
+    put(text, "pubsub_clients", node->audience.topics.subscriber_count);
 
     struct dataset_stats data = dataset_stats(node->dataset), before = node->monitor.at_reset;
-    const struct tracker *tracker = node->audience.tracker;
-    struct tracker_stats tracked = tracker ? tracker_stats(tracker) : (struct tracker_stats){0};
     buffer_printf(text, "# Stats\r\n");
     put(text, "expired_keys", data.expiries - before.expiries);
     put(text, "evicted_keys", data.evictions - before.evictions);
     put(text, "keyspace_hits", data.hits - before.hits);
     put(text, "keyspace_misses", data.misses - before.misses);
     put(text, "tracking_total_keys", tracked.keys);
+    put(text, "tracking_total_items", tracked.items);
     put(text, "tracking_total_prefixes", tracked.prefixes);
+    put(text, "pubsub_channels", node->audience.topics.counts[TOPIC_CHANNEL]);
+    put(text, "pubsub_patterns", node->audience.topics.counts[TOPIC_PATTERN]);
 
     buffer_printf(text, "# Commandstats\r\n");
     command_stats_write(&node->monitor.commands, text);

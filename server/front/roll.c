@@ -57,7 +57,7 @@ static void put_cache(const struct connection *connection, struct buffer *text) 
 
 static void put_buffers(const struct connection *connection, struct buffer *text) {
     const struct workspace *workspace = connection->workspace;
-    size_t unread = 0, unsent = connection->unsent_bytes;
+    size_t unread = 0, unsent = connection->unsent_bytes + connection->mailbox.bytes;
     if (workspace) {
         const struct input *input = &workspace->input;
         unread = input->window.length - input->parsed_bytes + input->spooled_bytes;

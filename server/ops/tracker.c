@@ -276,7 +276,7 @@ bool tracker_tidy(struct tracker *tracker) {
 }
 
 struct tracker_stats tracker_stats(const struct tracker *tracker) {
-    return (struct tracker_stats){cache_count(tracker->keys), cache_count(tracker->prefixes),
-                                  pool_used_bytes(tracker->pool),
+    return (struct tracker_stats){tracker->client_count, cache_count(tracker->keys),
+                                  cache_count(tracker->prefixes), pool_used_bytes(tracker->pool),
                                   tracker->key_holder_bytes / sizeof(struct holder)};
 }

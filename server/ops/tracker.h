@@ -28,7 +28,7 @@ struct tracked_client {
 };
 
 struct tracker_stats {
-    uint64_t keys, prefixes, used_bytes;
+    uint64_t clients, keys, prefixes, used_bytes;
     uint64_t items; /* pairs of a key and a client, which may have gone */
 };
 
