@@ -51,6 +51,33 @@ static uint64_t draw_patience_us(struct world *world, const struct errand *erran
     return world->settings.request_timeout_us + SECOND_US;
 }
 
+/* The acknowledgements of MULTI and of the queued commands. */
+static void await_exec(struct redis_client *client) {
+    client->awaits = AWAITS_EXEC;
+    client->resp.ignored_replies += 1 + client->extra_commands + client->errand.count;
+}
+
+/* With a PING or a WATCH, the node has to queue the transaction. */
+static void begin_transaction(struct world *world, struct redis_client *client,
+                              struct buffer *output) {
+    const char *key = client->errand.spellings[0].key;
+    client->watches = !client->errand.is_audit && one_in(world, 2);
+    client->extra_commands = client->watches || one_in(world, 2);
+    if (client->watches) {
+        RESP_PUT(output, "WATCH", key);
+        RESP_PUT(output, "GET", key);
+        client->resp.ignored_replies++;
+        client->awaits = AWAITS_WATCHED_READ;
+    } else {
+        await_exec(client);
+    }
+    RESP_PUT(output, "MULTI");
+    if (client->watches)
+        RESP_PUT(output, "GET", key);
+    else if (client->extra_commands)
+        RESP_PUT(output, "PING");
+}
+
 static void send_errand(struct world *world, struct redis_client *client) {
     struct errand *errand = &client->errand;
     workload_plan(world, client->process.machine, errand);
@@ -60,8 +87,11 @@ static void send_errand(struct world *world, struct redis_client *client) {
         put_ballast(world, &output);
         client->resp.ignored_replies++;
     }
+    client->awaits = AWAITS_RESULTS;
+    if (one_in(world, 4)) begin_transaction(world, client, &output);
     for (size_t i = 0; i < errand->count; i++)
         put_operation(&output, errand->operations[i].kind, &errand->spellings[i]);
+    if (client->awaits != AWAITS_RESULTS) RESP_PUT(&output, "EXEC");
     socket_flush(world, client->resp.socket, &output);
     buffer_free(&output);
     after(world, draw_patience_us(world, errand), &client->timer);
@@ -91,18 +121,50 @@ static void take_error(struct world *world, struct redis_client *client, const c
     errand_fail(world, &client->errand, is_refusal ? HISTORY_NOT_APPLIED : HISTORY_MAYBE_APPLIED);
 }
 
+static void take_result(struct world *world, struct errand *errand, const char *text) {
+    int64_t number = text ? strtoll(text, NULL, 10) : 0;
+    bool deletes = errand->operations[errand->settled].kind == HISTORY_DELETE;
+    errand_answer(world, errand, deletes ? number != 0 : text != NULL, number);
+}
+
+static int64_t value_of(const char *text) {
+    return text ? strtoll(text, NULL, 10) : ABSENT;
+}
+
+static void take_exec(struct world *world, struct redis_client *client, struct resp_reply reply) {
+    struct errand *errand = &client->errand;
+    if (reply.type == '-') {
+        while (errand_is_open(errand)) take_error(world, client, reply.text);
+    } else if (reply.word_count == client->extra_commands + errand->count) {
+        if (client->watches && client->has_watched_value &&
+            value_of(reply.text) != client->watched_value)
+            world_fail(world, "EXEC ran although its watched key had changed");
+        for (size_t i = client->extra_commands; i < reply.word_count; i++)
+            take_result(world, errand, reply.words[i]);
+    } else if (client->watches && !reply.text) {
+        while (errand_is_open(errand)) errand_fail(world, errand, HISTORY_NOT_APPLIED);
+    } else {
+        world_fail(world, "EXEC gave %zu results", reply.word_count);
+    }
+}
+
 static void take_reply(struct world *world, struct redis_client *client, struct resp_reply reply) {
     struct errand *errand = &client->errand;
     if (!errand_is_open(errand)) {
         world_fail(world, "a Redis client got a reply to nothing");
         return;
     }
-    int64_t number = reply.text ? strtoll(reply.text, NULL, 10) : 0;
-    bool deletes = errand->operations[errand->settled].kind == HISTORY_DELETE;
-    if (reply.text && reply.type == '-')
+    if (client->awaits == AWAITS_WATCHED_READ) {
+        client->has_watched_value = reply.type != '-';
+        client->watched_value = value_of(reply.text);
+        await_exec(client);
+    } else if (client->awaits == AWAITS_EXEC) {
+        take_exec(world, client, reply);
+    } else if (reply.text && reply.type == '-') {
         take_error(world, client, reply.text);
-    else
-        errand_answer(world, errand, deletes ? number != 0 : reply.text != NULL, number);
+    } else {
+        take_result(world, errand, reply.text);
+    }
     if (!errand_is_open(errand)) after(world, workload_rest_us(world), &client->timer);
 }
 

@@ -2,10 +2,10 @@
  * the test moves. */
 #pragma once
 
+#include "server/cluster/timing.h"
 #include "server/front/front.h"
 #include "tests/unit/test.h"
 
-#define SECOND_US ((uint64_t)1000000)
 #define REQUEST_TIMEOUT_US (10 * SECOND_US)
 
 struct rig {
