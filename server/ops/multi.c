@@ -8,7 +8,7 @@
 #include "server/ops/table.h"
 #include "server/ops/watches.h"
 
-/* What the scripts and scans of one transaction may take, as nothing else bounds their sum. */
+/* What one transaction's scripts, scans and messages may take, as nothing else bounds their sum. */
 enum { OPEN_ENDED_MS = 250, OPEN_ENDED_WORK = OPEN_ENDED_MS * WORK_PER_MS };
 
 /* A result that is no longer than an error is never replaced by one. */
@@ -115,7 +115,8 @@ bool multi_restore_markers(struct request *requests, size_t count) {
 
 static void refuse_for_time(struct execution *run) {
     reply_error(run->reply,
-                "ERR not run: a transaction's scripts and scans may take %d ms in all; split it",
+                "ERR not run: a transaction's scripts, scans and messages may take %d ms in all; "
+                "split it",
                 OPEN_ENDED_MS);
 }
 

@@ -187,6 +187,8 @@ MUTANTS = [
     mutant("load-lapse", "a sleeper does not wake when the lease runs out",
            "../ops/loading.c", "&lease->waiters, lease->terms.ends_wall_ms)",
            "&lease->waiters, lease->terms.ends_wall_ms + 3600000)"),
+    mutant("watch-write", "a write does not abort those who watch its key",
+           "../ops/watches.c", "watch->watcher->saw_write = true;", ""),
     mutant("event-missed", "a subscriber is not told that it missed events",
            "../ops/events.c", "if (!subscription->starts_now) add_event(", "if (false) add_event("),
     mutant("event-cluster", "a cursor goes on in a new cluster",
