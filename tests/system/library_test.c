@@ -46,6 +46,52 @@ START_TEST(each_operation_gives_its_documented_result) {
 }
 END_TEST
 
+START_TEST(each_hash_operation_gives_its_documented_result) {
+    const zc_bytes odd = {"a\0\xff", 3}, count = zc_text("count"), plain = zc_text("plain");
+    const zc_bytes pairs[] = {odd, odd, count, zc_text("5")};
+    const struct {
+        zc_op op;
+        zc_status status;
+        int64_t integer;
+    } steps[] = {
+        {{ZC_GET_FIELDS, .key = KEY}, ZC_NOT_FOUND, 0},
+        {{ZC_SET_FIELD, KEY, plain, .field = odd}, ZC_OK, 1},
+        {{ZC_GET_FIELD, KEY, .field = count}, ZC_NOT_FOUND, 0},
+        {{ZC_SET_FIELDS, KEY, .words = pairs, .word_count = 4}, ZC_OK, 1},
+        {{ZC_INCREMENT_FIELD, KEY, .field = count, .amount = -7}, ZC_OK, -2},
+        {{ZC_INCREMENT_FIELD, KEY, .field = odd, .amount = 1}, ZC_REFUSED, 0},
+        {{ZC_DELETE_FIELD, KEY, .field = count}, ZC_OK, 1},
+        {{ZC_DELETE_FIELD, KEY, .field = count}, ZC_NOT_FOUND, 0},
+        {{ZC_GET, .key = KEY}, ZC_REFUSED, 0},
+        {{ZC_GET_WITH_TTL, .key = KEY}, ZC_REFUSED, 0},
+        {{ZC_SET, plain, .value = plain}, ZC_OK, 0},
+        {{ZC_GET_FIELDS, .key = plain}, ZC_REFUSED, 0},
+        {{ZC_RESTORE_HASH, plain, .words = pairs, .word_count = 4}, ZC_OK, 1},
+        {{ZC_INCREMENT_FIELD, plain, .field = count, .amount = 1}, ZC_OK, 6},
+    };
+    for (size_t i = 0; i < COUNT_OF(steps); i++) {
+        zc_result result;
+        EXPECT(zc_run(client, &steps[i].op, &result), steps[i].status);
+        ck_assert_int_eq(result.integer, steps[i].integer);
+        zc_results_free(&result, 1);
+    }
+    zc_result all;
+    EXPECT(zc_get_fields(client, KEY, &all), ZC_OK);
+    ck_assert_uint_eq(all.item_count, 2);
+    for (size_t i = 0; i < 2; i++) ck_assert_mem_eq(all.items[i].bytes.data, odd.data, 4);
+    zc_results_free(&all, 1);
+    EXPECT(zc_run(client, &(zc_op){ZC_SET_FIELDS, KEY, .words = pairs, .word_count = 3}, NULL),
+           ZC_INVALID);
+
+    char name[] = "queued";
+    EXPECT(
+        zc_submit(client, &(zc_op){ZC_SET_FIELD, KEY, odd, .field = zc_text(name)}, 1, NULL, NULL),
+        ZC_OK);
+    name[0] = 'x';
+    EXPECT(zc_get_field(client, KEY, zc_text("queued"), NULL), ZC_OK);
+}
+END_TEST
+
 static void expect_event(zc_watch *watch, zc_event_kind kind, zc_bytes key, zc_bytes value) {
     zc_event event;
     EXPECT(zc_watch_next(watch, UINT64_MAX, &event), ZC_OK);
@@ -493,6 +539,7 @@ END_TEST
 void add_tests(TCase *tests) {
     tcase_add_checked_fixture(tests, set_up, tear_down);
     tcase_add_test(tests, each_operation_gives_its_documented_result);
+    tcase_add_test(tests, each_hash_operation_gives_its_documented_result);
     tcase_add_test(tests, a_watch_outlives_its_client_and_a_restart);
     tcase_add_test(tests, a_watch_sees_each_write_of_many_threads_in_order);
     tcase_add_test(tests, a_watch_goes_on_where_it_was_after_a_failure);

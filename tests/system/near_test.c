@@ -84,6 +84,29 @@ START_TEST(every_kind_of_write_is_seen_at_once_by_its_maker_and_soon_by_others) 
 }
 END_TEST
 
+START_TEST(a_copy_of_a_string_never_stands_for_a_hash) {
+    open_near((zc_options){.near_strategy = _i});
+    const zc_bytes pair[] = {zc_text("field"), zc_text("2")};
+    const zc_op restore = {ZC_RESTORE_HASH, KEY, .words = pair, .word_count = 2};
+    keep_one();
+    EXPECT(zc_get_field(near, KEY, pair[0], NULL), ZC_REFUSED);
+    EXPECT(zc_submit(near, &restore, 1, NULL, NULL), ZC_OK);
+    EXPECT(zc_get(near, KEY, NULL), ZC_REFUSED);
+    EXPECT(zc_get_field(near, KEY, pair[0], NULL), ZC_OK);
+    ck_assert_uint_eq(stats().entries, 0);
+
+    /* Another client deletes the string, and this one makes a hash in its place. */
+    keep_one();
+    EXPECT(zc_delete(client, KEY), ZC_OK);
+    EXPECT(zc_set_field(near, KEY, pair[0], pair[1]), ZC_OK);
+    EXPECT(zc_get(near, KEY, NULL), ZC_REFUSED);
+    if (_i == ZC_NEAR_BY_TTL) return;
+    keep_one();
+    EXPECT(zc_run(client, &restore, NULL), ZC_OK);
+    EVENTUALLY(zc_get(near, KEY, NULL) == ZC_REFUSED);
+}
+END_TEST
+
 START_TEST(a_removed_key_is_never_read) {
     open_near((zc_options){.near_strategy = _i});
     const char *asked = getenv("NEAR_ROUNDS");
@@ -246,6 +269,7 @@ void add_tests(TCase *tests) {
     tcase_add_checked_fixture(tests, NULL, close_near);
     tcase_add_loop_test(tests, every_kind_of_write_is_seen_at_once_by_its_maker_and_soon_by_others,
                         0, 3);
+    tcase_add_loop_test(tests, a_copy_of_a_string_never_stands_for_a_hash, 0, 3);
     tcase_add_loop_test(tests, a_removed_key_is_never_read, 0, 3);
     tcase_add_test(tests, a_frozen_node_ends_hits_at_the_bound_and_a_restart_brings_no_old_value);
     tcase_add_test(tests, a_lost_connection_drops_the_copies_and_the_next_is_tracked);
