@@ -24,7 +24,7 @@ void run_publish(struct execution *run) {
     struct topic_search search = topics_match(turn->topics, channel, count_receivers, &receivers);
     turn->work += 1 + receivers + search.steps / STEPS_PER_WORK + bytes / BYTES_PER_WORK;
     if (search.is_too_costly) {
-        reply_error(run->reply, "ERR a subscriber's pattern takes too long to match against this "
+        reply_error(run->reply, "ERR the subscribers' patterns take too long to match against this "
                                 "channel; use a shorter name");
         return;
     }
@@ -44,7 +44,7 @@ static void list_channels(struct execution *run, struct slice pattern) {
         struct glob_result result = glob_match(pattern, channel->name);
         steps += result.steps;
         if (result.verdict == GLOB_MATCHES) columns_put_bytes(&names, channel->name);
-        is_too_costly = result.verdict == GLOB_TOO_COSTLY || steps > 32 * MAX_GLOB_STEPS ||
+        is_too_costly = result.verdict == GLOB_TOO_COSTLY || steps > MAX_SEARCH_STEPS ||
                         columns_size(&names) > MAX_VALUE_BYTES;
         if (is_too_costly) break;
     }

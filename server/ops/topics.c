@@ -3,9 +3,6 @@
 #include <search.h>
 #include <stdlib.h>
 
-#include "proto/base/columns.h"
-#include "server/ops/glob.h"
-
 struct stem {
     struct slice name;
     struct list patterns;
@@ -151,7 +148,9 @@ struct topic_search topics_match(const struct topics *topics, struct slice chann
         LIST_EACH (pattern, &stem->patterns, struct topic, in_group) {
             struct glob_result result = glob_match(pattern->name, channel);
             search.steps += result.steps;
-            search.is_too_costly |= result.verdict == GLOB_TOO_COSTLY;
+            search.is_too_costly =
+                result.verdict == GLOB_TOO_COSTLY || search.steps > MAX_SEARCH_STEPS;
+            if (search.is_too_costly) return search;
             if (result.verdict == GLOB_MATCHES) visit(context, pattern);
         }
     }

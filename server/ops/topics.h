@@ -4,8 +4,9 @@
 
 #include <stdint.h>
 
+#include "proto/base/columns.h"
 #include "proto/base/list.h"
-#include "proto/base/slice.h"
+#include "server/ops/glob.h"
 
 enum topic_kind { TOPIC_CHANNEL, TOPIC_PATTERN, TOPIC_KINDS };
 
@@ -62,16 +63,18 @@ void topics_set(struct topics *topics, struct topic_reader *subscriber, enum top
 void topics_leave(struct topics *topics, struct topic_reader *subscriber);
 
 /* Appends the names of its channels, or of its patterns. */
-struct columns;
 void topics_list(const struct topic_reader *subscriber, enum topic_kind kind,
                  struct columns *names);
 
 /* It must not change the topics. */
 typedef void topic_visitor(void *context, const struct topic *topic);
 
+/* For all the matches of one command: some tens of milliseconds. */
+#define MAX_SEARCH_STEPS (8 * MAX_GLOB_STEPS)
+
 struct topic_search {
     size_t steps;       /* as in glob.h */
-    bool is_too_costly; /* a pattern was left undecided */
+    bool is_too_costly; /* it gave up before the last pattern */
 };
 
 /* Visits the channel, and then each pattern that matches it. */

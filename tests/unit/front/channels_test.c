@@ -112,6 +112,17 @@ START_TEST(subscriptions_are_limited) {
 }
 END_TEST
 
+START_TEST(patterns_that_take_too_long_refuse_the_message) {
+    char command[16 * KIB];
+    for (int i = 0; i < 40; i++) {
+        snprintf(command, sizeof command, "PSUBSCRIBE *%0100dx%d\r\n", 0, i);
+        ask(&reader, command);
+    }
+    snprintf(command, sizeof command, "PUBLISH %05000d 1\r\n", 0);
+    ck_assert_ptr_nonnull(strstr(ask(&writer, command), "take too long"));
+}
+END_TEST
+
 static const struct {
     const char *commands, *replies;
 } silenced[] = {
@@ -138,5 +149,6 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, reset_ends_subscriptions);
     tcase_add_test(tests, a_subscriber_that_does_not_read_is_dropped_alone);
     tcase_add_test(tests, subscriptions_are_limited);
+    tcase_add_test(tests, patterns_that_take_too_long_refuse_the_message);
     tcase_add_loop_test(tests, client_reply_silences_replies_but_no_push, 0, COUNT_OF(silenced));
 }

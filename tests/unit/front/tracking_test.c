@@ -168,6 +168,14 @@ START_TEST(a_wrong_command_is_told_why) {
 }
 END_TEST
 
+START_TEST(keys_past_the_limit_are_invalidated_oldest_first) {
+    ask(&client, "CLIENT TRACKING ON\r\nMGET a b c\r\n");
+    ck_assert_str_eq(pushed_after("CONFIG SET tracking-table-max-keys 1\r\n", &client),
+                     VOID("a") VOID("b"));
+    ck_assert_str_eq(ask(&client, "GET d\r\n"), NIL VOID("c"));
+}
+END_TEST
+
 START_TEST(prefixes_are_limited_in_length_and_number) {
     char command[2 * KIB];
     snprintf(command, sizeof command, "CLIENT TRACKING ON BCAST PREFIX %01025d\r\n", 0);
@@ -230,6 +238,7 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, a_source_learns_that_its_target_has_gone);
     tcase_add_test(tests, a_resp2_subscriber_runs_nothing_until_it_has_left_every_channel);
     tcase_add_loop_test(tests, a_wrong_command_is_told_why, 0, COUNT_OF(refused));
+    tcase_add_test(tests, keys_past_the_limit_are_invalidated_oldest_first);
     tcase_add_test(tests, prefixes_are_limited_in_length_and_number);
     tcase_add_test(tests, what_a_client_has_not_read_gives_way_to_a_flush);
     tcase_add_test(tests, a_client_that_reads_no_invalidations_is_dropped);
