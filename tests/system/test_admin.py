@@ -100,7 +100,7 @@ def test_a_bad_setting_changes_nothing(follower, words, complaint):
 def test_a_lower_maxmemory_evicts_in_the_whole_cluster(shared, follower):
     follower.fill(400, "x" * 10_000)
     follower.call("CONFIG", "SET", "maxmemory", "2mb")
-    for node in shared.running():
+    for node in shared.running:
         assert setting(node, "maxmemory") == str(2 << 20)
         wait_until(lambda node=node: node.redis().info()["used_memory"] <= 2 << 20, "eviction")
     info = follower.redis().info()
