@@ -1,5 +1,6 @@
 /* COMMAND: describes the rows of the operation table and of local.c's. */
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "server/front/handlers.h"
 #include "server/front/local.h"
@@ -7,52 +8,70 @@
 #include "server/ops/decimal.h"
 #include "server/ops/table.h"
 
-/* One of the two is set, or neither for an unknown name. */
+/* A row of either table, or neither for an unknown name. */
 struct command {
     const struct op *op;
-    const struct local *local; /* the first row of its name */
+    const struct local *local; /* the first row of its name, unless it is a subcommand */
+    bool is_subcommand;
 };
 
-static const char *name_of(struct command command) {
-    return command.op ? command.op->name.bytes : command.local->name;
+struct command_name {
+    char text[64];
+};
+
+static struct command_name name_of(struct command command) {
+    struct command_name name;
+    if (command.is_subcommand)
+        snprintf(name.text, sizeof name.text, "%s|%s", command.local->name,
+                 command.local->subcommand);
+    else
+        snprintf(name.text, sizeof name.text, "%s",
+                 command.op ? command.op->name.bytes : command.local->name);
+    return name;
 }
 
 static struct command find_command(struct slice name) {
-    struct command command = {.op = op_find(name)};
-    for (size_t i = 0; !command.op && !command.local && local_at(i); i++)
-        if (slice_is_word(name, local_at(i)->name)) command.local = local_at(i);
-    return command;
+    const struct op *op = op_find(name);
+    if (op) return (struct command){.op = op};
+    bool is_subcommand = name.length && memchr(name.bytes, '|', name.length);
+    for (size_t i = 0; local_at(i); i++) {
+        struct command command = {.local = local_at(i), .is_subcommand = is_subcommand};
+        if (is_subcommand ? command.local->subcommand && slice_is_word(name, name_of(command).text)
+                          : slice_is_word(name, command.local->name))
+            return command;
+    }
+    return (struct command){0};
 }
 
-/* Fills a buffer, which the caller frees. */
-static size_t list_commands(struct buffer *commands) {
+static size_t add_command(struct buffer *commands, struct command command) {
+    *(struct command *)buffer_extend(commands, sizeof command) = command;
+    return commands->length / sizeof command;
+}
+
+/* This and the next fill a buffer, which the caller frees, and return the count. */
+static size_t list_commands(struct buffer *commands, bool with_subcommands) {
+    size_t count = 0;
     for (size_t i = 0; op_at(i); i++)
-        *(struct command *)buffer_extend(commands, sizeof(struct command)) =
-            (struct command){.op = op_at(i)};
+        count = add_command(commands, (struct command){.op = op_at(i)});
     for (size_t i = 0; local_at(i); i++) {
-        struct command command = find_command(slice_of(local_at(i)->name));
-        if (command.local == local_at(i))
-            *(struct command *)buffer_extend(commands, sizeof command) = command;
+        const struct local *row = local_at(i);
+        if (find_command(slice_of(row->name)).local == row)
+            count = add_command(commands, (struct command){.local = row});
+        if (with_subcommands && row->subcommand)
+            count = add_command(commands, (struct command){.local = row, .is_subcommand = true});
     }
-    return commands->length / sizeof(struct command);
+    return count;
 }
 
 /* The named commands, or all if the context names none. */
 static size_t choose_commands(const struct context *context, struct buffer *commands) {
     for (size_t i = 0; i < context->arg_count; i++)
-        *(struct command *)buffer_extend(commands, sizeof(struct command)) =
-            find_command(context->args[i]);
-    return context->arg_count ? context->arg_count : list_commands(commands);
+        add_command(commands, find_command(context->args[i]));
+    return context->arg_count ? context->arg_count : list_commands(commands, false);
 }
 
 static bool is_subcommand_of(const struct local *row, const struct local *parent) {
     return row->subcommand && strcmp(row->name, parent->name) == 0;
-}
-
-static size_t count_subcommands(const struct local *parent) {
-    size_t count = 0;
-    for (size_t i = 0; local_at(i); i++) count += is_subcommand_of(local_at(i), parent);
-    return count;
 }
 
 /* A script says how many keys it has, just before the first. */
@@ -94,37 +113,38 @@ static void describe_op(struct reply *reply, const struct op *op) {
     reply_set(reply, 0);
 }
 
-static int arity_of(const struct local *row) {
-    int least = (int)row->min_args + (row->subcommand ? 2 : 1);
-    return row->min_args == row->max_args ? least : -least;
+/* As in struct op. */
+static int arity_of(struct command command) {
+    if (command.op) return command.op->arity;
+    const struct local *row = command.local;
+    if (command.is_subcommand || !row->subcommand) {
+        int least = (int)row->min_args + 1 + command.is_subcommand;
+        return row->min_args == row->max_args ? least : -least;
+    }
+    for (size_t i = 0; local_at(i); i++)
+        if (!local_at(i)->subcommand && strcmp(local_at(i)->name, row->name) == 0) return -1;
+    return -2;
 }
 
 /* All but its subcommands. No script can call it. */
-static void describe_row(struct reply *reply, const char *name, int arity, unsigned flags) {
-    reply_head(reply, name, arity);
-    reply_set(reply, flags & BEFORE_AUTH ? 2 : 1);
+static void describe_row(struct reply *reply, struct command command) {
+    bool needs_no_password = command.local->flags & BEFORE_AUTH;
+    reply_head(reply, name_of(command).text, arity_of(command));
+    reply_set(reply, needs_no_password ? 2 : 1);
     reply_status(reply, "noscript");
-    if (flags & BEFORE_AUTH) reply_status(reply, "no_auth");
+    if (needs_no_password) reply_status(reply, "no_auth");
     reply_key_positions(reply, 0, 0, 0);
 }
 
-static void describe_local(struct reply *reply, const struct local *first) {
-    size_t subcommand_count = count_subcommands(first);
-    bool can_stand_alone = false;
-    for (size_t i = 0; local_at(i); i++)
-        can_stand_alone |= !local_at(i)->subcommand && strcmp(local_at(i)->name, first->name) == 0;
-    describe_row(reply, first->name,
-                 !subcommand_count ? arity_of(first)
-                 : can_stand_alone ? -1
-                                   : -2,
-                 first->flags);
-    reply_array(reply, subcommand_count);
-    for (size_t i = 0; local_at(i); i++) {
-        const struct local *row = local_at(i);
-        if (!is_subcommand_of(row, first)) continue;
-        char name[64];
-        snprintf(name, sizeof name, "%s|%s", row->name, row->subcommand);
-        describe_row(reply, name, arity_of(row), row->flags);
+static void describe_local(struct reply *reply, struct command command) {
+    describe_row(reply, command);
+    size_t count = 0;
+    for (size_t i = 0; local_at(i) && !command.is_subcommand; i++)
+        count += is_subcommand_of(local_at(i), command.local);
+    reply_array(reply, count);
+    for (size_t i = 0; local_at(i) && count; i++) {
+        if (!is_subcommand_of(local_at(i), command.local)) continue;
+        describe_row(reply, (struct command){.local = local_at(i), .is_subcommand = true});
         reply_set(reply, 0);
     }
 }
@@ -138,23 +158,48 @@ void local_command_info(struct context *context) {
         if (command.op)
             describe_op(context->reply, command.op);
         else if (command.local)
-            describe_local(context->reply, command.local);
+            describe_local(context->reply, command);
         else
             reply_nil(context->reply);
     }
     buffer_free(&chosen);
 }
 
+static void document_argument(struct reply *reply, bool is_key, bool is_rest) {
+    reply_map(reply, is_rest ? 3 : 2);
+    reply_bytes(reply, SLICE("name"));
+    reply_bytes(reply, slice_of(is_key ? "key" : "arg"));
+    reply_bytes(reply, SLICE("type"));
+    reply_bytes(reply, slice_of(is_key ? "key" : "string"));
+    if (!is_rest) return;
+    reply_bytes(reply, SLICE("flags"));
+    reply_set(reply, 2);
+    reply_status(reply, "optional");
+    reply_status(reply, "multiple");
+}
+
+/* The tables know only how many there are, and which are keys. */
+static void document_arguments(struct reply *reply, struct command command) {
+    const struct op *op = command.op;
+    int arity = arity_of(command), first = 1 + command.is_subcommand;
+    reply_array(reply, (size_t)(abs(arity) - first + (arity < 0)));
+    for (int i = first; i < abs(arity); i++)
+        document_argument(reply, op && (i == op->first_key || i == op->last_key), false);
+    if (arity < 0) document_argument(reply, op && op->key_step == 1 && !op->last_key, true);
+}
+
 static void document(struct reply *reply, struct command command) {
     const char *summary = !command.op ? "Answered by the node that the client is connected to."
                           : command.op->writes ? "Runs on the leader, and may change data."
                                                : "Runs on the leader, and changes no data.";
-    reply_bytes(reply, slice_of(name_of(command)));
-    reply_map(reply, 2);
+    reply_bytes(reply, slice_of(name_of(command).text));
+    reply_map(reply, 3);
     reply_bytes(reply, SLICE("summary"));
     reply_bytes(reply, slice_of(summary));
     reply_bytes(reply, SLICE("group"));
     reply_bytes(reply, slice_of(command.op ? "generic" : "connection"));
+    reply_bytes(reply, SLICE("arguments"));
+    document_arguments(reply, command);
 }
 
 void local_command_docs(struct context *context) {
@@ -170,7 +215,7 @@ void local_command_docs(struct context *context) {
 
 void local_command_count(struct context *context) {
     struct buffer commands = {0};
-    reply_integer(context->reply, (int64_t)list_commands(&commands));
+    reply_integer(context->reply, (int64_t)list_commands(&commands, false));
     buffer_free(&commands);
 }
 
@@ -182,14 +227,15 @@ void local_command_list(struct context *context) {
         return;
     }
     struct buffer all = {0};
-    size_t count = list_commands(&all), match_count = 0;
+    size_t count = list_commands(&all, true), match_count = 0;
     struct command *commands = (struct command *)all.bytes;
     for (size_t i = 0; i < count; i++)
-        if (!context->arg_count || local_name_matches(slice_of(name_of(commands[i])), &args[2], 1))
+        if (!context->arg_count ||
+            local_name_matches(slice_of(name_of(commands[i]).text), &args[2], 1))
             commands[match_count++] = commands[i];
     reply_array(context->reply, match_count);
     for (size_t i = 0; i < match_count; i++)
-        reply_bytes(context->reply, slice_of(name_of(commands[i])));
+        reply_bytes(context->reply, slice_of(name_of(commands[i]).text));
     buffer_free(&all);
 }
 

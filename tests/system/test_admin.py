@@ -193,13 +193,14 @@ def test_clients_are_listed_and_killed(follower):
 def test_command_describes_what_the_node_takes(follower):
     with follower.connect() as client:
         rows = {row[0]: row for row in client.call("COMMAND")}
-        assert sorted(rows) == sorted(client.call("COMMAND", "LIST"))
+        subcommands = {sub[0]: sub for row in rows.values() for sub in row[9]}
+        assert sorted(rows | subcommands) == sorted(client.call("COMMAND", "LIST"))
         assert sorted(rows) == sorted(client.call("COMMAND", "DOCS")[::2])
         assert len(rows) == client.call("COMMAND", "COUNT")
         assert rows[b"get"][1:6] == [2, ["readonly"], 1, 1, 1]
         assert rows[b"mset"][1:6] == [-3, ["write"], 1, -1, 2]
         assert rows[b"copy"][3:6] == [1, 2, 1]
-        assert b"client|list" in [row[0] for row in rows[b"client"][9]]
+        assert client.call("COMMAND", "INFO", "client|list") == [subcommands[b"client|list"]]
         assert client.call("COMMAND", "INFO", "PING", "nothing") == [rows[b"ping"], None]
         assert client.call("COMMAND", "LIST", "FILTERBY", "PATTERN", "MGE?") == [b"mget"]
         for words in (("MSET", "a", 1, "b", 2), ("EVAL", "", 2, "a", "b", "c")):

@@ -70,9 +70,9 @@ static const char *const dialogues[][2] = {
      "-ERR Client names cannot contain spaces, newlines or special characters.\r\n"},
     {"CLIENT SETINFO LIB-VER 1\r\nCLIENT SETINFO x y\r\n",
      "+OK\r\n-ERR Unrecognized option 'x'\r\n"},
-    {"CLIENT\r\nCLIENT KILL\r\nCLIENT ID 1\r\n",
+    {"CLIENT\r\nCLIENT PAUSE\r\nCLIENT ID 1\r\n",
      "-ERR wrong number of arguments for 'client' command\r\n"
-     "-ERR unknown subcommand 'KILL' of 'client'\r\n"
+     "-ERR unknown subcommand 'PAUSE' of 'client'\r\n"
      "-ERR wrong number of arguments for 'client|id' command\r\n"},
     {"CONFIG GET DATA* databases nothing\r\n", "*2\r\n$9\r\ndatabases\r\n$2\r\n16\r\n"},
     {"INFO cLuStEr\r\nINFO nothing\r\n", "$30\r\n# Cluster\r\ncluster_enabled:0\r\n\r\n$0\r\n\r\n"},
