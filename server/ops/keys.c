@@ -3,6 +3,7 @@
 #include "server/ops/arguments.h"
 #include "server/ops/entries.h"
 #include "server/ops/handlers.h"
+#include "server/store/hash.h"
 
 void run_del(struct execution *run) {
     int64_t deleted = 0;
@@ -120,8 +121,12 @@ static void describe_touches(struct execution *run, const struct entry *entry) {
     reply_integer(run->reply, (int64_t)cache_touches(run->keyspace->cache, entry));
 }
 
+/* By the names that clients know for the same kinds of layout. */
 static void describe_encoding(struct execution *run, const struct entry *entry) {
-    reply_bytes(run->reply, entry_is_hash(entry) ? SLICE("packed") : SLICE("raw"));
+    const char *encoding = "raw";
+    if (entry_is_hash(entry))
+        encoding = hash_is_packed(entry_value(entry)) ? "listpack" : "hashtable";
+    reply_bytes(run->reply, slice_of(encoding));
 }
 
 static void describe_sharing(struct execution *run, const struct entry *entry) {
@@ -139,7 +144,7 @@ void run_object(struct execution *run) {
     static const struct description descriptions[] = {
         {"freq", "OBJECT FREQ <key>: how many times the entry has been read or written.",
          describe_touches, NULL},
-        {"encoding", "OBJECT ENCODING <key>: raw for a string, and packed for a hash.",
+        {"encoding", "OBJECT ENCODING <key>: raw for a string; listpack or hashtable for a hash.",
          describe_encoding, NULL},
         {"refcount", "OBJECT REFCOUNT <key>: 1, as no two keys share a value.", describe_sharing,
          NULL},

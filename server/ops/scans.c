@@ -130,7 +130,10 @@ static bool parse_scan_option(struct execution *run, size_t index, struct scan *
             return true;
         }
     }
-    refuse_syntax(run);
+    if (slice_is_word(run->args[index], "novalues"))
+        reply_error(run->reply, "ERR NOVALUES option can only be used in HSCAN");
+    else
+        refuse_syntax(run);
     return false;
 }
 
