@@ -202,7 +202,9 @@ static size_t count_for_partition(const struct connection *connection, struct ba
 static size_t run_locally(struct connection *connection, struct batch part, struct instant now) {
     struct reply *reply = &connection->workspace->call.reply;
     size_t count = 0;
-    while (count < part.count && connection->ending == CONNECTION_OPEN &&
+    connection->workspace->costly_count = 0;
+    while (count < part.count && !connection->workspace->costly_count &&
+           connection->ending == CONNECTION_OPEN &&
            columns_size(&reply->columns) < UNSENT_PAUSE_BYTES) {
         const struct request *request = &part.requests[count];
         if (count_for_partition(connection, (struct batch){.requests = request, .count = 1})) break;
@@ -219,7 +221,7 @@ static size_t run_locally(struct connection *connection, struct batch part, stru
         return count + submit(connection, kind, part, now);
     }
     answer(connection, count, VERDICT_ANSWERED, now);
-    return count;
+    return connection->workspace->costly_count ? ROUND_WORK : count;
 }
 
 /* Parts end at the same places whenever a Request is sent, which lets the leader know a retry. */

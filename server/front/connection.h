@@ -66,7 +66,8 @@ struct workspace {
     enum { CALL_UNUSED, CALL_IN_FLIGHT, CALL_FINISHED } call_state;
     struct call call; /* its reply also serves the commands that are answered here */
     bool reply_was_put_off;
-    bool finishes_exec; /* so a local command cannot wait for another call */
+    unsigned costly_count; /* of local commands, in this step or this transaction */
+    bool finishes_exec;    /* so a local command cannot wait for another call */
     struct buffer output[OUTPUT_PARTS];
     struct notices notices; /* not yet in the output */
 

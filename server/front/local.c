@@ -131,7 +131,7 @@ static void run_cluster_reset(struct context *context) {
         reply_error(context->reply, "ERR syntax error");
 }
 
-enum { MANY = MAX_LISTED_WORDS };
+enum { MANY = MAX_LISTED_WORDS, MAX_COSTLY_COMMANDS = 16 };
 
 static const struct local locals[] = {
     {"ping", NULL, 0, 1, WHILE_LISTENING, run_ping},
@@ -152,8 +152,8 @@ static const struct local locals[] = {
     {"client", "getname", 0, 0, 0, local_client_getname},
     {"client", "setinfo", 2, 2, 0, local_client_setinfo},
     {"client", "info", 0, 0, 0, local_client_info},
-    {"client", "list", 0, MANY, 0, local_client_list},
-    {"client", "kill", 1, MANY, 0, local_client_kill},
+    {"client", "list", 0, MANY, COSTLY, local_client_list},
+    {"client", "kill", 1, MANY, COSTLY, local_client_kill},
     {"client", "id", 0, 0, 0, local_client_id},
     {"client", "reply", 1, 1, RESP_ONLY, run_client_reply},
     {"client", "tracking", 1, MAX_COMMAND_ARGS, RESP_ONLY, local_client_tracking},
@@ -164,22 +164,22 @@ static const struct local locals[] = {
     {"unsubscribe", NULL, 0, MAX_COMMAND_ARGS, RESP_ONLY | WHILE_LISTENING, local_unsubscribe},
     {"psubscribe", NULL, 1, MAX_COMMAND_ARGS, RESP_ONLY | WHILE_LISTENING, local_psubscribe},
     {"punsubscribe", NULL, 0, MAX_COMMAND_ARGS, RESP_ONLY | WHILE_LISTENING, local_punsubscribe},
-    {"config", "get", 1, MANY, 0, local_config_get},
+    {"config", "get", 1, MANY, COSTLY, local_config_get},
     {"config", "set", 2, MANY, RESP_ONLY | RELAYED, local_config_set},
     {"config", "resetstat", 0, 0, RESP_ONLY | RELAYED, local_config_resetstat},
-    {"command", "count", 0, 0, 0, local_command_count},
-    {"command", "docs", 0, MAX_BATCH_REQUESTS, 0, local_command_docs},
-    {"command", "getkeys", 1, MAX_COMMAND_ARGS, 0, local_command_getkeys},
-    {"command", "info", 0, MAX_BATCH_REQUESTS, 0, local_command_info},
-    {"command", "list", 0, 3, 0, local_command_list},
-    {"command", NULL, 0, 0, 0, local_command_info},
+    {"command", "count", 0, 0, COSTLY, local_command_count},
+    {"command", "docs", 0, MAX_BATCH_REQUESTS, COSTLY, local_command_docs},
+    {"command", "getkeys", 1, MAX_COMMAND_ARGS, COSTLY, local_command_getkeys},
+    {"command", "info", 0, MAX_BATCH_REQUESTS, COSTLY, local_command_info},
+    {"command", "list", 0, 3, COSTLY, local_command_list},
+    {"command", NULL, 0, 0, COSTLY, local_command_info},
     {"latency", "latest", 0, 0, 0, run_empty_list}, /* its monitor is always off */
     {"time", NULL, 0, 0, 0, run_time},
     {"role", NULL, 0, 0, 0, run_role},
     {"cluster", NULL, 1, MAX_COMMAND_ARGS, 0, run_cluster},
     {"function", "flush", 0, 1, 0, run_function_flush},
     {"function", "list", 0, 3, 0, run_empty_list},
-    {"info", NULL, 0, MANY, 0, local_info},
+    {"info", NULL, 0, MANY, COSTLY, local_info},
     {"zc.status", NULL, 0, 0, 0, run_cluster_status},
     {"zc.reset", NULL, 0, 1, 0, run_cluster_reset},
 };
@@ -200,7 +200,14 @@ static void run_counted(const struct local *local, struct context *context) {
     context->connection->profile.last_op = NULL;
     context->connection->profile.last_local = local;
     context->connection->profile.active_boot_us = context->now.boot_us;
-    local->run(context);
+    struct workspace *workspace = context->connection->workspace;
+    if (local->flags & COSTLY && ++workspace->costly_count > MAX_COSTLY_COMMANDS)
+        reply_error(context->reply,
+                    "ERR not run: a transaction may hold %d of INFO, COMMAND, CONFIG GET, CLIENT "
+                    "LIST and CLIENT KILL; split it",
+                    MAX_COSTLY_COMMANDS);
+    else
+        local->run(context);
 
     struct command_count *count = &front->local_counts[local - locals];
     count->calls++;

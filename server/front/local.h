@@ -12,6 +12,8 @@ enum {
     RESP_ONLY = 2,
     AFTER_MULTI = 4,
     WHILE_LISTENING = 8,
+    COSTLY =
+        32, /* it goes through all clients, commands or caches, so others get a turn after it */
     RELAYED = 64,        /* a transaction queues it as a row of the operation table */
     LEADER_COUNTS = 128, /* for INFO commandstats */
 };

@@ -126,6 +126,15 @@ def test_settings_and_info_work_in_a_transaction(follower):
     assert setting(follower, "slowlog-max-len") == "7"
 
 
+def test_only_a_transaction_limits_costly_commands(follower):
+    counts = [("COMMAND", "COUNT")] * 17
+    with follower.connect() as client:
+        [count] = set(client.pipeline(counts))
+        *answered, refused = client.pipeline([("MULTI",), *counts, ("EXEC",)])[-1]
+    assert answered == [count] * 16
+    assert "split it" in str(refused)
+
+
 def test_the_slow_log_picks_the_slow_command_from_a_pipeline(follower):
     follower.call("CONFIG", "SET", "lua-time-limit", 60, "slowlog-log-slower-than", 50_000)
     with follower.connect() as client:
