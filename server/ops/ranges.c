@@ -56,10 +56,7 @@ static void write_range(struct execution *run, struct entry *old, size_t offset,
 
 void run_append(struct execution *run) {
     struct entry *old = find_entry(run, &run->keys[0]);
-    if (old && entry_is_hash(old))
-        refuse_type(run);
-    else
-        write_range(run, old, length_of(old), run->args[2]);
+    if (accept_string(run, old)) write_range(run, old, length_of(old), run->args[2]);
 }
 
 void run_setrange(struct execution *run) {
@@ -70,9 +67,8 @@ void run_setrange(struct execution *run) {
         return;
     }
     struct entry *old = find_entry(run, &run->keys[0]);
-    if (old && entry_is_hash(old))
-        refuse_type(run);
-    else if (run->args[3].length == 0)
+    if (!accept_string(run, old)) return;
+    if (run->args[3].length == 0)
         reply_integer(run->reply, (int64_t)length_of(old));
     else
         write_range(run, old, (size_t)offset, run->args[3]);
