@@ -5,7 +5,6 @@
 #include "server/cluster/node.h"
 #include "server/data/keyspace.h"
 #include "server/ops/tuning.h"
-#include "server/script/script.h"
 
 static uint64_t most_memory(const struct partition *node) {
     return node->role == ROLE_LEADER ? node->leader.memory_limit : node->config.max_memory;
@@ -13,7 +12,7 @@ static uint64_t most_memory(const struct partition *node) {
 
 static uint64_t flagged_script_timeout_us(const struct partition *node) {
     uint64_t timeout_us = node->config.script_timeout_us;
-    return timeout_us ? timeout_us : SCRIPT_DEFAULT_TIMEOUT_US;
+    return timeout_us ? timeout_us : UNTUNED_SCRIPT_TIMEOUT_US;
 }
 
 /* A longer script would look like a failed leader. */

@@ -182,7 +182,8 @@ static void document_argument(struct reply *reply, bool is_key, bool is_rest) {
 static void document_arguments(struct reply *reply, struct command command) {
     const struct op *op = command.op;
     int arity = arity_of(command), first = 1 + command.is_subcommand;
-    reply_array(reply, (size_t)(abs(arity) - first + (arity < 0)));
+    int count = abs(arity) - first + (arity < 0);
+    reply_array(reply, (size_t)count);
     for (int i = first; i < abs(arity); i++)
         document_argument(reply, op && (i == op->first_key || i == op->last_key), false);
     if (arity < 0) document_argument(reply, op && op->key_step == 1 && !op->last_key, true);

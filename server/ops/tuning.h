@@ -3,6 +3,10 @@
 
 #include "proto/base/slice.h"
 #include "server/data/tunables.h"
+#include "server/script/script.h"
+
+/* Where no flag gives one either. */
+enum { UNTUNED_SCRIPT_TIMEOUT_US = SCRIPT_DEFAULT_TIMEOUT_US };
 
 struct tunable_name {
     const char *name;
