@@ -112,8 +112,11 @@ static void prefetch_batch(const struct cache *cache, const struct cache_key *ke
             }
         }
     }
-    if (cache->policy.is_generational) return;
-    for (size_t i = 0; i < found; i++) lru_prefetch_neighbours(slabs, entries[i]);
+    bool is_lru = !cache->policy.is_generational;
+    for (size_t i = 0; i < found; i++) {
+        if (is_lru) lru_prefetch_neighbours(slabs, entries[i]);
+        if (UNLIKELY(entries[i]->is_hash)) entry_prefetch_pairs(entries[i]);
+    }
 }
 
 void cache_prefetch(const struct cache *cache, const struct cache_key *keys, size_t count) {

@@ -56,6 +56,17 @@ static inline void entry_prefetch(const struct entry *entry) {
     prefetch((const char *)entry + CACHE_LINE_BYTES - 1);
 }
 
+/* Goes on from there for a hash, as a search steps through its pairs and would wait at each line.
+ */
+static inline void entry_prefetch_pairs(const struct entry *entry) {
+    size_t bytes =
+        sizeof *entry + entry->short_key_length +
+        (entry->short_key_length == LONG_KEY ? MAX_SHORT_VALUE : entry->short_value_length);
+    for (size_t at = 2 * CACHE_LINE_BYTES - 1; at < bytes + CACHE_LINE_BYTES;
+         at += CACHE_LINE_BYTES)
+        prefetch((const char *)entry + at);
+}
+
 static inline uint64_t hash_key(struct slice key, uint64_t seed) {
     return XXH3_64bits_withSeed(key.bytes, key.length, seed);
 }
