@@ -33,7 +33,7 @@ static void pick_from_list(struct sample *sample) {
     struct pair *list = must_allocate(left * sizeof *list);
     for (size_t i = 0; i < left; i++) hash_next(sample->hash, &place, &list[i]);
     bool takes_all = !sample->may_repeat && sample->count == left;
-    for (size_t i = 0; i < sample->count; i++) {
+    for (size_t i = 0; i < sample->count && left > 0; i++) {
         size_t index = takes_all ? i : random_below(&sample->random, left);
         sample->pairs[i] = list[index];
         if (!sample->may_repeat && !takes_all) list[index] = list[--left];
