@@ -17,7 +17,8 @@ static void retime(struct execution *run, struct entry *entry, uint64_t expires_
         return;
     }
     cache_touch(run->keyspace->cache, entry);
-    if (expires_wall_ms == entry_expires_wall_ms(entry)) return;
+    /* Setting the same time again is a write, as WATCH sees it in Valkey. */
+    if (expires_wall_ms == EXPIRES_NEVER && entry_expires_wall_ms(entry) == EXPIRES_NEVER) return;
     overtake_load(&run->turn, run->keyspace, run->keys[0].text);
     turn_perform(&run->turn, &(struct effect){.kind = EFFECT_RETIME,
                                               .keyspace = run->keyspace->id,

@@ -62,6 +62,8 @@ def normalised(command, reply):
     kind, content = reply
     if name in ("TTL", "PTTL", "EXPIRETIME", "PEXPIRETIME") and kind == ":" and int(content) > 0:
         return About(int(content), CLOCK_SLACK_S * (1000 if name[0] == "P" else 1))
+    if name == "HRANDFIELD" and kind == "$" and content != b"-1":
+        return "any one field"
     if not isinstance(content, list):
         return reply
     if name in ("KEYS", "HKEYS", "HVALS", "HGETALL", "HRANDFIELD"):
@@ -103,13 +105,25 @@ class Twins:
             connection.close()
 
 
+def watch_one_command(client, outsider, words):
+    """Whether EXEC aborts shows what the command counts as a change."""
+    client.compare("EXEC")
+    client.compare("WATCH", *KEY_NAMES)
+    outsider.compare(*words.command(OUTSIDERS_FORMS))
+    client.compare("MULTI")
+    client.compare("EXEC")
+
+
 @pytest.mark.parametrize("seed", range(SEEDS))
 def test_replies_equal_valkeys(servers, lab, seed):
     words, history = Words(seed), []
     client, outsider = (lab.own(Twins(servers, 2 + seed % 2, history)) for _ in range(2))
     client.compare("FLUSHALL")
     for _ in range(COMMANDS):
-        if words.chance.random() < 0.1:
+        luck = words.chance.random()
+        if luck < 0.05:
+            watch_one_command(client, outsider, words)
+        elif luck < 0.15:
             outsider.compare(*words.command(OUTSIDERS_FORMS))
         else:
             client.compare(*words.command(FORMS))

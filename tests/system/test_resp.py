@@ -138,3 +138,5 @@ def test_wait_counts_the_followers_that_hold_a_pipelined_write(node):
     with node.connect() as connection:
         commands = [("SET", "k", 1), ("WAIT", 1, 0), ("INCR", "k"), ("WAIT", 5, 0)]
         assert connection.pipeline(commands) == ["OK", 2, 2, 2]
+        commands = [("MULTI",), ("INCR", "k"), ("WAIT", 1, 0), ("RANDOMKEY",), ("EXEC",)]
+        assert connection.pipeline(commands)[-1] == [3, 2, b"k"]
