@@ -208,6 +208,7 @@ bool effect_read(struct columns_reader *reader, struct effect *effect) {
     effect->kind = has_cause ? EFFECT_DELETE : (enum effect_kind)kind;
     effect->removal = has_cause ? (enum removal_cause)(kind - REMOVAL_KINDS) : REMOVAL_ASKED;
     effect->keyspace = head >> KIND_BITS;
+    effect->entry = NULL;
     effect->key.text = effect_has_key(effect) ? columns_take_bytes(reader) : SLICE("");
     bool has_bytes = effect_has_value(effect) || effect_is_edit(effect);
     effect->value = has_bytes ? columns_take_bytes(reader) : SLICE("");

@@ -66,7 +66,8 @@ struct effect {
         } tuning;
         struct lease_terms lease;
     };
-    /* What it acts on, if it has a key and no whole value. Whoever applies it finds that first. */
+    /* What it acts on, if it has a key and no whole value. Whoever applies it finds that first.
+     * A put may name the entry that it replaces. */
     struct entry *entry;
 };
 
@@ -153,7 +154,9 @@ __attribute__((always_inline)) static inline void effect_apply(const struct effe
     const struct keyspace *keyspace = dataset->by_slot[slot_of(effect->keyspace)];
     if (UNLIKELY(keyspace->indexes) && effect_apply_to_indexed(effect, keyspace->indexes)) return;
     struct cache *cache = keyspace->cache;
-    if (effect->kind == EFFECT_PUT && !effect->is_hash)
+    if (effect->kind == EFFECT_PUT && !effect->is_hash && effect->entry)
+        cache_put_over(cache, effect->entry, effect->key, effect->value, effect->expires_wall_ms);
+    else if (effect->kind == EFFECT_PUT && !effect->is_hash)
         cache_put(cache, effect->key, effect->value, effect->expires_wall_ms);
     else if (effect->kind == EFFECT_PUT)
         cache_write(cache, effect_content(effect), NULL);

@@ -8,8 +8,7 @@
 #include "server/ops/room.h"
 
 /* False if the write was not admitted. Otherwise the caller replies. */
-static inline bool store_counter(struct execution *run, const struct entry *old,
-                                 struct slice value) {
+static inline bool store_counter(struct execution *run, struct entry *old, struct slice value) {
     struct lifetime lifetime = old ? (struct lifetime){entry_expires_wall_ms(old), false}
                                    : lifetime_of(run, run->keys[0].text, value);
     if (lifetime.expires_wall_ms <= run->turn.now_wall_ms) {
@@ -18,13 +17,13 @@ static inline bool store_counter(struct execution *run, const struct entry *old,
     }
     if (!room_admit_one(run, old, value.length, lifetime.expires_wall_ms)) return false;
     count_rule_error(run, lifetime);
-    put_entry(run, &run->keys[0], value, lifetime.expires_wall_ms);
+    put_over(run, old, value, lifetime.expires_wall_ms);
     room_settle(run);
     return true;
 }
 
 static void add_to_counter(struct execution *run, int64_t addend) {
-    const struct entry *old = find_entry(run, &run->keys[0]);
+    struct entry *old = find_entry(run, &run->keys[0]);
     int64_t number = 0;
     if (!accept_string(run, old) || (old && !parse_integer(run, entry_value(old), &number))) return;
     if (__builtin_add_overflow(number, addend, &number)) {
@@ -59,7 +58,7 @@ void run_decrby(struct execution *run) {
 }
 
 void run_incrbyfloat(struct execution *run) {
-    const struct entry *old = find_entry(run, &run->keys[0]);
+    struct entry *old = find_entry(run, &run->keys[0]);
     long double number = 0, increment;
     if (!accept_string(run, old) || (old && !parse_float(run, entry_value(old), &number)) ||
         !parse_float(run, run->args[2], &increment))

@@ -106,6 +106,18 @@ static inline void put_entry(struct execution *run, const struct cache_key *key,
  * its kind, its entry and its bytes. room.h applies as for a put. */
 void edit_entry(struct execution *run, struct effect *edit);
 
+/* The same, and quicker, for a handler that holds its one key's entry, or NULL. */
+__attribute__((always_inline)) static inline void
+put_over(struct execution *run, struct entry *old, struct slice value, uint64_t expires_wall_ms) {
+    overtake_load(&run->turn, run->keyspace, run->keys[0].text);
+    turn_perform(&run->turn, &(struct effect){.kind = EFFECT_PUT,
+                                              .keyspace = run->keyspace->id,
+                                              .key = run->keys[0],
+                                              .value = value,
+                                              .expires_wall_ms = expires_wall_ms,
+                                              .entry = old});
+}
+
 /* Deletes `entry`, which is the key's, or NULL: a load of the key is overtaken either way. */
 static inline void delete_key(struct execution *run, const struct cache_key *key,
                               struct entry *entry) {

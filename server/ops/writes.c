@@ -79,7 +79,7 @@ static inline void assign(struct execution *run, const struct assignment *assign
     if (!room_admit_one(run, old, assignment->value.length, expires_wall_ms)) return;
     answer(run, assignment, old, true);
     count_rule_error(run, lifetime);
-    put_entry(run, key, assignment->value, expires_wall_ms);
+    put_over(run, old, assignment->value, expires_wall_ms);
     room_settle(run);
 }
 

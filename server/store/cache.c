@@ -255,6 +255,15 @@ void cache_put(struct cache *cache, struct cache_key key, struct slice value,
     put(cache, (struct content){key, value, expires_wall_ms, false});
 }
 
+void cache_put_over(struct cache *cache, struct entry *old, struct cache_key key,
+                    struct slice value, uint64_t expires_wall_ms) {
+    bool needs_only_bytes = !old->is_hash && expires_wall_ms >= entry_expires_wall_ms(old);
+    if (needs_only_bytes && entry_overwrite(old, value, expires_wall_ms))
+        cache_touch(cache, old);
+    else
+        cache_put(cache, key, value, expires_wall_ms);
+}
+
 void cache_load(struct cache *cache, struct cache_key key, struct slice value,
                 uint64_t expires_wall_ms, struct standing standing) {
     load(cache, (struct content){key, value, expires_wall_ms, false}, standing);

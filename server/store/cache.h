@@ -104,6 +104,10 @@ void cache_set_touches(struct cache *cache, struct entry *entry, uint64_t touche
 void cache_put(struct cache *cache, struct cache_key key, struct slice value,
                uint64_t expires_wall_ms);
 
+/* The same, given the key's entry. If its size stays, that spares a second search. */
+void cache_put_over(struct cache *cache, struct entry *old, struct cache_key key,
+                    struct slice value, uint64_t expires_wall_ms);
+
 enum cache_end { COLD_END, HOT_END };
 
 struct standing {
