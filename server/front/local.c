@@ -242,6 +242,39 @@ static void refuse_while_listening(struct reply *reply, const char *name, const 
                 name, subcommand ? "|" : "", subcommand ? subcommand : "");
 }
 
+static bool fits_or_refuse(const struct context *context, const struct local *local, bool exact) {
+    struct connection *connection = context->connection;
+    struct reply *reply = context->reply;
+    if (!exact && context->arg_count)
+        reply_error(reply, "ERR unknown subcommand '%.*s' of '%s'", QUOTED(context->args[0]),
+                    local->name);
+    else if (!exact || context->arg_count < local->min_args || context->arg_count > local->max_args)
+        refuse_arguments(reply, local->name, exact ? local->subcommand : NULL);
+    else if (local->flags & RESP_ONLY && connection->protocol != PROTOCOL_RESP)
+        reply_error(reply, "ERR '%s' is a command for Redis clients only", local->name);
+    else if (only_listens(connection) && !(local->flags & WHILE_LISTENING))
+        refuse_while_listening(reply, local->name, local->subcommand);
+    else
+        return true;
+    return false;
+}
+
+/* A refusal is written to the reply. `local` and `exact` are what find_local gave. */
+static bool accept_or_refuse(const struct context *context, const struct request *request,
+                             const struct local *local, bool exact) {
+    struct connection *connection = context->connection;
+    struct reply *reply = context->reply;
+    if (!local && !request->op)
+        ops_refuse_unknown(request, reply);
+    else if (!connection->trusted && !(local && local->flags & BEFORE_AUTH))
+        reply_error(reply, "NOAUTH Authentication required.");
+    else if (!local && !connection->queue)
+        refuse_while_listening(reply, request->op->name.bytes, NULL);
+    else
+        return !local || fits_or_refuse(context, local, exact);
+    return false;
+}
+
 bool local_run(struct connection *connection, const struct request *request, struct reply *reply,
                struct instant now, enum call_kind *kind) {
     bool exact = false;
@@ -253,27 +286,7 @@ bool local_run(struct connection *connection, const struct request *request, str
                               .args = request->args + name_count,
                               .arg_count = request->arg_count - name_count};
 
-    bool is_accepted = false;
-    if (!local && !request->op)
-        ops_refuse_unknown(request, reply);
-    else if (!connection->trusted && !(local && local->flags & BEFORE_AUTH))
-        reply_error(reply, "NOAUTH Authentication required.");
-    else if (!local && connection->queue)
-        is_accepted = true;
-    else if (!local)
-        refuse_while_listening(reply, request->op->name.bytes, NULL);
-    else if (!exact && context.arg_count)
-        reply_error(reply, "ERR unknown subcommand '%.*s' of '%s'", QUOTED(context.args[0]),
-                    local->name);
-    else if (!exact || context.arg_count < local->min_args || context.arg_count > local->max_args)
-        refuse_arguments(reply, local->name, exact ? local->subcommand : NULL);
-    else if (local->flags & RESP_ONLY && connection->protocol != PROTOCOL_RESP)
-        reply_error(reply, "ERR '%s' is a command for Redis clients only", local->name);
-    else if (only_listens(connection) && !(local->flags & WHILE_LISTENING))
-        refuse_while_listening(reply, local->name, local->subcommand);
-    else
-        is_accepted = true;
-
+    bool is_accepted = accept_or_refuse(&context, request, local, exact);
     if (!is_accepted && exact) connection->front->local_counts[local - locals].rejected++;
     if (!is_accepted)
         multi_note_refusal(connection);

@@ -2,7 +2,7 @@
  * takes it into its output only in its own round, as fast as its client reads. */
 #pragma once
 
-#include "server/cluster/listener.h"
+#include "server/cluster/call.h"
 
 /* A subscriber is closed when a message comes while this much waits behind its next one; */
 #define MAX_MAILBOX_BYTES (32 * MIB)
