@@ -37,7 +37,7 @@ static void explain_scan(struct explanation *explanation, const struct plan *pla
         add_step(explanation, STEP_INDEX_FILTER, "index filter");
     }
     if (plan->parsed || plan->parsed_last || !plan->scans_indexes) {
-        buffer_printf(detail, "JSON");
+        buffer_printf(detail, "values");
         list_slots(explanation, ", for ", plan->parsed | plan->parsed_last);
         add_step(explanation, STEP_PARSE, "parse");
     }

@@ -3,20 +3,25 @@
 
 #include "server/query/like.h"
 #include "server/query/number.h"
+#include "server/query/untyped.h"
 
 enum { LIKE_STEPS_PER_WORK = 16, RANGE_WORK = 6, TESTS_PER_WORK = 8 };
 
 static bool compares(const struct condition *test, const struct value *left,
-                     const struct value *right) {
-    if (test->kind == TEST_COMPARE && (left->kind == VALUE_NULL || right->kind == VALUE_NULL))
-        return false;
-    return test->orders & (ORDER_LESS << (value_compare(left, right) + 1));
+                     const struct value *right, const struct entry *entry,
+                     struct progress *progress) {
+    bool has_null = left->kind == VALUE_NULL || right->kind == VALUE_NULL;
+    if (test->kind == TEST_COMPARE && has_null) return false;
+    int order = has_null || kind_is_text(left->kind) == kind_is_text(right->kind)
+                    ? value_compare(left, right)
+                    : untyped_compare(test, left, right, entry, progress);
+    return test->orders & (ORDER_LESS << (order + 1));
 }
 
-static bool is_listed(const struct condition *test, const struct value *value) {
-    for (size_t low = 0, high = test->list_count; low < high;) {
+static bool is_listed(struct value_list list, const struct value *value) {
+    for (size_t low = 0, high = list.count; low < high;) {
         size_t middle = (low + high) / 2;
-        int order = value_compare(value, &test->list[middle]);
+        int order = value_compare(value, &list.values[middle]);
         if (order == 0) return true;
         if (order < 0)
             high = middle;
@@ -26,20 +31,41 @@ static bool is_listed(const struct condition *test, const struct value *value) {
     return false;
 }
 
-static bool passes_in(const struct condition *test, const struct value *value) {
-    if (test->list_count == 0) return test->is_negated;
+static bool is_listed_by_spelling(const struct condition *test, const struct value *value,
+                                  const struct entry *entry, struct progress *progress) {
+    struct value spelling;
+    return is_listed(test->twins, value) &&
+           untyped_spelling(&test->left, entry, &spelling, progress) &&
+           (kind_is_text(value->kind) || is_listed(test->list, &spelling));
+}
+
+static bool passes_in(const struct condition *test, const struct value *value,
+                      const struct entry *entry, struct progress *progress) {
+    if (test->list.count == 0) return test->is_negated;
     if (value->kind == VALUE_NULL) return false;
-    if (is_listed(test, value)) return !test->is_negated;
-    return test->is_negated && test->list[0].kind != VALUE_NULL;
+    if (is_listed(test->list, value) || is_listed_by_spelling(test, value, entry, progress))
+        return !test->is_negated;
+    return test->is_negated && test->list.values[0].kind != VALUE_NULL;
+}
+
+static struct slice text_for_like(const struct operand *operand, const struct value *value,
+                                  const struct entry *entry, char room[NUMBER_TEXT_BYTES],
+                                  struct progress *progress) {
+    struct value spelling;
+    if (kind_is_number(value->kind) && untyped_spelling(operand, entry, &spelling, progress))
+        return spelling.text;
+    return text_of_value(value, room);
 }
 
 static bool passes_like(const struct condition *test, const struct value *text,
-                        const struct value *pattern, struct progress *progress) {
+                        const struct value *pattern, const struct entry *entry,
+                        struct progress *progress) {
     if (text->kind == VALUE_NULL || pattern->kind == VALUE_NULL || query_failed(&progress->error))
         return false;
     char text_room[NUMBER_TEXT_BYTES], pattern_room[NUMBER_TEXT_BYTES];
-    struct like_result result = like_match(text_of_value(pattern, pattern_room), test->escape,
-                                           text_of_value(text, text_room));
+    struct like_result result =
+        like_match(text_for_like(&test->right, pattern, entry, pattern_room, progress),
+                   test->escape, text_for_like(&test->left, text, entry, text_room, progress));
     progress->work += 1 + result.steps / LIKE_STEPS_PER_WORK;
     if (result.verdict == LIKE_TOO_COSTLY)
         return query_fail(&progress->error, "LIKE takes too long to match; use a shorter pattern");
@@ -53,20 +79,22 @@ static bool passes_truth(const struct condition *test, const struct value *value
 }
 
 static bool passes(const struct condition *test, const struct value *left,
-                   const struct value *right, struct progress *progress) {
-    if (test->kind == TEST_IN) return passes_in(test, left);
-    if (test->kind == TEST_LIKE) return passes_like(test, left, right, progress);
-    return test->kind == TEST_TRUTH ? passes_truth(test, left) : compares(test, left, right);
+                   const struct value *right, const struct entry *entry,
+                   struct progress *progress) {
+    if (test->kind == TEST_IN) return passes_in(test, left, entry, progress);
+    if (test->kind == TEST_LIKE) return passes_like(test, left, right, entry, progress);
+    return test->kind == TEST_TRUTH ? passes_truth(test, left)
+                                    : compares(test, left, right, entry, progress);
 }
 
 bool condition_holds(const struct condition *condition, const struct value *row,
-                     struct progress *progress) {
+                     const struct entry *entry, struct progress *progress) {
     if (!condition->first_part)
         return passes(condition, operand_value(&condition->left, row),
-                      operand_value(&condition->right, row), progress);
+                      operand_value(&condition->right, row), entry, progress);
     bool needs_all = condition->kind == CONDITION_ALL;
     for (const struct condition *part = condition->first_part; part; part = part->next)
-        if (condition_holds(part, row, progress) != needs_all) return !needs_all;
+        if (condition_holds(part, row, entry, progress) != needs_all) return !needs_all;
     return needs_all;
 }
 
@@ -102,14 +130,25 @@ static bool narrow_by_range(const struct condition *test, const struct chunk_vie
         narrow_integers(test, chunk, rows);
         return true;
     }
-    bool wants_equal = test->orders == ORDER_EQUAL;
-    if (!kind_is_text(kind) || !kind_is_text(constant->kind) ||
-        (!wants_equal && test->orders != (ORDER_LESS | ORDER_GREATER)))
-        return false;
+    if (!kind_is_text(kind) || !kind_is_text(constant->kind) || !tests_equality(test)) return false;
     uint64_t code = 0;
     bool is_known = indexes_find_code(view->indexes, constant->text, &code);
-    mask_keep_range(rows, chunk, code, is_known, wants_equal);
+    mask_keep_range(rows, chunk, code, is_known, test->orders == ORDER_EQUAL);
     return true;
+}
+
+/* For rows of one kind. */
+static void narrow_row_by_row(const struct condition *test, const struct chunk_view *view,
+                              enum value_kind kind, struct mask *rows, struct progress *progress) {
+    const struct value *constant = &test->right.constant;
+    bool may_need_entry = test->twins.count || kind_is_text(kind) != kind_is_text(constant->kind);
+    progress->work += mask_count(rows) / (test->kind == TEST_COMPARE ? TESTS_PER_WORK : 2);
+    MASK_EACH (row, rows) {
+        struct value value = indexes_value(view->indexes, view->columns[test->left.slot], row);
+        const struct entry *entry =
+            may_need_entry ? indexes_entry(view->indexes, view->first_row + row) : NULL;
+        if (!passes(test, &value, constant, entry, progress)) mask_remove(rows, row);
+    }
 }
 
 static void narrow_by_test(const struct condition *test, const struct chunk_view *view,
@@ -120,15 +159,8 @@ static void narrow_by_test(const struct condition *test, const struct chunk_view
         if (chunk->counts[kind] == 0) continue;
         struct mask alike = mask_of_kind(rows, chunk, kind);
         progress->work += RANGE_WORK;
-        if (!narrow_by_range(test, view, kind, &alike)) {
-            progress->work +=
-                mask_count(&alike) / (test->kind == TEST_COMPARE ? TESTS_PER_WORK : 2);
-            MASK_EACH (row, &alike) {
-                struct value value = indexes_value(view->indexes, chunk, row);
-                if (!passes(test, &value, &test->right.constant, progress))
-                    mask_remove(&alike, row);
-            }
-        }
+        if (!narrow_by_range(test, view, kind, &alike))
+            narrow_row_by_row(test, view, kind, &alike, progress);
         mask_add(&kept, &alike);
     }
     *rows = kept;

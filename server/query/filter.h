@@ -6,13 +6,14 @@
 #include "server/query/progress.h"
 #include "server/query/statement.h"
 
-/* A LIKE that takes too long fails the query. */
+/* The row is the entry's. A LIKE that takes too long fails the query. */
 bool condition_holds(const struct condition *condition, const struct value *row,
-                     struct progress *progress);
+                     const struct entry *entry, struct progress *progress);
 
 /* One chunk of the indexed fields, by their slots. */
 struct chunk_view {
     const struct indexes *indexes;
+    size_t first_row;
     const struct column_chunk *columns[MAX_FIELDS];
 };
 

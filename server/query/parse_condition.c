@@ -50,14 +50,21 @@ static struct condition *parse_between(struct parser *parser, struct operand lef
     return low->next ? join(parser, !negated, low) : NULL;
 }
 
-static bool parse_list(struct parser *parser, struct buffer *values) {
+static void add_to_list(struct buffer *list, struct value value) {
+    *(struct value *)buffer_extend(list, sizeof value) = value;
+}
+
+static bool parse_list(struct parser *parser, struct buffer *values, struct buffer *twins) {
     if (!expect_token(parser, "(")) return false;
     if (accept_token(parser, ")")) return true;
     do {
         if (values->length == MAX_LIST_VALUES * sizeof(struct value))
             return refuse_at(parser, parser->token.text.bytes, "IN may list at most %d values",
                              MAX_LIST_VALUES);
-        if (!parse_constant(parser, buffer_extend(values, sizeof(struct value)))) return false;
+        struct operand listed;
+        if (!parse_constant(parser, &listed)) return false;
+        add_to_list(values, listed.constant);
+        if (listed.twin.kind != VALUE_NULL) add_to_list(twins, listed.twin);
     } while (accept_token(parser, ","));
     return expect_token(parser, ")");
 }
@@ -66,25 +73,33 @@ static int compare_listed(const void *a, const void *b) {
     return value_compare(a, b);
 }
 
-static struct condition *parse_in(struct parser *parser, struct condition test) {
-    struct buffer values = {0};
-    bool parsed = parse_list(parser, &values);
-    test.kind = TEST_IN;
-    test.list_count = values.length / sizeof(struct value);
-    if (parsed && test.list_count) {
-        qsort(values.bytes, test.list_count, sizeof(struct value), compare_listed);
-        test.list = memcpy(arena_allocate(&parser->statement->arena, values.length), values.bytes,
-                           values.length);
+/* Frees the buffer. */
+static struct value_list keep_list(struct parser *parser, struct buffer *values) {
+    struct value_list list = {.count = values->length / sizeof(struct value)};
+    if (list.count) {
+        qsort(values->bytes, list.count, sizeof(struct value), compare_listed);
+        list.values = memcpy(arena_allocate(&parser->statement->arena, values->length),
+                             values->bytes, values->length);
     }
-    buffer_free(&values);
+    buffer_free(values);
+    return list;
+}
+
+static struct condition *parse_in(struct parser *parser, struct condition test) {
+    struct buffer values = {0}, twins = {0};
+    bool parsed = parse_list(parser, &values, &twins);
+    test.kind = TEST_IN;
+    test.list = keep_list(parser, &values);
+    test.twins = keep_list(parser, &twins);
     return parsed ? keep_test(parser, test) : NULL;
 }
 
 static bool parse_escape(struct parser *parser, struct slice *escape) {
     const char *place = parser->token.text.bytes;
-    struct value value;
+    struct operand given;
     uint32_t code;
-    if (!parse_constant(parser, &value)) return false;
+    if (!parse_constant(parser, &given)) return false;
+    struct value value = given.constant;
     if (value.kind != VALUE_TEXT || value.text.length == 0 ||
         text_decode(value.text, &code) != value.text.length)
         return refuse_at(parser, place, "ESCAPE needs a single character");

@@ -4,6 +4,7 @@
 #include "proto/base/text.h"
 #include "server/query/number.h"
 #include "server/query/parser.h"
+#include "server/query/untyped.h"
 
 static struct value value_of_argument(struct arena *arena, struct slice argument) {
     struct path_reader *reader = path_reader_new();
@@ -15,17 +16,17 @@ static struct value value_of_argument(struct arena *arena, struct slice argument
     return value;
 }
 
-static bool parse_argument(struct parser *parser, struct value *value) {
+static bool parse_argument(struct parser *parser, struct value *value, struct slice *spelling) {
     const char *place = take_token(parser).text.bytes;
     if (parser->arguments_taken == parser->argument_count)
         return refuse_at(parser, place, "no argument was given for the ?");
-    *value =
-        value_of_argument(&parser->statement->arena, parser->arguments[parser->arguments_taken++]);
+    *spelling = parser->arguments[parser->arguments_taken++];
+    *value = value_of_argument(&parser->statement->arena, *spelling);
     return true;
 }
 
 /* The sign is read with the digits, for the least integer has no opposite. */
-static bool accept_number(struct parser *parser, struct value *value) {
+static bool accept_number(struct parser *parser, struct value *value, struct slice *spelling) {
     bool is_negative = token_is(parser->token, "-");
     bool has_sign = is_negative || token_is(parser->token, "+");
     if ((has_sign ? token_after(parser, parser->token) : parser->token).kind != TOKEN_NUMBER)
@@ -35,20 +36,21 @@ static bool accept_number(struct parser *parser, struct value *value) {
     char *text = arena_allocate(&parser->statement->arena, digits.length + 1);
     text[0] = is_negative ? '-' : '+';
     memcpy(text + 1, digits.bytes, digits.length);
-    *value = number_of_text((struct slice){text, digits.length + 1});
+    *spelling = slice_after((struct slice){text, digits.length + 1}, !has_sign);
+    *value = number_of_text(*spelling);
     return true;
 }
 
-static bool parse_constant_or(struct parser *parser, const char *expected, struct value *value) {
-    *value = (struct value){0};
-    if (token_is(parser->token, "?")) return parse_argument(parser, value);
+static bool parse_value(struct parser *parser, const char *expected, struct value *value,
+                        struct slice *spelling) {
+    if (token_is(parser->token, "?")) return parse_argument(parser, value, spelling);
     if (parser->token.kind == TOKEN_STRING)
         *value = (struct value){.kind = VALUE_TEXT, .text = take_text(parser)};
     else if (accept_token(parser, "TRUE"))
         *value = (struct value){.kind = VALUE_BOOLEAN, .integer = 1};
     else if (accept_token(parser, "FALSE"))
         *value = (struct value){.kind = VALUE_BOOLEAN, .integer = 0};
-    else if (!accept_token(parser, "NULL") && !accept_number(parser, value))
+    else if (!accept_token(parser, "NULL") && !accept_number(parser, value, spelling))
         return refuse_token(parser, expected);
     if (kind_is_number(value->kind) && parser->token.kind == TOKEN_WORD &&
         parser->token.text.bytes == parser->taken_to)
@@ -56,8 +58,19 @@ static bool parse_constant_or(struct parser *parser, const char *expected, struc
     return true;
 }
 
-bool parse_constant(struct parser *parser, struct value *value) {
-    return parse_constant_or(parser, "a value", value);
+static bool parse_constant_or(struct parser *parser, const char *expected,
+                              struct operand *operand) {
+    struct slice spelling = {0};
+    *operand = (struct operand){.is_constant = true};
+    if (!parse_value(parser, expected, &operand->constant, &spelling)) return false;
+    operand->twin = untyped_twin(&operand->constant, spelling);
+    if (operand->twin.kind == VALUE_TEXT)
+        operand->twin.text = arena_copy(&parser->statement->arena, operand->twin.text);
+    return true;
+}
+
+bool parse_constant(struct parser *parser, struct operand *operand) {
+    return parse_constant_or(parser, "a value", operand);
 }
 
 static bool is_same_path(const struct path *a, const struct path *b) {
@@ -74,7 +87,8 @@ static bool mention(struct parser *parser, const char *place, struct path *path,
         statement->fields[statement->field_count++] = path;
     else
         free(path);
-    *operand = (struct operand){.slot = slot};
+    *operand =
+        (struct operand){.slot = slot, .path = slot < MAX_FIELDS ? statement->fields[slot] : NULL};
     return slot < MAX_FIELDS ||
            refuse_at(parser, place, "a query may mention at most %d fields", MAX_FIELDS);
 }
@@ -142,6 +156,5 @@ bool parse_operand(struct parser *parser, struct operand *operand) {
     *operand = (struct operand){.slot = KEY_SLOT};
     if (accept_token(parser, "_key")) return true;
     if (is_name(parser->token)) return parse_field(parser, operand);
-    *operand = (struct operand){.is_constant = true};
-    return parse_constant_or(parser, "a field or a value", &operand->constant);
+    return parse_constant_or(parser, "a field or a value", operand);
 }

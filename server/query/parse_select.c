@@ -139,10 +139,10 @@ static bool parse_order_by(struct parser *parser) {
 
 static bool parse_row_count(struct parser *parser, int64_t *count) {
     const char *place = parser->token.text.bytes;
-    struct value value;
-    if (!parse_constant(parser, &value)) return false;
-    *count = value.integer;
-    return value.kind == VALUE_INTEGER ||
+    struct operand given;
+    if (!parse_constant(parser, &given)) return false;
+    *count = given.constant.integer;
+    return given.constant.kind == VALUE_INTEGER ||
            refuse_at(parser, place, "LIMIT and OFFSET need whole numbers");
 }
 

@@ -34,7 +34,7 @@ struct slice take_text(struct parser *parser);
 /* parse_operand.c */
 enum aggregate aggregate_called(const struct parser *parser);
 bool parse_operand(struct parser *parser, struct operand *operand);
-bool parse_constant(struct parser *parser, struct value *value);
+bool parse_constant(struct parser *parser, struct operand *operand);
 bool mention_document(struct parser *parser, struct operand *operand);
 
 /* parse_condition.c */

@@ -51,11 +51,12 @@ static bool read_fields(struct scan *scan, const struct reading *reading,
     return true;
 }
 
-static bool meets(struct scan *scan, enum stage stage, enum step step) {
+static bool meets(struct scan *scan, const struct entry *entry, enum stage stage, enum step step) {
     const struct requirements *requirements = &scan->plan.stages[stage];
     if (requirements->count) progress_enter(scan->progress, step);
     for (size_t i = 0; i < requirements->count; i++)
-        if (!condition_holds(requirements->conditions[i], scan->row, scan->progress)) return false;
+        if (!condition_holds(requirements->conditions[i], scan->row, entry, scan->progress))
+            return false;
     scan->progress->rows[step]++;
     return true;
 }
@@ -66,13 +67,13 @@ bool scan_accepts(struct scan *scan, const struct entry *entry) {
     scan->progress->work += scan->row_work;
     if (plan->per_row & slot_bit(KEY_SLOT))
         scan->row[KEY_SLOT] = (struct value){.kind = VALUE_TEXT, .text = entry_key(entry)};
-    if (!meets(scan, BEFORE_PARSING, STEP_INDEX_FILTER)) return false;
+    if (!meets(scan, entry, BEFORE_PARSING, STEP_INDEX_FILTER)) return false;
     if ((plan->parsed || !plan->scans_indexes) && !read_fields(scan, &scan->first, entry)) {
         scan->skipped++;
         return false;
     }
     scan->progress->rows[STEP_PARSE]++;
-    return meets(scan, AFTER_PARSING, STEP_FILTER) &&
+    return meets(scan, entry, AFTER_PARSING, STEP_FILTER) &&
            (!plan->parsed_last || read_fields(scan, &scan->last, entry));
 }
 
@@ -141,17 +142,17 @@ static bool advance_in_table(struct visit *visit) {
 }
 
 /* Returns the row to go on from. */
-static size_t offer_rows(const struct visit *visit, const struct chunk_view *view, size_t first_row,
-                         size_t end_row, const struct mask *rows) {
+static size_t offer_rows(const struct visit *visit, const struct chunk_view *view, size_t end_row,
+                         const struct mask *rows) {
     struct scan *scan = visit->scan;
     size_t last_work = scan->progress->work + SLICE_WORK;
     MASK_EACH (row, rows) {
-        if (scan->progress->work >= last_work) return first_row + row;
+        if (scan->progress->work >= last_work) return view->first_row + row;
         for (uint64_t slots = scan->plan.indexed & scan->plan.per_row; slots;) {
             size_t slot = take_slot(&slots);
             scan->row[slot] = indexes_value(view->indexes, view->columns[slot], row);
         }
-        offer(visit, indexes_entry(view->indexes, first_row + row));
+        offer(visit, indexes_entry(view->indexes, view->first_row + row));
     }
     return end_row;
 }
@@ -189,7 +190,7 @@ static size_t scan_chunk(const struct visit *visit, const struct chunk_rows *pre
     struct scan *scan = visit->scan;
     const struct plan *plan = &scan->plan;
     size_t chunk = scan->cursor / CHUNK_ROWS, first_row = chunk * CHUNK_ROWS;
-    struct chunk_view view = {.indexes = visit->source->indexes};
+    struct chunk_view view = {.indexes = visit->source->indexes, .first_row = first_row};
     for (uint64_t slots = plan->indexed; slots;) {
         size_t slot = take_slot(&slots);
         view.columns[slot] = indexes_read_column(view.indexes, plan->columns[slot], chunk);
@@ -207,7 +208,7 @@ static size_t scan_chunk(const struct visit *visit, const struct chunk_rows *pre
     if (requirements->count) progress_enter(scan->progress, STEP_INDEX_FILTER);
     for (size_t i = 0; i < requirements->count; i++)
         condition_narrow(requirements->conditions[i], &view, &rows, scan->progress);
-    if (!plan->aggregates_chunks) return offer_rows(visit, &view, first_row, end_row, &rows);
+    if (!plan->aggregates_chunks) return offer_rows(visit, &view, end_row, &rows);
 
     scan->progress->rows[STEP_INDEX_FILTER] += mask_count(&rows);
     visit->sink->take_chunk(visit->sink->context, &view, &rows);

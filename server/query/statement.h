@@ -33,7 +33,14 @@ static inline uint64_t slot_bit(size_t slot) {
 struct operand {
     bool is_constant;
     size_t slot;
+    const struct path *path; /* NULL for a constant, the key and the whole document */
     struct value constant;
+    struct value twin; /* see untyped.h */
+};
+
+struct value_list {
+    const struct value *values; /* sorted */
+    size_t count;
 };
 
 static inline const struct value *operand_value(const struct operand *operand,
@@ -65,9 +72,13 @@ struct condition {
     unsigned orders;            /* a comparison holds for these */
     bool is_negated;            /* for the other tests */
     struct slice escape;
-    const struct value *list; /* sorted */
-    size_t list_count;
+    struct value_list list, twins;
 };
+
+/* True for a comparison that does not ask which side is less. */
+static inline bool tests_equality(const struct condition *test) {
+    return test->orders == ORDER_EQUAL || test->orders == (ORDER_LESS | ORDER_GREATER);
+}
 
 enum aggregate {
     AGGREGATE_NONE,

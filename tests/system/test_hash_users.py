@@ -63,6 +63,64 @@ def test_hashes_and_documents_are_sorted_summed_and_deleted_together(client):
     assert sorted(client.keys()) == [b"a", b"d"]
 
 
+FIELDS = ["7", "007", "9", "10", "90210", "02134", "1.1", "1.10", "12e3", "-0", "abc"]
+LONG_ID, NEXT_ID = "12345678901234567890", "12345678901234567891"
+FOUND = [
+    ("f = '90210'", [], ["90210"]),
+    ("'90210' = f", [], ["90210"]),
+    ("f IS '90210'", [], ["90210"]),
+    ("f = 90210", [], ["90210", "number"]),
+    ("f = ?", ["90210"], ["90210", "number"]),
+    ("f = ?", ['"90210"'], ["90210"]),
+    ("f = '7'", [], ["7"]),
+    ("f = 7", [], ["7"]),
+    ("f = '007'", [], ["007"]),
+    ("f = ?", ["007"], ["007"]),
+    ("f = 02134", [], ["02134"]),
+    ("f = '02134'", [], ["02134", "text"]),
+    ("f = '1.10'", [], ["1.10"]),
+    ("f = 1.10", [], ["1.1", "1.10"]),
+    ("f = '-0'", [], ["-0"]),
+    ("f = '0'", [], []),
+    ("f = ?", ["12e3"], ["12e3"]),
+    (f"f = {LONG_ID}", [], [LONG_ID]),
+    (f"f = '{LONG_ID}'", [], [LONG_ID]),
+    ("f = ?", [LONG_ID], [LONG_ID]),
+    ("f IN ('90210', 9, '1.10', 02134, ?)", [NEXT_ID], ["90210", "9", "1.10", "02134", NEXT_ID]),
+    ("f LIKE '9%'", [], ["9", "90210", "number"]),
+    ("f LIKE '%.10'", [], ["1.10"]),
+    ("f BETWEEN '8' AND '11'", [], ["9", "10"]),
+    ("f BETWEEN 8 AND 11", [], ["9", "10"]),
+    ("f BETWEEN '02000' AND '02999'", [], ["02134", "text"]),
+    ("f > 'a'", [], ["abc"]),
+    ("f = _key", [], [*FIELDS, LONG_ID, NEXT_ID]),
+]
+
+
+@pytest.mark.parametrize("is_indexed", [False, True], ids=["parsed", "indexed"])
+def test_a_field_is_found_with_or_without_quotes_and_json_keeps_its_types(node, is_indexed):
+    cache = f"untyped{is_indexed}"
+    node.call("ZC.CACHE", "CREATE", cache)
+    with node.connect() as connection:
+
+        def keys(condition, arguments):
+            sql = f"SELECT _key FROM {cache} WHERE {condition}"
+            return {
+                key for (key,) in json.loads(connection.call("ZC.QUERY", sql, *arguments))["rows"]
+            }
+
+        connection.call("SELECT", cache)
+        for text in [*FIELDS, LONG_ID, NEXT_ID]:
+            connection.call("HSET", text, "f", text)
+        connection.call("MSET", "number", '{"f": 90210}', "text", '{"f": "02134"}')
+        if is_indexed:
+            connection.call("ZC.QUERY", f"CREATE INDEX ON {cache} (f)")
+        everything = keys("TRUE", [])
+        for condition, arguments, found in FOUND:
+            assert keys(condition, arguments) == set(found), condition
+            assert keys(f"NOT {condition}", arguments) == everything - set(found), condition
+
+
 @pytest.mark.parametrize("padding", [0, 600], ids=["small", "large"])
 def test_indexes_follow_every_change_of_a_hash(node, padding):
     cache = f"indexed{padding}"

@@ -240,7 +240,7 @@ START_TEST(explain_shows_that_only_rows_which_pass_an_index_are_parsed) {
     add_samples(SOME_INDEXES);
     EXPECT_ROWS("EXPLAIN ANALYZE SELECT sum(n) FROM default WHERE n > 0 AND s = 'South'",
                 "[\"index scan\",\"default, by its indexes on s\",6,0],"
-                "[\"index filter\",\"on s\",2,0],[\"parse\",\"JSON, for n\",2,0],"
+                "[\"index filter\",\"on s\",2,0],[\"parse\",\"values, for n\",2,0],"
                 "[\"filter\",\"on n\",1,0],[\"aggregate\",\"sum(n)\",1,0],"
                 "[\"output\",\"all rows\",1,0]");
     expect_part(sql("EXPLAIN ANALYZE DELETE FROM 0 WHERE n = 1"), "full scan");
