@@ -17,11 +17,11 @@ static void tear_down(void) {
 
 /* The token, or the time since which the caller waits. */
 static long long number_in(const char *reply, const char *outcome) {
-    char said[8];
-    long long number;
-    REQUIRE(sscanf(reply, "*%*d $%*d %7s $%*d %lld", said, &number) == 2 && !strcmp(said, outcome),
+    char said[8], digits[24];
+    REQUIRE(sscanf(reply, "*%*d $%*d %7s $%*d %23[-0-9]", said, digits) == 2 &&
+                !strcmp(said, outcome),
             "expected %s: %s", outcome, reply);
-    return number;
+    return strtoll(digits, NULL, 10);
 }
 
 static long long begin_load(const char *key) {
@@ -335,9 +335,10 @@ START_TEST(the_cache_never_holds_an_old_version_whatever_the_order_and_the_leade
             struct snapshot_cursor cursor = {0};
             while (snapshot_next(leader->context.dataset, &cursor, &leader->effects)) continue;
         }
-        int version;
-        if (sscanf(run(leader, "GET %d", key), "$%*d %d", &version) == 1)
-            REQUIRE(version == source[key], "step %d: %d, not %d", step, version, source[key]);
+        char version[12];
+        if (sscanf(run(leader, "GET %d", key), "$%*d %11[-0-9]", version) == 1)
+            REQUIRE(strtol(version, NULL, 10) == source[key], "step %d: %s, not %d", step, version,
+                    source[key]);
     }
     ck_assert_int_gt(stored, 50);
     dataset_close(follower);
