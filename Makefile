@@ -5,7 +5,9 @@ BUILD ?= build
 OUT := $(BUILD)$(if $(filter-out release,$(VARIANT)),/$(VARIANT))
 GENERATED := $(BUILD)/generated
 
-CFLAGS_release := -O2 -g -flto=auto -ffat-lto-objects -fstack-protector-strong
+# Stripped programs need neither of these, which take long to compile.
+RELEASE_EXTRAS := -g -ffat-lto-objects
+CFLAGS_release := -O2 -flto=auto $(RELEASE_EXTRAS) -fstack-protector-strong
 CFLAGS_asan := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 CFLAGS_tsan := -O1 -g -fsanitize=thread
 ifeq ($(VARIANT),release)

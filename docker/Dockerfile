@@ -28,7 +28,8 @@ COPY proto proto
 COPY election election
 COPY client client
 COPY server server
-RUN make -s -j"$(nproc)" build/zcached build/zcache && strip build/zcached build/zcache
+RUN make -s -j"$(nproc)" RELEASE_EXTRAS= build/zcached build/zcache \
+    && strip build/zcached build/zcache
 
 FROM base AS node
 RUN /usr/local/lib/packages/packages.sh node-image \

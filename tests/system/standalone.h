@@ -70,7 +70,8 @@ static inline void freeze_server(void) {
 
 static inline void set_up(void) {
     unsigned number;
-    close(bind_free_port(&number));
+    /* Held to the end, so that no test beside this one gets it. The server may bind it too. */
+    setsockopt(bind_free_port(&number), SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int));
     snprintf(port, sizeof port, "%u", number);
     snprintf(address, sizeof address, "127.0.0.1:%u", number);
     start_server();

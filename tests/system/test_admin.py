@@ -6,8 +6,8 @@ import time
 import urllib.request
 
 import pytest
+from harness import free_port, wait_until
 from harness.lab import Lab
-from harness.process import free_port, wait_until
 from harness.resp import ReplyError, encode
 
 ENDLESS = "while true do end"

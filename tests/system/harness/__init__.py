@@ -12,7 +12,8 @@ from .cluster import Cluster
 from .forwarder import Forwarder
 from .lab import Lab
 from .node import Node
-from .process import BUILD, CLIENTS_PYTHON, ROOT, Process, free_port, stays_true, wait_until
+from .ports import free_port
+from .process import BUILD, CLIENTS_PYTHON, ROOT, Process, stays_true, wait_until
 from .resp import Connection, Push, ReplyError
 from .workload import LIBRARY, Workload
 from .zookeeper import ZooKeeper

@@ -4,7 +4,7 @@ import contextlib
 import socket
 import threading
 
-from .process import free_port
+from .ports import free_port
 
 
 def hang_up(*sockets):

@@ -4,7 +4,8 @@ import json
 
 import redis
 
-from .process import BUILD, PATIENCE_S, Process, free_port, stays_true, wait_until
+from .ports import free_port
+from .process import BUILD, PATIENCE_S, Process, stays_true, wait_until
 from .resp import Connection
 
 

@@ -1,10 +1,8 @@
 """A child process with a log, which cannot outlive us and cannot fail unnoticed."""
 
 import os
-import random
 import re
 import signal
-import socket
 import subprocess
 import time
 from pathlib import Path
@@ -19,20 +17,6 @@ CLIENTS_PYTHON = ROOT / os.environ.get("ZCACHE_CLIENTS", "build/clients") / "bin
 PATIENCE_S = 30
 
 SANITIZER_REPORT = re.compile(r"(ERROR|WARNING): \w+Sanitizer|: runtime error: ")
-
-# Below the kernel's ephemeral range: no outgoing connection takes a stopped node's port.
-_unused_ports = random.SystemRandom().sample(range(12000, 30000), 18000)
-
-
-def free_port():
-    while True:
-        port = _unused_ports.pop()
-        with socket.socket() as probe:
-            try:
-                probe.bind(("127.0.0.1", port))
-            except OSError:
-                continue
-        return port
 
 
 def wait_until(condition, what, timeout_s=PATIENCE_S):

@@ -5,7 +5,8 @@ import signal
 import socket
 import struct
 
-from .process import PATIENCE_S, ROOT, Process, free_port, wait_until
+from .ports import free_port
+from .process import PATIENCE_S, ROOT, Process, wait_until
 
 GET_CHILDREN = 8
 NO_NODE = -101
