@@ -1,9 +1,14 @@
 #include "server/io/stream.h"
 
 #include <errno.h>
+#include <linux/sockios.h>
 #include <stdlib.h>
+#include <sys/ioctl.h>
 
 enum { KEEPALIVE_IDLE_S = 300 };
+
+/* For the other side to finish what it was sending, and to read why we are closing. */
+#define GRACE_MS ((uint64_t)2000)
 
 #define DISCARD_BYTES (64 * KIB)
 
@@ -164,8 +169,17 @@ static void on_shut_down(uv_shutdown_t *request, int error) {
     close_if_finished(stream);
 }
 
-static void on_linger_over(uv_timer_t *timer) {
-    stream_close(timer->data);
+static bool output_has_arrived(const struct stream *stream) {
+    uv_os_fd_t descriptor;
+    int unacknowledged_bytes;
+    return stream->output_ended && !uv_fileno((const uv_handle_t *)&stream->tcp, &descriptor) &&
+           !ioctl(descriptor, SIOCOUTQ, &unacknowledged_bytes) && unacknowledged_bytes == 0;
+}
+
+static void on_grace_over(uv_timer_t *timer) {
+    struct stream *stream = timer->data;
+    if (uv_now(timer->loop) >= stream->close_by_loop_ms || output_has_arrived(stream))
+        stream_close(stream);
 }
 
 void stream_finish(struct stream *stream, struct buffer *parts, size_t count, bool awaits_end,
@@ -178,7 +192,8 @@ void stream_finish(struct stream *stream, struct buffer *parts, size_t count, bo
         return;
     }
     stream_read(stream, true);
-    uv_timer_start(&stream->linger, on_linger_over, timeout_ms, 0);
+    stream->close_by_loop_ms = uv_now(stream->linger.loop) + timeout_ms;
+    uv_timer_start(&stream->linger, on_grace_over, MIN(timeout_ms, GRACE_MS), GRACE_MS);
 }
 
 static struct address_text address_of(const struct stream *stream,

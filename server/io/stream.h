@@ -28,6 +28,7 @@ struct stream {
     bool awaits_end; /* of the input, before it closes */
     uv_shutdown_t shutdown;
     uv_timer_t linger;
+    uint64_t close_by_loop_ms;
 };
 
 struct stream *stream_open(uv_loop_t *loop, const struct stream_events *events, void *owner);
@@ -56,6 +57,6 @@ void stream_reset(struct stream *stream);
 
 /* Sends what is left, and closes when that is done or the time is up. Closing on unread input would
  * reset the connection and destroy replies on their way, so with `awaits_end` it discards input
- * until the other side has closed. */
+ * until the other side has closed, or has had a short grace and received all that we sent. */
 void stream_finish(struct stream *stream, struct buffer *parts, size_t count, bool awaits_end,
                    uint64_t timeout_ms);
