@@ -116,7 +116,7 @@ static bool run_without_row(lua_State *lua, const struct slice *words, size_t co
     if (count == 1 && word_is(words[0], SLICE("time")))
         return push_time(lua, evaluation->run->turn.now_wall_ms);
     if (count == 1 && word_is(words[0], SLICE("ping"))) return push_status(lua, "PONG");
-    if (count == 2 && word_is(words[0], SLICE("echo")))
+    if (count == 2 && (word_is(words[0], SLICE("echo")) || word_is(words[0], SLICE("ping"))))
         return lua_pushlstring(lua, words[1].bytes, words[1].length);
     if (count != 2 || !word_is(words[0], SLICE("select")))
         return fail(lua, "ERR Unknown command called from script");

@@ -72,6 +72,8 @@ START_TEST(values_are_converted_as_in_redis) {
         {"return redis.call('INCRBY', 'n', 1e15)", ":1000000000000000\r\n"},
         {"return redis.call('DEL', ('x'):rep(40):byte(1, -1))", ":0\r\n"},
         {"return redis.call('TIME')", "*2\r\n$10\r\n1700000000\r\n$1\r\n0\r\n"},
+        {"return {redis.call('PING'), redis.call('PING', 'a'), redis.call('ECHO', 'b')}",
+         "*3\r\n+PONG\r\n$1\r\na\r\n$1\r\nb\r\n"},
         {"return redis.sha1hex('')", "$40\r\nda39a3ee5e6b4b0d3255bfef95601890afd80709\r\n"},
         {"redis.log(redis.LOG_NOTICE, 'x') return redis.replicate_commands()", ":1\r\n"},
     };
