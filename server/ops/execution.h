@@ -40,7 +40,8 @@ struct turn {
 /* How far a MULTI has come: see multi.h. */
 struct multi {
     bool is_open, is_aborted, reply_is_full;
-    size_t open_ended_work;
+    size_t open_ended_work, plain_work;
+    size_t earlier_logged_bytes;
 };
 
 struct execution {

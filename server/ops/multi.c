@@ -11,6 +11,12 @@
 /* What one transaction's scripts, scans and messages may take, as nothing else bounds their sum. */
 enum { OPEN_ENDED_MS = 250, OPEN_ENDED_WORK = OPEN_ENDED_MS * WORK_PER_MS };
 
+/* The same for its other commands. Only those that copy large values over and over come near. */
+enum { PLAIN_MS = 500, PLAIN_WORK = PLAIN_MS * WORK_PER_MS };
+
+/* Its changes, its last command's and its results must fit in one frame. */
+#define MAX_LOGGED_BYTES (256 * MIB)
+
 /* A result that is no longer than an error is never replaced by one. */
 enum { SMALL_RESULT_BYTES = 128 };
 
@@ -33,11 +39,17 @@ static struct watch_span span_of(const struct execution *run) {
     return span;
 }
 
+static size_t logged_bytes(const struct turn *turn) {
+    return (turn->effects ? columns_size(turn->effects) : 0) +
+           (turn->messages ? columns_size(turn->messages) : 0);
+}
+
 static void run_multi(struct execution *run) {
     size_t count = multi_acknowledge(run->request, run->reply) - 2;
     struct watch_span span = run->op == &queued_marker ? span_of(run) : (struct watch_span){0};
-    run->multi =
-        (struct multi){.is_open = true, .is_aborted = span.first && !watches_end(&run->turn, span)};
+    run->multi = (struct multi){.is_open = true,
+                                .is_aborted = span.first && !watches_end(&run->turn, span),
+                                .earlier_logged_bytes = logged_bytes(&run->turn)};
     if (run->multi.is_aborted)
         reply_nil_array(run->reply);
     else
@@ -125,6 +137,23 @@ static void refuse_for_size(struct execution *run) {
     refuse_large_reply(run->reply, MAX_MULTI_REPLY_BYTES, "read less in one transaction");
 }
 
+/* Writes the error if it returns false. */
+static bool has_room_for(struct execution *run, const struct request *request, size_t key_count) {
+    const struct multi *multi = &run->multi;
+    if (UNLIKELY(multi->plain_work >= PLAIN_WORK))
+        reply_error(run->reply, "ERR not run: a transaction may take about %d ms; split it",
+                    PLAIN_MS);
+    else if (UNLIKELY(logged_bytes(&run->turn) >= multi->earlier_logged_bytes + MAX_LOGGED_BYTES) &&
+             request_writes(request))
+        reply_error(run->reply, "ERR not run: a transaction may write %zu MiB; split it",
+                    MAX_LOGGED_BYTES / MIB);
+    else if (UNLIKELY(multi->reply_is_full) && key_count && !request_writes(request))
+        refuse_for_size(run);
+    else
+        return true;
+    return false;
+}
+
 /* The turns that a command would take follow at once. Only those of a scan can be too many. */
 static void run_to_end(struct execution *run, const struct request *request,
                        const struct cache_key *keys, size_t key_count) {
@@ -141,7 +170,10 @@ static void run_to_end(struct execution *run, const struct request *request,
         run->turn.work = 0;
         execution_step(run, request, keys, key_count);
         work += run->turn.work;
-        if (is_open_ended) run->multi.open_ended_work += run->turn.work;
+        if (is_open_ended)
+            run->multi.open_ended_work += run->turn.work;
+        else
+            run->multi.plain_work += run->turn.work;
     } while (UNLIKELY(run->unfinished));
     run->turn.work = work;
 }
@@ -152,16 +184,13 @@ void multi_step(struct execution *run, const struct request *request, const stru
         run_exec(run);
         return;
     }
-    if (UNLIKELY(run->multi.is_aborted)) return;
-    if (UNLIKELY(run->multi.reply_is_full) && key_count && !request_writes(request)) {
-        refuse_for_size(run);
-        return;
-    }
+    if (UNLIKELY(run->multi.is_aborted) || !has_room_for(run, request, key_count)) return;
     struct buffer *results = &run->reply->columns.bytes;
     size_t start = results->length;
     run_to_end(run, request, keys, key_count);
     if (UNLIKELY(results->length > MAX_MULTI_REPLY_BYTES) &&
         results->length - start > SMALL_RESULT_BYTES) {
+        run->multi.plain_work += (results->length - start) / BYTES_PER_WORK;
         results->length = start;
         refuse_for_size(run);
     }

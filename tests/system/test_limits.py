@@ -84,6 +84,33 @@ def test_broken_resp_is_answered_with_an_error_and_closed(node):
             assert connection.read_until_closed() == b"", broken
 
 
+def test_a_client_that_sends_on_after_its_error_is_closed_soon(node):
+    with node.connect() as connection:
+        connection.socket.sendall(b"*x\r\n")
+        assert connection.read().kind == "ERR"
+
+        def is_closed():
+            try:
+                connection.send("PING")
+            except ConnectionError:
+                return True
+            return False
+
+        wait_until(is_closed, "the connection to close", 15)
+
+
+def test_a_transaction_of_short_commands_cannot_outgrow_a_record(zookeeper, lab):
+    cluster = lab.cluster(zookeeper, size=2, failure_timeout="10s", request_timeout="25s")
+    leader, follower = cluster.roles()
+    follower.call("SET", "large", bytes(MIB))
+    copies = [("COPY", "large", "copy", "REPLACE")] * 1100
+    with follower.connect() as connection:
+        results = connection.pipeline([("MULTI",), *copies, ("STRLEN", "copy"), ("EXEC",)])[-1]
+    assert results[:256] == [1] * 256 and results[-1] == MIB
+    assert all("may write 256 MiB" in str(result) for result in results[256:-1])
+    assert cluster.roles() == [leader, follower]
+
+
 def test_a_broken_handshake_is_refused_with_its_cause(node):
     for broken, cause in [
         (hello(version=999), Cause.WRONG_VERSION),
