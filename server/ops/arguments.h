@@ -26,6 +26,12 @@ void refuse_large_reply(struct reply *reply, size_t limit_bytes, const char *adv
 
 bool parse_integer(struct execution *run, struct slice word, int64_t *number);
 
+static inline bool add_integers(struct execution *run, int64_t *sum, int64_t addend) {
+    if (LIKELY(!__builtin_add_overflow(*sum, addend, sum))) return true;
+    reply_error(run->reply, "ERR increment or decrement would overflow");
+    return false;
+}
+
 /* From 0 to `most`. The error calls the number `what`. */
 bool parse_integer_up_to(struct execution *run, struct slice word, const char *what, int64_t most,
                          int64_t *number);

@@ -8,16 +8,13 @@
 #include "server/ops/room.h"
 
 /* False if the write was not admitted. Otherwise the caller replies. */
-static inline bool store_counter(struct execution *run, struct entry *old, struct slice value) {
-    struct lifetime lifetime = old ? (struct lifetime){entry_expires_wall_ms(old), false}
-                                   : lifetime_of(run, run->keys[0].text, value);
-    if (lifetime.expires_wall_ms <= run->turn.now_wall_ms) {
-        delete_key(run, &run->keys[0], NULL);
+__attribute__((always_inline)) static inline bool
+store_counter(struct execution *run, struct entry *old, struct slice value) {
+    if (LIKELY(old && !room_is_needed(run, entry_value(old).length, value.length))) {
+        put_over(run, old, value, entry_expires_wall_ms(old));
         return true;
     }
-    if (!room_admit_one(run, old, value.length, lifetime.expires_wall_ms)) return false;
-    count_rule_error(run, lifetime);
-    put_over(run, old, value, lifetime.expires_wall_ms);
+    if (!put_changed_string(run, old, value)) return false;
     room_settle(run);
     return true;
 }
@@ -26,10 +23,7 @@ static void add_to_counter(struct execution *run, int64_t addend) {
     struct entry *old = find_entry(run, &run->keys[0]);
     int64_t number = 0;
     if (!accept_string(run, old) || (old && !parse_integer(run, entry_value(old), &number))) return;
-    if (__builtin_add_overflow(number, addend, &number)) {
-        reply_error(run->reply, "ERR increment or decrement would overflow");
-        return;
-    }
+    if (!add_integers(run, &number, addend)) return;
     char digits[MAX_DECIMAL_BYTES];
     struct slice value = {digits, (size_t)(decimal_write(digits, number) - digits)};
     if (store_counter(run, old, value)) reply_integer(run->reply, number);

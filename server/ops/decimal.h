@@ -34,6 +34,13 @@ static inline bool decimal_parse(struct slice text, int64_t *number) {
 
 /* These write at most MAX_DECIMAL_BYTES, with no NUL, and return where they stopped. */
 static inline char *decimal_write_unsigned(char *at, uint64_t number) {
+    if (number < 100) { /* most lengths and counts */
+        unsigned tens = (unsigned)number / 10;
+        *at = (char)('0' + tens);
+        at += tens > 0;
+        *at = (char)('0' + number - 10 * tens);
+        return at + 1;
+    }
     char *end = at + 1;
     for (uint64_t rest = number; rest >= 10; rest /= 10) end++;
     for (char *digit = end; digit > at; number /= 10) *--digit = (char)('0' + number % 10);

@@ -69,9 +69,15 @@ static inline struct entry *read_entry(struct execution *run, const struct cache
 /* The WRONGTYPE error. */
 void refuse_type(struct execution *run);
 
-/* False if it has written that error for a hash. No entry is as good as a string. */
+/* These are false if they have written that error. No entry is as good as either type. */
 static inline bool accept_string(struct execution *run, const struct entry *entry) {
     if (LIKELY(!entry || !entry_is_hash(entry))) return true;
+    refuse_type(run);
+    return false;
+}
+
+static inline bool accept_hash(struct execution *run, const struct entry *entry) {
+    if (LIKELY(!entry || entry_is_hash(entry))) return true;
     refuse_type(run);
     return false;
 }

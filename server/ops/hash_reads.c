@@ -7,9 +7,7 @@
 bool read_hash(struct execution *run, struct slice *hash) {
     const struct entry *entry = read_entry(run, &run->keys[0]);
     *hash = entry ? entry_value(entry) : EMPTY_HASH;
-    if (!entry || LIKELY(entry_is_hash(entry))) return true;
-    refuse_type(run);
-    return false;
+    return accept_hash(run, entry);
 }
 
 static void reply_field(struct reply *reply, struct slice hash, struct slice field) {

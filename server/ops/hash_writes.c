@@ -22,9 +22,7 @@ struct target {
 static inline bool find_target(struct execution *run, struct target *target) {
     target->entry = find_entry(run, &run->keys[0]);
     target->hash = target->entry ? entry_value(target->entry) : EMPTY_HASH;
-    if (!target->entry || LIKELY(entry_is_hash(target->entry))) return true;
-    refuse_type(run);
-    return false;
+    return accept_hash(run, target->entry);
 }
 
 static bool refuse_size(struct execution *run) {
@@ -57,8 +55,7 @@ static bool change_hash(struct execution *run, const struct target *target, stru
     struct hash_forecast forecast = hash_forecast(target->hash, pairs);
     if (UNLIKELY(forecast.size > MAX_HASH_BYTES || pairs.length > MAX_HASH_BYTES))
         return refuse_size(run);
-    bool needs_room = forecast.length > target->hash.length || run->keyspace->indexes;
-    if (needs_room &&
+    if (room_is_needed(run, target->hash.length, forecast.length) &&
         !room_admit_one(run, target->entry, forecast.length, entry_expires_wall_ms(target->entry)))
         return false;
 
@@ -132,9 +129,7 @@ void run_hincrby(struct execution *run) {
     if (!parse_integer(run, run->args[3], &increment) || !find_target(run, &target)) return;
     if (hash_find(target.hash, run->args[2], &value) && !decimal_parse(value, &number)) {
         reply_error(run->reply, "ERR hash value is not an integer");
-    } else if (__builtin_add_overflow(number, increment, &number)) {
-        reply_error(run->reply, "ERR increment or decrement would overflow");
-    } else {
+    } else if (add_integers(run, &number, increment)) {
         char digits[MAX_DECIMAL_BYTES];
         value = (struct slice){digits, (size_t)(decimal_write(digits, number) - digits)};
         if (set_named_field(run, &target, value)) reply_integer(run->reply, number);

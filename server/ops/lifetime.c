@@ -55,3 +55,9 @@ bool put_for_lifetime(struct execution *run, struct entry *old, struct slice val
     put_typed_entry(run, &run->keys[0], value, is_hash, lifetime.expires_wall_ms);
     return true;
 }
+
+bool put_changed_string(struct execution *run, struct entry *old, struct slice value) {
+    struct lifetime lifetime = old ? (struct lifetime){entry_expires_wall_ms(old), false}
+                                   : lifetime_of(run, run->keys[0].text, value);
+    return put_for_lifetime(run, old, value, false, lifetime);
+}

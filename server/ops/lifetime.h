@@ -39,3 +39,6 @@ static inline void count_rule_error(struct execution *run, struct lifetime lifet
  * False as room_admit is; otherwise the caller replies and settles. */
 bool put_for_lifetime(struct execution *run, struct entry *old, struct slice value, bool is_hash,
                       struct lifetime lifetime);
+
+/* The same for a string that keeps the expiry time of `old`, or is new if that is NULL. */
+bool put_changed_string(struct execution *run, struct entry *old, struct slice value);

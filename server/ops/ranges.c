@@ -17,10 +17,7 @@ static bool rewrite(struct execution *run, const struct effect *range) {
     memset(buffer_extend(room, added), 0, added);
     if (range->value.length)
         memcpy(room->bytes + range->offset, range->value.bytes, range->value.length);
-    struct lifetime lifetime = range->entry
-                                   ? (struct lifetime){entry_expires_wall_ms(range->entry), false}
-                                   : lifetime_of(run, run->keys[0].text, buffer_slice(room));
-    bool is_done = put_for_lifetime(run, range->entry, buffer_slice(room), false, lifetime);
+    bool is_done = put_changed_string(run, range->entry, buffer_slice(room));
     buffer_clear(room);
     return is_done;
 }

@@ -36,6 +36,11 @@ static inline bool room_admit_one(struct execution *run, const struct entry *rep
 
 void room_settle(struct execution *run);
 
+/* False if a value may change so with neither of those, provided that it keeps its expiry time. */
+static inline bool room_is_needed(const struct execution *run, size_t old_length, size_t length) {
+    return length > old_length || run->keyspace->indexes;
+}
+
 /* These evict towards limits that were lowered: a cache's own, and the memory limit. Each does a
  * slice, and is true if more is over. */
 bool room_shrink_keyspace(struct turn *turn, struct keyspace *keyspace);
