@@ -24,6 +24,7 @@ def subscriber_command(side, node):
     if side.name != "Valkey":
         return [BUILD / "zcache", "watch", "--nodes", node.address]
     node.call("CONFIG", "SET", "notify-keyspace-events", "E$")
+    node.call("CONFIG", "SET", "client-output-buffer-limit", "pubsub 0 0 0")  # or it is cut off
     return ["redis-cli", "-p", node.port, "--csv", "SUBSCRIBE", "__keyevent@0__:set"]
 
 
@@ -41,8 +42,7 @@ def printing(side, node):
             time.sleep(START_S)
             yield lines
         finally:
-            with contextlib.suppress(AssertionError):  # Valkey cuts off a slow subscriber
-                subscriber.kill()
+            subscriber.kill()
         lines.append(int(counter.stdout.read()))
 
 
