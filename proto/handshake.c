@@ -51,7 +51,7 @@ static enum handshake_status say(struct handshake *handshake, struct buffer *out
 }
 
 /* Returns the MAC's length, which is 0 with no password. */
-static size_t compute_mac(const struct handshake *handshake, bool of_caller,
+static size_t compute_mac(const struct handshake *handshake, const char *password, bool of_caller,
                           uint8_t mac[SHA256_DIGEST_SIZE]) {
     if (!has_password(handshake)) return 0;
     const char *label = of_caller ? CALLER_LABEL : ANSWERER_LABEL;
@@ -59,7 +59,7 @@ static size_t compute_mac(const struct handshake *handshake, bool of_caller,
     bool calling = handshake->calling;
 
     struct hmac_sha256_ctx hmac;
-    hmac_sha256_set_key(&hmac, strlen(handshake->password), (const uint8_t *)handshake->password);
+    hmac_sha256_set_key(&hmac, strlen(password), (const uint8_t *)password);
     hmac_sha256_update(&hmac, strlen(label), (const uint8_t *)label);
     hmac_sha256_update(&hmac, NONCE_BYTES, calling ? handshake->nonce : handshake->their_nonce);
     hmac_sha256_update(&hmac, NONCE_BYTES, calling ? handshake->their_nonce : handshake->nonce);
@@ -74,7 +74,10 @@ static size_t compute_mac(const struct handshake *handshake, bool of_caller,
 static enum handshake_status prove(struct handshake *handshake, struct buffer *output) {
     uint8_t mac[SHA256_DIGEST_SIZE];
     Wire__Proof proof = WIRE__PROOF__INIT;
-    proof.mac = (ProtobufCBinaryData){compute_mac(handshake, handshake->calling, mac), mac};
+    const char *password =
+        handshake->read_only ? handshake->readonly_password : handshake->password;
+    proof.mac =
+        (ProtobufCBinaryData){compute_mac(handshake, password, handshake->calling, mac), mac};
     return say(handshake, output, FRAME_PROOF, &proof.base, handshake->calling ? FRAME_PROOF : 0);
 }
 
@@ -127,11 +130,18 @@ static enum handshake_status take_challenge(struct handshake *handshake,
     return prove(handshake, output);
 }
 
+static bool proves(const struct handshake *handshake, const Wire__Proof *proof,
+                   const char *password) {
+    uint8_t expected[SHA256_DIGEST_SIZE];
+    size_t length = compute_mac(handshake, password, !handshake->calling, expected);
+    return proof->mac.len == length && (!length || memeql_sec(proof->mac.data, expected, length));
+}
+
 static enum handshake_status take_proof(struct handshake *handshake, const Wire__Proof *proof,
                                         struct buffer *output) {
-    uint8_t expected[SHA256_DIGEST_SIZE];
-    size_t length = compute_mac(handshake, !handshake->calling, expected);
-    if (proof->mac.len != length || (length && !memeql_sec(proof->mac.data, expected, length)))
+    handshake->read_only = handshake->readonly_password && !handshake->peer &&
+                           proves(handshake, proof, handshake->readonly_password);
+    if (!proves(handshake, proof, handshake->password) && !handshake->read_only)
         return fail(handshake, output, WIRE__REFUSAL__CAUSE__WRONG_PASSWORD,
                     handshake->calling ? "the node could not prove that it knows the password"
                                        : "the password is wrong");

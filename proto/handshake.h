@@ -9,15 +9,18 @@ enum { PROTOCOL_VERSION = 1, NONCE_BYTES = 16 };
 
 struct handshake {
     /* The caller fills these in and zeroes the rest. The strings must outlive the handshake. */
-    const char *password;       /* NULL for none */
-    const char *cluster;        /* a caller may leave it NULL, to accept any */
-    bool peer;                  /* a caller sets it; the answering side learns it */
-    uint8_t nonce[NONCE_BYTES]; /* random */
+    const char *password;          /* NULL for none */
+    const char *readonly_password; /* the answering side may take it too, from a client */
+    const char *cluster;           /* a caller may leave it NULL, to accept any */
+    bool peer;                     /* a caller sets it; the answering side learns it */
+    uint8_t nonce[NONCE_BYTES];    /* random */
 
     enum frame_type awaited;
     bool calling;
     uint8_t their_nonce[NONCE_BYTES];
     char asked_cluster[MAX_NAME_BYTES + 1]; /* as in the Hello */
+
+    bool read_only; /* the caller has proved `readonly_password` */
 
     /* After HANDSHAKE_FAILED. */
     Wire__Refusal__Cause cause;

@@ -1,4 +1,4 @@
-/* The limits that servers and clients agree on. docs/configuration.md lists them for users. */
+/* The limits that servers and clients agree on. docs/limits.md lists them for users. */
 #pragma once
 
 #include "proto/base/common.h"
@@ -15,6 +15,7 @@
 enum {
     MAX_NAME_BYTES = 127,    /* a node's id; a cluster's or a cache's name */
     MAX_ADDRESS_BYTES = 263, /* HOST:PORT */
+    MAX_PASSWORD_BYTES = 4096,
     MAX_NODES = 16,
     DEFAULT_PORT = 7420,
 };

@@ -2,6 +2,7 @@
  * faster than it is served or than it reads. */
 #include "server/front/connection.h"
 
+#include "server/front/access.h"
 #include "server/front/invalidation.h"
 #include "server/front/local.h"
 #include "server/front/multi.h"
@@ -184,9 +185,18 @@ static size_t submit(struct connection *connection, enum call_kind kind, struct 
     return answer_call(connection, now);
 }
 
+static size_t count_for_reader(struct batch part) {
+    size_t count = 0;
+    while (count < part.count && part.requests[count].op &&
+           access_lets_reader(&part.requests[count]))
+        count++;
+    return count;
+}
+
 /* How many commands from the start of `part` can go to the partition as they are. */
 static size_t count_for_partition(const struct connection *connection, struct batch part) {
     if (!connection->trusted || connection->queue || only_listens(connection)) return 0;
+    if (UNLIKELY(connection->read_only)) return count_for_reader(part);
     size_t count = 0;
     while (count < part.count) {
         const struct request *next = &part.requests[count];

@@ -135,6 +135,7 @@ struct connection {
     /* CLIENT REPLY's. A SKIP has no reply itself, and then silences one command. */
     enum replying { REPLYING_ON, REPLYING_OFF, REPLYING_SKIP_ASKED, REPLYING_SKIP } replying;
     bool trusted;    /* has proved the password, if there is one */
+    bool read_only;  /* and it was the read-only one */
     bool surplus;    /* came when there were too many clients */
     bool input_came; /* since the last round */
     bool killed;     /* by CLIENT KILL: it ends whatever is unsent */

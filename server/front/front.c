@@ -135,7 +135,9 @@ struct connection *connection_open(struct front *front, const uint8_t nonce[NONC
         .surplus = config->max_clients && front->stats.open_connections >= config->max_clients,
         .listener.hear = invalidation_hear,
         .listener.receive = mailbox_receive,
-        .handshake = {.password = config->password, .cluster = config->cluster},
+        .handshake = {.password = config->password,
+                      .readonly_password = config->readonly_password,
+                      .cluster = config->cluster},
     };
     memcpy(connection->handshake.nonce, nonce, NONCE_BYTES);
     share_init(&connection->share);

@@ -30,7 +30,7 @@ struct process_usage {
 
 /* The strings must outlive the front. */
 struct front_config {
-    const char *password; /* NULL for none */
+    const char *password, *readonly_password; /* NULL for none */
     const char *cluster;
     uint64_t request_timeout_us; /* for RESP, and for a Request that names none */
     size_t max_clients;          /* 0 for no limit */

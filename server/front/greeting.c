@@ -1,8 +1,7 @@
 /* Who a client is, and which protocol it speaks: AUTH, HELLO and a client's name and id. */
-#include <nettle/memops.h>
-#include <nettle/sha2.h>
 #include <stdlib.h>
 
+#include "server/front/access.h"
 #include "server/front/handlers.h"
 #include "server/front/local.h"
 #include "server/ops/arguments.h"
@@ -10,30 +9,15 @@
 
 enum { MAX_CLIENT_NAME_BYTES = 1024 };
 
-static void digest(struct slice text, uint8_t sum[SHA256_DIGEST_SIZE]) {
-    struct sha256_ctx hash;
-    sha256_init(&hash);
-    sha256_update(&hash, text.length, (const uint8_t *)text.bytes);
-    sha256_digest(&hash, SHA256_DIGEST_SIZE, sum);
-}
-
-/* Comparing digests hides the password's length as well as its bytes. */
-static bool is_password(struct slice guess, const char *password) {
-    uint8_t guessed[SHA256_DIGEST_SIZE], expected[SHA256_DIGEST_SIZE];
-    if (guess.length > MAX_STRANGER_WORD_BYTES) return false;
-    digest(guess, guessed);
-    digest(slice_of(password), expected);
-    return memeql_sec(guessed, expected, sizeof expected);
-}
-
 static bool authenticate(struct context *context, struct slice user, struct slice guess) {
-    const char *password = context->connection->front->config.password;
-    if (!slice_equals(user, SLICE("default")) || (password && !is_password(guess, password))) {
+    enum access access = access_for_password(&context->connection->front->config, guess);
+    if (!slice_equals(user, SLICE("default")) || access == ACCESS_NONE) {
         reply_error(context->reply,
                     "WRONGPASS invalid username-password pair or user is disabled.");
         return false;
     }
     context->connection->trusted = true;
+    context->connection->read_only = access == ACCESS_READ_ONLY;
     return true;
 }
 

@@ -1,5 +1,6 @@
 #include "server/front/local.h"
 
+#include "server/front/access.h"
 #include "server/front/handlers.h"
 #include "server/front/multi.h"
 #include "server/ops/arguments.h"
@@ -268,6 +269,8 @@ static bool accept_or_refuse(const struct context *context, const struct request
         ops_refuse_unknown(request, reply);
     else if (!connection->trusted && !(local && local->flags & BEFORE_AUTH))
         reply_error(reply, "NOAUTH Authentication required.");
+    else if (connection->read_only && !access_lets_reader(request))
+        access_refuse_reader(request, reply);
     else if (!local && !connection->queue)
         refuse_while_listening(reply, request->op->name.bytes, NULL);
     else

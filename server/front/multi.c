@@ -84,10 +84,7 @@ static void refuse_inside(struct reply *reply, const char *name, const char *sub
 /* This and the next two write the error if they return false. */
 static bool admit_local(const struct request *request, struct reply *reply) {
     for (const struct barred *row = barred; row < barred + COUNT_OF(barred); row++) {
-        if (!slice_is_word(request->args[0], row->name) ||
-            (row->subcommand &&
-             (request->arg_count < 2 || !slice_is_word(request->args[1], row->subcommand))))
-            continue;
+        if (!request_is(request, row->name, row->subcommand)) continue;
         refuse_inside(reply, row->name, row->subcommand);
         return false;
     }

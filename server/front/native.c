@@ -48,6 +48,7 @@ static void welcome(struct connection *connection) {
         connection->front->stats.rejected_connections++;
     } else {
         connection->trusted = true;
+        connection->read_only = connection->handshake.read_only;
         send_route(connection, partition_route(connection->front->partition));
     }
 }

@@ -14,34 +14,50 @@
 
 #define SHOWN(string) text_excerpt(slice_of(string)).text
 
-static void read_password_file(struct config *config) {
-    char *password = config->password_bytes;
-    FILE *file = fopen(config->password_file, "re");
-    size_t length = file ? fread(password, 1, sizeof config->password_bytes, file) : 0;
+static const char *read_secret(const char *flag, const char *path, struct secret *room) {
+    char *secret = room->bytes;
+    FILE *file = fopen(path, "re");
+    size_t length = file ? fread(secret, 1, sizeof room->bytes, file) : 0;
     const char *fault = !file || ferror(file) ? strerror(errno) : NULL;
     if (file) fclose(file);
 
-    if (length && password[length - 1] == '\n') length--;
-    if (length && password[length - 1] == '\r') length--;
+    if (length && secret[length - 1] == '\n') length--;
+    if (length && secret[length - 1] == '\r') length--;
     if (!fault && length == 0) fault = "it is empty; write the password in it";
     if (!fault && length > MAX_PASSWORD_BYTES) fault = "a password may have 4096 bytes";
-    if (!fault) password[length] = '\0';
-    if (!fault && strcspn(password, "\r\n") < length) fault = "a password is one line of text";
-    if (fault)
-        flags_refuse("--password-file: cannot use \"%s\": %s", SHOWN(config->password_file), fault);
-    config->password = password;
+    if (!fault) secret[length] = '\0';
+    if (!fault && strcspn(secret, "\r\n") < length) fault = "a password is one line of text";
+    if (fault) flags_refuse("%s: cannot use \"%s\": %s", flag, SHOWN(path), fault);
+    return secret;
 }
 
-static void load_password(struct config *config) {
-    char *variable = getenv("ZCACHE_PASSWORD");
+/* From the flag's file, or else from the variable. NULL if neither is given. */
+static const char *load_secret(const char *flag, const char *path, const char *variable_name,
+                               struct secret *room) {
+    char *variable = getenv(variable_name);
     size_t length = variable ? strlen(variable) : 0;
     if (length > MAX_PASSWORD_BYTES)
-        flags_refuse("ZCACHE_PASSWORD: a password may have 4096 bytes");
-    if (config->password_file)
-        read_password_file(config);
-    else if (length)
-        config->password = memcpy(config->password_bytes, variable, length + 1);
-    if (length) explicit_bzero(variable, length); /* `ps e` shows the environment */
+        flags_refuse("%s: a password may have 4096 bytes", variable_name);
+    if (length) {
+        memcpy(room->bytes, variable, length + 1);
+        explicit_bzero(variable, length); /* `ps e` shows the environment */
+    }
+    if (path) return read_secret(flag, path, room);
+    return length ? room->bytes : NULL;
+}
+
+static void load_passwords(struct config *config) {
+    config->password = load_secret("--password-file", config->password_file, "ZCACHE_PASSWORD",
+                                   &config->password_room);
+    config->readonly_password =
+        load_secret("--readonly-password-file", config->readonly_password_file,
+                    "ZCACHE_READONLY_PASSWORD", &config->readonly_password_room);
+    if (!config->readonly_password) return;
+    if (!config->password)
+        flags_refuse("there is a read-only password and no other, so anyone could write; set "
+                     "ZCACHE_PASSWORD or --password-file too");
+    if (strcmp(config->password, config->readonly_password) == 0)
+        flags_refuse("the read-only password is the same as the full one; choose another");
 }
 
 /* Prefers IPv4, so that "localhost" means what most clients take it to. */
@@ -114,7 +130,7 @@ void config_load(struct config *config, int argument_count, char **arguments) {
     *config = (struct config){0};
     flags_parse(config, argument_count, arguments);
     check_script_timeout(config);
-    load_password(config);
+    load_passwords(config);
 
     struct address bound;
     resolve_bind(config, &bound);

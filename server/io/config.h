@@ -6,13 +6,13 @@
 #include "election/election.h"
 #include "proto/base/address.h"
 
-enum { EXIT_WRONG_USE = 2, MAX_PASSWORD_BYTES = 4096 };
+enum { EXIT_WRONG_USE = 2 };
 
 struct config {
     /* The flags. A text that was not given, and has no default, is NULL. */
     const char *bind, *advertise, *node_id;
     const char *zookeeper, *cluster;
-    const char *password_file, *data_dir, *policy;
+    const char *password_file, *readonly_password_file, *data_dir, *policy;
     uint64_t port, cluster_size;
     uint64_t max_memory, max_entries, backlog_bytes;
     uint64_t default_ttl_ms, request_timeout_ms, save_interval_ms;
@@ -22,9 +22,11 @@ struct config {
     /* What follows from them. */
     struct sockaddr_storage listen_address;
     struct address_text listen_text;
-    struct identity identity; /* the id and the advertised address */
-    const char *password;     /* NULL for none */
-    char password_bytes[MAX_PASSWORD_BYTES + 3];
+    struct identity identity;                 /* the id and the advertised address */
+    const char *password, *readonly_password; /* NULL for none */
+    struct secret {
+        char bytes[MAX_PASSWORD_BYTES + sizeof "\r\n"];
+    } password_room, readonly_password_room;
 };
 
 /* Ends the process after --help or --version, or with a message and EXIT_WRONG_USE. */

@@ -60,6 +60,8 @@ static const struct flag flags[] = {
      "the pause between saves in the background", .least = 10, .most = YEAR_MS},
     {"password-file", "FILE", FLAG_TEXT, AT(password_file), NULL,
      .help = "holds the password; or set ZCACHE_PASSWORD"},
+    {"readonly-password-file", "FILE", FLAG_TEXT, AT(readonly_password_file), NULL,
+     .help = "a second one, for reading; or ZCACHE_READONLY_PASSWORD"},
     {"allow-anonymous", NULL, FLAG_SWITCH, AT(allow_anonymous), NULL,
      .help = "listen beyond loopback with no password"},
     {"zookeeper", "SERVERS", FLAG_TEXT, AT(zookeeper), NULL,

@@ -139,6 +139,7 @@ static void open_logic(struct server *server) {
     server->partition = partition_open(&partition, clock_now());
 
     struct front_config front = {.password = config->password,
+                                 .readonly_password = config->readonly_password,
                                  .cluster = config->cluster,
                                  .request_timeout_us = config->request_timeout_ms * 1000,
                                  .max_clients = machine_allow_clients(),
