@@ -22,7 +22,7 @@ COMPILE = $(CC) $(PROJECT_FLAGS) $(CPPFLAGS) $(CFLAGS) -fPIC -fvisibility=hidden
 LINK = $(CC) $(CFLAGS) $(LDFLAGS) -pthread -Wl,--as-needed
 
 LIBRARY_LIBS := -luv -lzookeeper_mt -lprotobuf-c -lnettle
-LIBS := $(LIBRARY_LIBS) -lyajl -llua5.4 -lm
+LIBS := $(LIBRARY_LIBS) -lyajl -llua5.4 -lmicrohttpd -lm
 
 PROTOS := $(wildcard proto/*.proto)
 PROTO_HEADERS := $(PROTOS:%.proto=$(GENERATED)/%.pb-c.h)
@@ -55,6 +55,9 @@ $(OUT)/obj/%.pb-c.o: $(GENERATED)/%.pb-c.c | $(PROTO_HEADERS)
 $(OUT)/obj/%.o: %.c | $(PROTO_HEADERS)
 	@mkdir -p $(@D)
 	$(COMPILE) $(WARNINGS) -c $< -o $@
+
+# What EMBED puts in an object.
+$(OUT)/obj/server/http/node.o: server/http/openapi.json
 
 # Everything but the programs' own files, for tests to link.
 $(OUT)/core.a: $(call objects_in,$(CORE_DIRS)) $(PROTO_OBJECTS)

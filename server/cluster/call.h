@@ -38,6 +38,7 @@ struct call {
     struct listener *listener; /* the connection's; may be NULL */
     struct slice caller;       /* as in op_context */
     bool untracked;            /* the client keeps no copy of what this batch reads */
+    bool over_http;            /* tells the host whose call has finished */
 
     /* When it has finished. With VERDICT_ANSWERED the reply holds the results of the first
      * `answered` commands, at least one; submit the rest again. Otherwise the reply is empty.

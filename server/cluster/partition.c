@@ -275,6 +275,16 @@ struct route partition_route(const struct partition *node) {
     };
 }
 
+const char *partition_hindrance(struct partition *node, struct instant now) {
+    set_time(node, now);
+    if (node->stopping.begun) return "this node is stopping";
+    if (node->role == ROLE_LEADER)
+        return leader_is_serving(node) ? NULL : "this node leads, but its followers do not answer";
+    if (!follower_is_attached(node) || !follower_trusts_leader(node))
+        return "this node cannot reach a leader";
+    return node_is_member(node) ? NULL : "this node is not in sync yet";
+}
+
 const struct dataset *partition_dataset(const struct partition *node) {
     return node->dataset;
 }

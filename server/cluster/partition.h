@@ -142,6 +142,9 @@ bool partition_next_action(struct partition *partition, struct action *action);
 
 struct route partition_route(const struct partition *partition);
 
+/* NULL if this node is in sync and can reach a leader. Otherwise why not, for anybody to read. */
+const char *partition_hindrance(struct partition *partition, struct instant now);
+
 /* Appends lines as in INFO, under the titles Settings, Memory and Keyspace; and on the leader,
  * Clients, Stats and Commandstats too. */
 void partition_write_figures(const struct partition *partition, struct buffer *text);

@@ -27,6 +27,10 @@ struct front *front_open(const struct front_config *config, struct partition *pa
     return front;
 }
 
+const struct front_config *front_configuration(const struct front *front) {
+    return &front->config;
+}
+
 static void free_spare(struct front *front, struct workspace *workspace) {
     list_remove(&workspace->in_spares);
     front->spare_count--;

@@ -50,6 +50,8 @@ struct front_config {
 struct front *front_open(const struct front_config *config, struct partition *partition,
                          struct instant now);
 
+const struct front_config *front_configuration(const struct front *front);
+
 /* Frees the connections that are left, too. The partition must not see their calls again. */
 void front_close(struct front *front);
 

@@ -12,6 +12,8 @@
 
 #define DEFAULT_MAX_MEMORY ((uint64_t)1024 * MIB)
 
+enum { UNCHOSEN_PORT = UINT16_MAX + 1, HTTP_PORT_OFFSET = 1000 };
+
 #define SHOWN(string) text_excerpt(slice_of(string)).text
 
 static const char *read_secret(const char *flag, const char *path, struct secret *room) {
@@ -84,6 +86,17 @@ static void resolve_bind(struct config *config, struct address *bound) {
     config->listen_text = address_format(bound);
 }
 
+static void choose_http_port(struct config *config, struct address bound) {
+    if (config->http_port == UNCHOSEN_PORT) config->http_port = config->port + HTTP_PORT_OFFSET;
+    if (config->http_port > UINT16_MAX)
+        flags_refuse("--port plus %d is no port; give an --http-port, or 0 for no HTTP",
+                     HTTP_PORT_OFFSET);
+    if (config->http_port == config->port)
+        flags_refuse("--http-port must differ from --port; leave it out, or give 0 for no HTTP");
+    bound.port = (uint16_t)config->http_port;
+    config->http_text = address_format(&bound);
+}
+
 enum reach { REACH_LOOPBACK, REACH_ONE_ADDRESS, REACH_ALL_ADDRESSES };
 
 static enum reach reach_of(const struct sockaddr_storage *address) {
@@ -127,7 +140,7 @@ static void check_script_timeout(const struct config *config) {
 }
 
 void config_load(struct config *config, int argument_count, char **arguments) {
-    *config = (struct config){0};
+    *config = (struct config){.http_port = UNCHOSEN_PORT};
     flags_parse(config, argument_count, arguments);
     check_script_timeout(config);
     load_passwords(config);
@@ -139,6 +152,7 @@ void config_load(struct config *config, int argument_count, char **arguments) {
         flags_refuse("--bind %s lets other machines in, and there is no password; set "
                      "ZCACHE_PASSWORD or --password-file, or give --allow-anonymous",
                      bound.host);
+    choose_http_port(config, bound);
     choose_identity(config, bound);
 
     uint64_t half_of_container = machine_memory_limit() / 2;

@@ -13,7 +13,8 @@ struct config {
     const char *bind, *advertise, *node_id;
     const char *zookeeper, *cluster;
     const char *password_file, *readonly_password_file, *data_dir, *policy;
-    uint64_t port, cluster_size;
+    const char *http_hosts;
+    uint64_t port, http_port, cluster_size; /* http_port is 0 for none */
     uint64_t max_memory, max_entries, backlog_bytes;
     uint64_t default_ttl_ms, request_timeout_ms, save_interval_ms;
     uint64_t session_timeout_ms, failure_timeout_ms, reset_after_ms, script_timeout_ms;
@@ -21,7 +22,7 @@ struct config {
 
     /* What follows from them. */
     struct sockaddr_storage listen_address;
-    struct address_text listen_text;
+    struct address_text listen_text, http_text;
     struct identity identity;                 /* the id and the advertised address */
     const char *password, *readonly_password; /* NULL for none */
     struct secret {

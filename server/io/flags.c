@@ -20,7 +20,7 @@ struct flag {
     const char *name, *placeholder; /* a switch has no placeholder */
     enum { FLAG_TEXT, FLAG_COUNT, FLAG_SIZE, FLAG_TIME, FLAG_SWITCH } kind;
     size_t offset;        /* in struct config */
-    const char *fallback; /* the default, or NULL to leave the field zero */
+    const char *fallback; /* the default, or NULL to leave the field as it is */
     const char *help;
     uint64_t least, most;                   /* for a number; with `most` 0, any above `least` */
     bool can_be_off;                        /* "off", "none" or 0 */
@@ -40,12 +40,20 @@ static const char *check_policy(const char *name) {
     return is_known ? NULL : "is not a policy; write lru or generational";
 }
 
+static const char *check_hosts(const char *names) {
+    return strpbrk(names, ":/") ? "is not a list of names; leave out schemes and ports" : NULL;
+}
+
 #define AT(field) offsetof(struct config, field)
 
 static const struct flag flags[] = {
     {"bind", "HOST", FLAG_TEXT, AT(bind), "127.0.0.1", .help = "where to listen; 0.0.0.0 for all"},
     {"port", "N", FLAG_COUNT, AT(port), "7420", "the port for Redis clients, native ones and nodes",
      .least = 1, .most = UINT16_MAX},
+    {"http-port", "N", FLAG_COUNT, AT(http_port), NULL,
+     "the port for HTTP, or 0 for none (--port plus 1000)", .most = UINT16_MAX, .can_be_off = true},
+    {"http-hosts", "NAMES", FLAG_TEXT, AT(http_hosts), NULL,
+     "more names by which HTTP clients call this node", .check = check_hosts},
     {"max-memory", "SIZE", FLAG_SIZE, AT(max_memory), NULL,
      "memory for data (1g, or half the container's if less)", .least = MIB, .most = POOL_MAX_BYTES},
     {"max-entries", "N", FLAG_COUNT, AT(max_entries), "none", "most entries in the default cache",

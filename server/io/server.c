@@ -16,7 +16,10 @@ enum { UPKEEP_MS = 1000, LAST_WRITES_MS = 1000 };
 static void perform(struct server *server, const struct action *action) {
     switch (action->kind) {
     case ACTION_FINISH:
-        clients_finish_call(action->call);
+        if (UNLIKELY(action->call->over_http))
+            http_finish_call(server, action->call);
+        else
+            clients_finish_call(action->call);
         break;
     case ACTION_DIAL:
         peers_dial(server, action->link, action->text);
@@ -57,7 +60,7 @@ static void on_alarm(uv_timer_t *alarm) {
 
 static void plan_sleep(struct server *server, uint64_t next_turn_boot_us, struct instant now) {
     if (next_turn_boot_us <= now.boot_us || partition_wants_turn(server->partition) ||
-        !list_is_empty(&server->clients.due)) {
+        !list_is_empty(&server->clients.due) || server->http.is_due) {
         uv_idle_start(&server->hurry, on_hurry);
         return;
     }
@@ -70,10 +73,12 @@ static void plan_sleep(struct server *server, uint64_t next_turn_boot_us, struct
 static void on_turn(uv_prepare_t *turn) {
     struct server *server = CONTAINER_OF(turn, struct server, turn);
     peers_report_failures(server);
+    http_run(server);
     struct instant now = clients_run(server, clock_now());
     uint64_t next_turn_boot_us = partition_turn(server->partition, now);
     server_take_actions(server);
     now = clients_run(server, now); /* those whose calls have just finished */
+    http_run(server);
     peers_flush(server);
     clients_flush(server, now);
 
@@ -84,6 +89,7 @@ static void on_turn(uv_prepare_t *turn) {
 static void on_upkeep(uv_timer_t *upkeep) {
     struct server *server = CONTAINER_OF(upkeep, struct server, upkeep);
     clients_check(server);
+    http_check(server);
     front_trim(server->front);
 }
 
@@ -111,6 +117,7 @@ static void on_signal(uv_signal_t *handle, int number) {
     log_line("stopping on %s", name);
     if (server->exiting) return;
     clients_stop_listening(server);
+    http_stop_listening(server);
     partition_stop(server->partition, clock_now());
     server_take_actions(server);
 }
@@ -206,6 +213,7 @@ static void wind_down(struct server *server) {
     uv_unref((uv_handle_t *)&server->election_news);
     clients_stop_listening(server);
     clients_close_all(server, LAST_WRITES_MS);
+    http_stop(server);
     peers_close_all(server);
 
     uv_update_time(&server->loop);
@@ -241,10 +249,11 @@ int server_run(struct server *server, const struct config *config) {
     start_handles(server);
     if (config->data_dir && !folder_open(&server->folder, &server->loop, config->data_dir))
         return EXIT_FAILURE;
-    if (!clients_listen(server)) return EXIT_FAILURE;
+    if (!clients_listen(server) || !http_listen(server)) return EXIT_FAILURE;
     announce(config);
     if (config->zookeeper && !open_zookeeper(server)) return EXIT_FAILURE;
     open_logic(server);
+    http_start(server);
     server_take_actions(server);
 
     uv_run(&server->loop, UV_RUN_DEFAULT);

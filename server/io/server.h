@@ -7,6 +7,7 @@
 #include "election/zookeeper.h"
 #include "server/io/config.h"
 #include "server/io/folder.h"
+#include "server/io/http.h"
 #include "server/io/log.h"
 #include "server/io/stream.h"
 
@@ -27,6 +28,7 @@ struct server {
         bool ran_heavy;      /* in this turn, so no other client runs */
         struct log_ration complaints;
     } clients;
+    struct http_host http;
     struct list peers;
     struct log_ration peer_refusals;
 

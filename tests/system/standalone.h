@@ -51,7 +51,7 @@ static inline void start_server(void) {
     if (server) return;
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     dup2(open("/dev/null", O_WRONLY), STDERR_FILENO);
-    execve(program, (char *[]){program, "--port", port, NULL},
+    execve(program, (char *[]){program, "--port", port, "--http-port", "0", NULL},
            (char *[]){"ZCACHE_PASSWORD=" PASSWORD, "ZCACHE_MAX_MEMORY=512m", NULL});
     _exit(127);
 }

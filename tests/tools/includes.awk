@@ -15,6 +15,7 @@ BEGIN {
     may["server/disk"] = wire "|server/(store|data)/.*"
     may["server/cluster"] = wire "|" json "|server/(store|data|ops|disk)/.*|election/election.h"
     may["server/front"] = wire "|" json "|server/ops/.*|server/cluster/(partition|call).h"
+    may["server/http"] = wire "|" json "|server/(store|data|ops|front)/.*|server/cluster/(partition|call).h"
     may["server/io"] = "(proto|server|election)/.*|uv.h"
     may["client/include"] = ""
     may["client/src"] = wire "|election/.*|client/include/.*|uv.h"

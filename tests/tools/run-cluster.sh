@@ -87,7 +87,8 @@ Try this in another terminal:
   $build/zcache get greeting
   $build/zcache status
 
-Redis clients work too, on any of these ports. ZooKeeper is at 127.0.0.1:$zookeeper_port.
+The console and the HTTP interface are at http://127.0.0.1:8420, and on 8421 and 8422.
+Redis clients work too, on 7420 to 7422. ZooKeeper is at 127.0.0.1:$zookeeper_port.
 Logs are in $logs. Ctrl-C stops everything.
 END
 }
@@ -108,9 +109,9 @@ report_ended_nodes() {
     done
 }
 
-for port in "${ports[@]}"; do
+for port in "${ports[@]}" 8420 8421 8422; do
     is_taken "$port" || continue
-    echo "Port $port is in use, and the nodes need 7420 to 7422." >&2
+    echo "Port $port is in use, and the nodes need 7420 to 7422, and 8420 to 8422 for HTTP." >&2
     echo "Stop what listens there: perhaps another \`make run\`, or run \`make docker-down\`." >&2
     exit 1
 done

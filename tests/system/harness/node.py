@@ -7,6 +7,7 @@ import redis
 from .ports import free_port
 from .process import BUILD, PATIENCE_S, Process, stays_true, wait_until
 from .resp import Connection
+from .web import WebConnection
 
 
 class Node(Process):
@@ -20,7 +21,7 @@ class Node(Process):
         super().__init__(log_path, None, secret | (env or {}))
         self.password = password
         self.launcher = launcher
-        self.flags = {"port": free_port(), **flags}
+        self.flags = {"port": free_port(), "http_port": free_port(), **flags}
 
     @property
     def host(self):
@@ -33,6 +34,14 @@ class Node(Process):
     @property
     def address(self):
         return f"{self.host}:{self.port}"
+
+    @property
+    def http_port(self):
+        return self.flags["http_port"]
+
+    @property
+    def url(self):
+        return f"http://{self.host}:{self.http_port}"
 
     @property
     def id(self):
@@ -71,6 +80,14 @@ class Node(Process):
         """One command on a connection of its own."""
         with self.connect() as connection:
             return connection.call(*words)
+
+    def connect_http(self):
+        return WebConnection(self.host, self.http_port, self.password)
+
+    def http(self, method, path, body=None, headers=None):
+        """One request on a connection of its own."""
+        with self.connect_http() as connection:
+            return connection.ask(method, path, body, headers)
 
     def redis(self, **options):
         defaults = {"password": self.password, "socket_timeout": PATIENCE_S}

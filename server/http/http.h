@@ -1,0 +1,65 @@
+/* The HTTP interface without its transport: requests in, calls and responses out. Reads no clock
+ * and opens no socket. docs/http.md describes the routes.
+ *
+ * For each request the host reports the headers and options, admits it, reports the body, runs it,
+ * sends the response and resets the exchange. Running submits calls, so the host then takes the
+ * partition's actions. */
+#pragma once
+
+#include "server/front/front.h"
+
+/* What all exchanges may hold in bodies. Above it, large ones are refused. */
+#define HTTP_BUFFER_BYTES (256 * MIB)
+
+/* What the exchanges of one node share. The host fills it in, and the strings outlive it. */
+struct http {
+    struct partition *partition;
+    struct front *front;
+    const char *hosts; /* the names by which the node may be called, with commas */
+
+    size_t held_bytes;
+};
+
+/* One connection's current request and its response. */
+struct exchange;
+
+struct http_response {
+    unsigned status;
+    struct slice content;
+    struct http_header {
+        const char *name;
+        const char *value;
+    } headers[10];
+    size_t header_count;
+};
+
+/* `caller` is the client's address, and is copied. */
+struct exchange *exchange_open(struct http *http, const char *caller, void *host);
+
+/* Neither of these while it waits for a call. */
+void exchange_reset(struct exchange *exchange);
+void exchange_close(struct exchange *exchange);
+
+/* An option is one name=value of the query string. It and the path are still percent-encoded. */
+void exchange_take_header(struct exchange *exchange, const char *name, const char *value);
+void exchange_take_option(struct exchange *exchange, const char *name, const char *value);
+
+enum admission {
+    ADMITTED_TRUSTED,  /* it has given the password, if there is one */
+    ADMITTED_STRANGER, /* to a route that needs none, or only to be refused */
+    ADMISSION_DENIED,  /* send the response now, and read no more */
+};
+enum admission exchange_admit(struct exchange *exchange, const char *method, const char *path);
+
+/* False if the request is refused and its body goes on and on: close the connection. */
+bool exchange_take_body(struct exchange *exchange, struct slice piece);
+
+/* True if the response is ready. Otherwise exchange_call_finished will say when. */
+bool exchange_run(struct exchange *exchange, struct instant now);
+
+/* For the ACTION_FINISH of a call that is `over_http`. Returns the `host` of its exchange if the
+ * response is ready now, or else NULL. */
+void *exchange_call_finished(struct call *call, struct instant now);
+
+/* It lasts until the reset. */
+const struct http_response *exchange_response(const struct exchange *exchange);

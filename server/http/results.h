@@ -1,0 +1,25 @@
+/* A call's results, as values and as responses. */
+#pragma once
+
+#include "proto/client.pb-c.h"
+#include "server/http/exchange.h"
+
+struct result {
+    Wire__Kind kind;
+    int64_t number; /* an integer; or how many results, or pairs of them, follow */
+    struct slice bytes;
+};
+
+static inline struct columns_reader results_of(const struct exchange *exchange) {
+    return columns_read(&exchange->call.reply.columns);
+}
+
+struct result result_take(struct columns_reader *results);
+
+/* Takes the next result. If that is an error, it responds with it and returns false. */
+bool result_accept(struct exchange *exchange, struct columns_reader *results,
+                   struct result *result);
+
+/* Handlers for a call of one command: whose result is JSON, and whose result says nothing. */
+void respond_with_document(struct exchange *exchange);
+void respond_with_nothing(struct exchange *exchange);

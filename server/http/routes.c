@@ -1,0 +1,91 @@
+#include "server/http/routes.h"
+
+#include <ctype.h>
+#include <microhttpd.h>
+#include <stdio.h>
+
+#include "proto/base/text.h"
+#include "server/http/handlers.h"
+
+#define PUBLIC .is_public = true
+#define PLAIN .option = NULL
+
+static const struct http_route routes[] = {
+    /* the node and the cluster */
+    {"GET", "/healthz", serve_health, PUBLIC},
+    {"GET", "/readyz", serve_readiness, PUBLIC},
+    {"GET", "/v1/status", serve_status, PLAIN},
+    {"GET", "/openapi.json", serve_openapi, PLAIN},
+};
+
+struct parameters {
+    struct slice cache, name;
+};
+
+static bool fits(const char *pattern, const char *path, struct parameters *parameters) {
+    *parameters = (struct parameters){SLICE(""), SLICE("")};
+    while (*pattern) {
+        if (*pattern != '{') {
+            if (*pattern++ != *path++) return false;
+            continue;
+        }
+        bool is_key = strcmp(pattern, "{key}") == 0;
+        bool is_cache = strncmp(pattern, "{cache}", strlen("{cache}")) == 0;
+        struct slice segment = {path, strcspn(path, is_key ? "" : "/")};
+        if (segment.length == 0 && !is_key) return false;
+        *(is_cache ? &parameters->cache : &parameters->name) = segment;
+        path += segment.length;
+        pattern += strcspn(pattern, "}") + 1;
+    }
+    return *path == '\0';
+}
+
+/* The library would pass over a stray %, or cut the text there, and so name another key. */
+bool percent_decode(char *text, size_t *length) {
+    text[*length] = '\0';
+    for (const char *at = text; (at = strchr(at, '%')); at++)
+        if (!isxdigit((unsigned char)at[1]) || !isxdigit((unsigned char)at[2])) return false;
+    *length = MHD_http_unescape(text);
+    return true;
+}
+
+static bool decode(struct slice *parameter) {
+    return parameter->length == 0 || percent_decode((char *)parameter->bytes, &parameter->length);
+}
+
+static bool take_route(struct exchange *exchange, const struct http_route *route,
+                       struct parameters parameters) {
+    if (!decode(&parameters.cache) || !decode(&parameters.name)) {
+        respond_error(exchange, HTTP_BAD_REQUEST, "bad_request",
+                      "a %% in the path lacks its two hex digits; write a %% itself as %%25");
+        return false;
+    }
+    exchange->state.route = route;
+    exchange->state.cache = parameters.cache;
+    exchange->state.name = parameters.name;
+    return true;
+}
+
+bool routes_match(struct exchange *exchange, const char *method) {
+    if (strcmp(method, "HEAD") == 0) method = "GET";
+    const char *path = exchange->path.bytes;
+    char *allowed = exchange->state.header_text;
+    for (const struct http_route *route = routes; route < routes + COUNT_OF(routes); route++) {
+        struct parameters parameters;
+        if (!fits(route->pattern, path, &parameters)) continue;
+        if (strcmp(route->method, method) == 0) return take_route(exchange, route, parameters);
+        size_t length = strlen(allowed);
+        snprintf(allowed + length, sizeof exchange->state.header_text - length, "%s%s",
+                 length ? ", " : "", strcmp(route->method, "GET") ? route->method : "GET, HEAD");
+    }
+    if (*allowed) {
+        respond_error(exchange, HTTP_METHOD_NOT_ALLOWED, "method_not_allowed", "this path takes %s",
+                      allowed);
+        respond_header(exchange, "Allow", allowed);
+    } else {
+        respond_error(exchange, HTTP_NOT_FOUND, "no_such_route",
+                      "nothing is at \"%s\"; /openapi.json lists the routes",
+                      text_excerpt(slice_of(path)).text);
+    }
+    return false;
+}

@@ -1,0 +1,282 @@
+#include "server/io/http.h"
+
+#include <fcntl.h>
+#include <microhttpd.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "server/io/clock.h"
+#include "server/io/machine.h"
+#include "server/io/server.h"
+
+enum {
+    LISTEN_BACKLOG = 1024,
+    MAX_CONNECTIONS = 1024,
+    CLOSING_CONNECTIONS = 64, /* have made room, but the library has yet to notice */
+    HEAD_BYTES = 32 * 1024,   /* the library clears this much for each request */
+    SILENCE_S = 75,           /* longer than balancers keep an idle connection */
+    STRANGER_MS = 10000,      /* to send a request that has the password */
+};
+
+struct visitor {
+    struct exchange *exchange;
+    struct MHD_Connection *connection;
+    enum { VISITOR_NEW, VISITOR_SENDING, VISITOR_ANSWERED } state;
+    bool is_trusted;
+    uint64_t stranger_since_loop_ms;
+    struct list in_queue; /* strangers, idle or none */
+};
+
+static void begin_waiting(struct server *server, struct visitor *visitor) {
+    visitor->state = VISITOR_NEW;
+    visitor->stranger_since_loop_ms = uv_now(&server->loop);
+    list_remove(&visitor->in_queue);
+    list_append(visitor->is_trusted ? &server->http.idle : &server->http.strangers,
+                &visitor->in_queue);
+}
+
+/* The library then finds the connection ended, and closes it. */
+static void dismiss(struct visitor *visitor) {
+    list_remove(&visitor->in_queue);
+    shutdown(
+        MHD_get_connection_info(visitor->connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd,
+        SHUT_RDWR);
+}
+
+static void on_connection_change(void *context, struct MHD_Connection *connection, void **owner,
+                                 enum MHD_ConnectionNotificationCode change) {
+    struct server *server = context;
+    struct http_host *http = &server->http;
+    struct visitor *visitor = *owner;
+    if (change == MHD_CONNECTION_NOTIFY_CLOSED) {
+        http->connection_count--;
+        list_remove(&visitor->in_queue);
+        exchange_close(visitor->exchange);
+        free(visitor);
+        return;
+    }
+    http->connection_count++;
+    *owner = visitor = must_allocate_zeroed(1, sizeof *visitor);
+    visitor->connection = connection;
+    visitor->exchange = exchange_open(&http->shared, http->arriving_from, visitor);
+    list_init(&visitor->in_queue);
+    begin_waiting(server, visitor);
+}
+
+static struct visitor *visitor_of(struct MHD_Connection *connection) {
+    return MHD_get_connection_info(connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context;
+}
+
+static enum MHD_Result on_field(void *exchange, enum MHD_ValueKind kind, const char *name,
+                                const char *value) {
+    if (kind == MHD_HEADER_KIND)
+        exchange_take_header(exchange, name, value ? value : "");
+    else
+        exchange_take_option(exchange, name, value ? value : "");
+    return MHD_YES;
+}
+
+static enum MHD_Result send_response(struct visitor *visitor) {
+    const struct http_response *ours = exchange_response(visitor->exchange);
+    struct MHD_Response *response = MHD_create_response_from_buffer(
+        ours->content.length, (void *)ours->content.bytes, MHD_RESPMEM_PERSISTENT);
+    if (!response) return MHD_NO;
+    for (size_t i = 0; i < ours->header_count; i++)
+        MHD_add_response_header(response, ours->headers[i].name, ours->headers[i].value);
+    enum MHD_Result result = MHD_queue_response(visitor->connection, ours->status, response);
+    MHD_destroy_response(response);
+    return result;
+}
+
+/* A response from here closes the connection, so all but the worst requests wait for their end. */
+static enum MHD_Result take_head(struct visitor *visitor, const char *method, const char *path) {
+    visitor->state = VISITOR_SENDING;
+    MHD_get_connection_values(visitor->connection, MHD_HEADER_KIND | MHD_GET_ARGUMENT_KIND,
+                              on_field, visitor->exchange);
+    enum admission admission = exchange_admit(visitor->exchange, method, path);
+    if (admission == ADMITTED_TRUSTED) {
+        visitor->is_trusted = true;
+        list_remove(&visitor->in_queue);
+    }
+    return admission == ADMISSION_DENIED ? send_response(visitor) : MHD_YES;
+}
+
+/* Called for the head, for each piece of the body, at the end, and again after a suspension. */
+static enum MHD_Result on_request(void *context, struct MHD_Connection *connection,
+                                  const char *path, const char *method, const char *version,
+                                  const char *piece, size_t *piece_length, void **request) {
+    (void)version;
+    struct visitor *visitor = *request = visitor_of(connection);
+    if (visitor->state == VISITOR_NEW) return take_head(visitor, method, path);
+    if (visitor->state == VISITOR_ANSWERED) return send_response(visitor);
+    if (*piece_length) {
+        struct slice bytes = {piece, *piece_length};
+        *piece_length = 0;
+        return exchange_take_body(visitor->exchange, bytes) ? MHD_YES : MHD_NO;
+    }
+    if (exchange_run(visitor->exchange, clock_now())) {
+        server_take_actions(context);
+        return send_response(visitor);
+    }
+    list_remove(&visitor->in_queue);
+    MHD_suspend_connection(connection);
+    server_take_actions(context);
+    return MHD_YES;
+}
+
+void http_finish_call(struct server *server, struct call *call) {
+    struct visitor *visitor = exchange_call_finished(call, clock_now());
+    if (!visitor) return;
+    visitor->state = VISITOR_ANSWERED;
+    MHD_resume_connection(visitor->connection);
+    server->http.is_due = true;
+}
+
+static void on_request_over(void *server, struct MHD_Connection *connection, void **request,
+                            enum MHD_RequestTerminationCode cause) {
+    (void)connection, (void)cause;
+    struct visitor *visitor = *request;
+    exchange_reset(visitor->exchange);
+    begin_waiting(server, visitor);
+}
+
+/* Decoded too early, a key could hold no slash and no NUL. */
+static size_t keep_escapes(void *context, struct MHD_Connection *connection, char *text) {
+    (void)context, (void)connection;
+    return strlen(text);
+}
+
+static bool make_room(struct http_host *http) {
+    if (http->connection_count < http->max_connections) return true;
+    struct visitor *visitor = LIST_FRONT(&http->strangers, struct visitor, in_queue);
+    if (!visitor) visitor = LIST_FRONT(&http->idle, struct visitor, in_queue);
+    if (visitor)
+        dismiss(visitor);
+    else if (log_ration_allows(&http->complaints))
+        log_line("refused an HTTP connection: all %zu are busy", http->max_connections);
+    return visitor;
+}
+
+/* libuv accepts, as it copes with running out of descriptors. The library gets a duplicate. */
+static void on_connection(uv_stream_t *listener, int error) {
+    struct server *server = listener->data;
+    struct http_host *http = &server->http;
+    if (error) return;
+    if (http->connection_count >= http->max_connections + CLOSING_CONNECTIONS / 2) {
+        http->is_due = true;
+        http_run(server);
+    }
+
+    static const struct stream_events no_events;
+    struct stream *stream = stream_open(&server->loop, &no_events, NULL);
+    struct sockaddr_storage address;
+    int descriptor = -1, length = sizeof address;
+    if (!uv_accept(listener, (uv_stream_t *)&stream->tcp) &&
+        !uv_tcp_getpeername(&stream->tcp, (struct sockaddr *)&address, &length) &&
+        !uv_fileno((uv_handle_t *)&stream->tcp, &descriptor) && make_room(http) &&
+        (descriptor = fcntl(descriptor, F_DUPFD_CLOEXEC, 0)) >= 0) {
+        struct address_text caller = stream_remote_address(stream);
+        stream_tune(stream);
+        http->arriving_from = caller.text;
+        MHD_add_connection(http->daemon, descriptor, (struct sockaddr *)&address,
+                           (socklen_t)length);
+        http->arriving_from = NULL;
+        http->is_due = true;
+    }
+    stream_close(stream);
+}
+
+static void on_events(uv_poll_t *events, int error, int kinds) {
+    (void)error, (void)kinds;
+    CONTAINER_OF(events, struct http_host, events)->is_due = true;
+}
+
+void http_run(struct server *server) {
+    struct http_host *http = &server->http;
+    if (LIKELY(!http->is_due)) return;
+    http->is_due = false;
+    MHD_run(http->daemon);
+    MHD_UNSIGNED_LONG_LONG wait_ms;
+    if (MHD_get_timeout(http->daemon, &wait_ms) == MHD_YES && wait_ms == 0) http->is_due = true;
+}
+
+void http_check(struct server *server) {
+    if (!server->http.daemon) return;
+    LIST_EACH (visitor, &server->http.strangers, struct visitor, in_queue)
+        if (uv_now(&server->loop) - visitor->stranger_since_loop_ms >= STRANGER_MS)
+            dismiss(visitor);
+    server->http.is_due = true; /* for the library's own timeouts */
+}
+
+static bool open_daemon(struct server *server) {
+    struct http_host *http = &server->http;
+    http->max_connections = MIN((size_t)MAX_CONNECTIONS, machine_allow_clients() / 4);
+    struct MHD_OptionItem options[] = {
+        {MHD_OPTION_CONNECTION_LIMIT, MAX_CONNECTIONS + CLOSING_CONNECTIONS, NULL},
+        {MHD_OPTION_CONNECTION_MEMORY_LIMIT, HEAD_BYTES, NULL},
+        {MHD_OPTION_CONNECTION_TIMEOUT, SILENCE_S, NULL},
+        {MHD_OPTION_NOTIFY_CONNECTION, (intptr_t)on_connection_change, server},
+        {MHD_OPTION_NOTIFY_COMPLETED, (intptr_t)on_request_over, server},
+        {MHD_OPTION_UNESCAPE_CALLBACK, (intptr_t)keep_escapes, NULL},
+        {MHD_OPTION_END, 0, NULL},
+    };
+    unsigned flags = MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME | MHD_USE_NO_LISTEN_SOCKET;
+    http->daemon = MHD_start_daemon(flags, 0, NULL, NULL, on_request, server, MHD_OPTION_ARRAY,
+                                    options, MHD_OPTION_END);
+    if (!http->daemon) log_line("cannot start the HTTP server; --http-port 0 does without it");
+    return http->daemon;
+}
+
+bool http_listen(struct server *server) {
+    const struct config *config = server->config;
+    struct http_host *http = &server->http;
+    if (!config->http_port) return true;
+    list_init(&http->strangers);
+    list_init(&http->idle);
+    uv_tcp_init(&server->loop, &http->listener);
+    http->listener.data = server;
+
+    struct sockaddr_storage address = config->listen_address;
+    ((struct sockaddr_in *)&address)->sin_port =
+        htons((uint16_t)config->http_port); /* IPv6's too */
+    int error = uv_tcp_bind(&http->listener, (const struct sockaddr *)&address, 0);
+    if (!error) error = uv_listen((uv_stream_t *)&http->listener, LISTEN_BACKLOG, on_connection);
+    if (error)
+        log_line("cannot listen for HTTP on %s: %s; choose another --http-port, or 0 for none",
+                 config->http_text.text, uv_strerror(error));
+    return !error && open_daemon(server);
+}
+
+static void list_names(const struct config *config, struct buffer *names) {
+    struct address advertised;
+    char machine[UV_MAXHOSTNAMESIZE] = "";
+    address_parse(slice_of(config->identity.address), 0, &advertised);
+    gethostname(machine, sizeof machine - 1);
+    buffer_printf(names, "localhost,%s,%s,%s,%s", config->bind, advertised.host, machine,
+                  config->http_hosts ? config->http_hosts : "");
+}
+
+void http_start(struct server *server) {
+    const struct config *config = server->config;
+    struct http_host *http = &server->http;
+    if (!http->daemon) return;
+    list_names(config, &http->names);
+    http->shared = (struct http){
+        .partition = server->partition, .front = server->front, .hosts = http->names.bytes};
+    uv_poll_init(&server->loop, &http->events,
+                 MHD_get_daemon_info(http->daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd);
+    uv_poll_start(&http->events, UV_READABLE, on_events);
+    log_line("serving HTTP on %s", config->http_text.text);
+}
+
+void http_stop_listening(struct server *server) {
+    uv_handle_t *listener = (uv_handle_t *)&server->http.listener;
+    if (server->http.daemon && !uv_is_closing(listener)) uv_close(listener, NULL);
+}
+
+/* The daemon ends with the process: the partition may still point at its exchanges. */
+void http_stop(struct server *server) {
+    if (!server->http.daemon) return;
+    http_stop_listening(server);
+    uv_close((uv_handle_t *)&server->http.events, NULL);
+}
