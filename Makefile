@@ -58,6 +58,7 @@ $(OUT)/obj/%.o: %.c | $(PROTO_HEADERS)
 
 # What EMBED puts in an object.
 $(OUT)/obj/server/http/node.o: server/http/openapi.json
+$(OUT)/obj/server/http/console.o: $(wildcard server/console/*)
 
 # Everything but the programs' own files, for tests to link.
 $(OUT)/core.a: $(call objects_in,$(CORE_DIRS)) $(PROTO_OBJECTS)

@@ -5,3 +5,6 @@
 
 /* node.c */
 http_handler serve_health, serve_readiness, serve_status, serve_openapi;
+
+/* console.c */
+http_handler serve_console_page, serve_console_file;

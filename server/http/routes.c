@@ -16,6 +16,10 @@ static const struct http_route routes[] = {
     {"GET", "/readyz", serve_readiness, PUBLIC},
     {"GET", "/v1/status", serve_status, PLAIN},
     {"GET", "/openapi.json", serve_openapi, PLAIN},
+
+    /* the console, whose page asks for the password itself */
+    {"GET", "/", serve_console_page, PUBLIC},
+    {"GET", "/console/{file}", serve_console_file, PUBLIC},
 };
 
 struct parameters {
