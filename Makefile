@@ -21,14 +21,14 @@ PROJECT_FLAGS := -std=c17 -D_GNU_SOURCE -DTHREADED -DZCACHE_VERSION='"$(VERSION)
 COMPILE = $(CC) $(PROJECT_FLAGS) $(CPPFLAGS) $(CFLAGS) -fPIC -fvisibility=hidden -MD -MP
 LINK = $(CC) $(CFLAGS) $(LDFLAGS) -pthread -Wl,--as-needed
 
-LIBRARY_LIBS := -luv -lzookeeper_mt -lprotobuf-c -lnettle
+LIBRARY_LIBS := -luv -lzookeeper_mt -lprotobuf-c -lnettle -lgnutls
 LIBS := $(LIBRARY_LIBS) -lyajl -llua5.4 -lmicrohttpd -lm
 
 PROTOS := $(wildcard proto/*.proto)
 PROTO_HEADERS := $(PROTOS:%.proto=$(GENERATED)/%.pb-c.h)
 objects_in = $(patsubst %.c,$(OUT)/obj/%.o,$(wildcard $(addsuffix /*.c,$1)))
 
-LIBRARY_DIRS := proto proto/base election client/src
+LIBRARY_DIRS := proto proto/base proto/tls election client/src
 CORE_DIRS := $(LIBRARY_DIRS) proto/json $(filter-out server/io,$(wildcard server/*))
 PROTO_OBJECTS := $(PROTOS:%.proto=$(OUT)/obj/%.pb-c.o)
 

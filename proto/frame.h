@@ -12,7 +12,9 @@
 #include "proto/base/columns.h"
 
 enum {
-    FRAME_MAGIC = 0xFA, /* starts no UTF-8 text, so it tells this protocol from RESP */
+    FRAME_MAGIC = 0xFA,         /* starts no UTF-8 text, so it tells this protocol from RESP */
+    TLS_HANDSHAKE_MAGIC = 0x16, /* TLS starts with one of these two */
+    TLS_ALERT_MAGIC = 0x15,
     FRAME_HEADER_BYTES = 10,
 };
 

@@ -36,6 +36,11 @@ static enum exit_status open_client(struct cli *cli, const char *password) {
             .password = password && *password ? password : NULL,
             .cache = options[OPTION_CACHE].text,
             .timeout_ms = options[OPTION_TIMEOUT].number,
+            .tls = options[OPTION_TLS].given,
+            .tls_ca = options[OPTION_TLS_CA].text,
+            .tls_cert = options[OPTION_TLS_CERT].text,
+            .tls_key = options[OPTION_TLS_KEY].text,
+            .tls_name = options[OPTION_TLS_NAME].text,
         },
         &cli->client);
     return status == ZC_OK ? EXIT_DONE : fail_call(cli, status);

@@ -6,6 +6,7 @@
 #ifndef ZCACHE_H
 #define ZCACHE_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <string.h>
@@ -69,6 +70,11 @@ typedef struct {
     uint64_t near_max_staleness_ms; /* the hard bound: 1,000 */
     zc_near_strategy near_strategy; /* ZC_NEAR_BY_KEYS */
     const char *const *near_prefixes; /* for ZC_NEAR_BY_PREFIX, ending in NULL; all keys */
+    bool tls;                         /* off, unless one of the next four is set */
+    const char *tls_ca;   /* a PEM file of those who sign the nodes' certificates; the system's */
+    const char *tls_cert; /* a PEM file, for nodes that demand a certificate; none */
+    const char *tls_key;  /* its key */
+    const char *tls_name; /* that each node's certificate must have; the host that is dialled */
 } zc_options;
 
 /* Checks the options. The first call connects, so the cluster need not be up yet. */

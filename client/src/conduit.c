@@ -9,10 +9,11 @@
 
 #include "client/src/system.h"
 
-enum { NEXT_ENDPOINT_AFTER_US = 500000 };
+enum { NEXT_ENDPOINT_AFTER_US = 500000, SEND_FLAGS = MSG_DONTWAIT | MSG_NOSIGNAL };
 
 #define LEAST_READ_BYTES (32 * KIB)
-#define MOST_COPIED_BYTES (4 * KIB) /* a small payload joins its head, for a plain send */
+#define MOST_COPIED_BYTES (4 * KIB)   /* a small payload joins its head, for a plain send */
+#define MOST_SEALED_BYTES (256 * KIB) /* at a time */
 
 static void fail(struct conduit *conduit, const char *cause, bool denied, uint64_t now_us) {
     conduit->state = CONDUIT_FAILED;
@@ -48,11 +49,17 @@ static void connect_next(struct conduit *conduit, int error, uint64_t now_us) {
     fail_with_error(conduit, error, now_us);
 }
 
-static void dial(struct conduit *conduit, const char *text, uint64_t now_us) {
+static void dial(struct conduit *conduit, const char *text, struct tls_credentials *tls,
+                 uint64_t now_us) {
     struct address address;
     const char *complaint = address_parse(slice_of(text), DEFAULT_PORT, &address);
     if (complaint) {
         fail(conduit, complaint, false, now_us);
+        return;
+    }
+    conduit->tls = tls ? tls_call(tls, address.host, false) : NULL;
+    if (tls && !conduit->tls) {
+        fail_with_error(conduit, ENOMEM, now_us);
         return;
     }
     conduit->endpoints = conduit->untried = lookup_numeric(&address);
@@ -65,7 +72,8 @@ static void dial(struct conduit *conduit, const char *text, uint64_t now_us) {
 }
 
 struct conduit *conduit_open(struct engine *engine, struct client_link *link, const char *address,
-                             const struct handshake *greeting, uint64_t now_us) {
+                             const struct handshake *greeting, struct tls_credentials *tls,
+                             uint64_t now_us) {
     struct conduit *conduit = malloc(sizeof *conduit);
     if (!conduit) {
         engine_link_failed(engine, link, "out of memory", false, now_us);
@@ -74,7 +82,7 @@ struct conduit *conduit_open(struct engine *engine, struct client_link *link, co
     *conduit =
         (struct conduit){.engine = engine, .link = link, .socket = -1, .handshake = *greeting};
     list_init(&conduit->in_driver);
-    dial(conduit, address, now_us);
+    dial(conduit, address, tls, now_us);
     return conduit;
 }
 
@@ -83,39 +91,74 @@ void conduit_close(struct conduit *conduit) {
     close_socket(conduit);
     lookup_release(conduit->lookup);
     if (conduit->endpoints) freeaddrinfo(conduit->endpoints);
+    tls_close(conduit->tls);
+    buffer_free(&conduit->sealed_input);
+    buffer_free(&conduit->sealed_output);
     buffer_free(&conduit->input);
     free(conduit);
 }
 
 static bool has_output(const struct conduit *conduit) {
-    return conduit->link->output.length || conduit->link->payload.length;
+    return conduit->link->output.length || conduit->link->payload.length ||
+           conduit->sealed_output.length;
 }
 
-static ssize_t send_output(int socket, struct client_link *link) {
-    const int flags = MSG_DONTWAIT | MSG_NOSIGNAL;
-    if (link->payload.length <= MOST_COPIED_BYTES &&
-        buffer_try_reserve(&link->output, link->payload.length)) {
-        buffer_append(&link->output, link->payload);
-        link->payload.length = 0;
-        return send(socket, link->output.bytes, link->output.length, flags);
-    }
+static void join_small_payload(struct client_link *link) {
+    if (link->payload.length > MOST_COPIED_BYTES ||
+        !buffer_try_reserve(&link->output, link->payload.length))
+        return;
+    buffer_append(&link->output, link->payload);
+    link->payload.length = 0;
+}
+
+static void consume_output(struct client_link *link, size_t count) {
+    size_t from_output = MIN(count, link->output.length);
+    buffer_consume(&link->output, from_output);
+    link->payload = slice_after(link->payload, count - from_output);
+}
+
+static ssize_t send_plain(int socket, struct client_link *link) {
+    if (link->payload.length == 0)
+        return send(socket, link->output.bytes, link->output.length, SEND_FLAGS);
     struct iovec parts[] = {{link->output.bytes, link->output.length},
                             {(void *)link->payload.bytes, link->payload.length}};
     return sendmsg(socket, &(struct msghdr){.msg_iov = parts, .msg_iovlen = COUNT_OF(parts)},
-                   flags);
+                   SEND_FLAGS);
+}
+
+static bool seal_next_slice(struct conduit *conduit) {
+    struct client_link *link = conduit->link;
+    struct slice head = buffer_slice(&link->output), payload = link->payload;
+    payload.length = MIN(payload.length, MOST_SEALED_BYTES);
+    if (!tls_seal(conduit->tls, head, &conduit->sealed_output) ||
+        !tls_seal(conduit->tls, payload, &conduit->sealed_output))
+        return false;
+    consume_output(link, head.length + payload.length);
+    return true;
+}
+
+static ssize_t send_sealed(struct conduit *conduit) {
+    struct buffer *sealed = &conduit->sealed_output;
+    if (sealed->length == 0 && !seal_next_slice(conduit)) {
+        errno = ENOMEM;
+        return -1;
+    }
+    return send(conduit->socket, sealed->bytes, sealed->length, SEND_FLAGS);
 }
 
 void conduit_send(struct conduit *conduit, uint64_t now_us) {
     if (conduit->state == CONDUIT_FAILED || !has_output(conduit)) return;
     struct client_link *link = conduit->link;
-    ssize_t sent = send_output(conduit->socket, link);
+    join_small_payload(link);
+    ssize_t sent = conduit->tls ? send_sealed(conduit) : send_plain(conduit->socket, link);
     if (sent < 0) {
         if (errno != EAGAIN && errno != EINTR) fail_with_error(conduit, errno, now_us);
         return;
     }
-    size_t from_output = MIN((size_t)sent, link->output.length);
-    buffer_consume(&link->output, from_output);
-    link->payload = slice_after(link->payload, (size_t)sent - from_output);
+    if (conduit->tls)
+        buffer_consume(&conduit->sealed_output, (size_t)sent);
+    else
+        consume_output(link, (size_t)sent);
     if (has_output(conduit)) engine_link_progress(conduit->engine, link, now_us);
 }
 
@@ -130,6 +173,7 @@ static void follow_handshake(struct conduit *conduit, enum handshake_status stat
         fail(conduit, conduit->handshake.failure,
              cause == WIRE__REFUSAL__CAUSE__WRONG_PASSWORD ||
                  cause == WIRE__REFUSAL__CAUSE__WRONG_CLUSTER ||
+                 cause == WIRE__REFUSAL__CAUSE__NEEDS_TLS ||
                  cause == WIRE__REFUSAL__CAUSE__WRONG_VERSION,
              now_us);
     else
@@ -166,8 +210,41 @@ static void take_frames(struct conduit *conduit, uint64_t now_us) {
     engine_link_progress(conduit->engine, conduit->link, now_us);
 }
 
+static void greet(struct conduit *conduit, uint64_t now_us) {
+    follow_handshake(conduit, handshake_call(&conduit->handshake, &conduit->link->output), now_us);
+}
+
+/* Leaves in `sealed` what follows the handshake. */
+static void secure(struct conduit *conduit, struct slice *sealed, uint64_t now_us) {
+    conduit->state = CONDUIT_SECURING;
+    enum tls_status status = tls_shake(conduit->tls, sealed, &conduit->sealed_output);
+    if (status == TLS_FAILED) {
+        if (conduit->sealed_output.length) send_sealed(conduit); /* for the node's log */
+        fail(conduit, tls_failure(conduit->tls), true, now_us);
+        return;
+    }
+    engine_link_progress(conduit->engine, conduit->link, now_us);
+    if (status == TLS_DONE) greet(conduit, now_us);
+    conduit_send(conduit, now_us);
+}
+
+static void take_sealed(struct conduit *conduit, uint64_t now_us) {
+    struct slice sealed = buffer_slice(&conduit->sealed_input);
+    conduit->sealed_input.length = 0;
+    if (conduit->state == CONDUIT_SECURING) secure(conduit, &sealed, now_us);
+    if (conduit->state == CONDUIT_FAILED || sealed.length == 0) return;
+
+    enum tls_status status = tls_unseal(conduit->tls, sealed, &conduit->input);
+    engine_link_progress(conduit->engine, conduit->link, now_us);
+    take_frames(conduit, now_us);
+    if (status == TLS_DONE)
+        fail(conduit, "the node closed the connection", false, now_us);
+    else if (status == TLS_FAILED) /* under TLS 1.3, this is how a certificate is refused */
+        fail(conduit, tls_failure(conduit->tls), conduit->state == CONDUIT_SHAKING, now_us);
+}
+
 uint64_t conduit_receive(struct conduit *conduit, bool waits) {
-    struct buffer *input = &conduit->input;
+    struct buffer *input = conduit->tls ? &conduit->sealed_input : &conduit->input;
     size_t missing = conduit->awaited_bytes - MIN(input->length, conduit->awaited_bytes);
     ssize_t received = -1;
     errno = ENOMEM;
@@ -179,7 +256,10 @@ uint64_t conduit_receive(struct conduit *conduit, bool waits) {
 
     if (received > 0) {
         input->length += (size_t)received;
-        take_frames(conduit, now_us);
+        if (conduit->tls)
+            take_sealed(conduit, now_us);
+        else
+            take_frames(conduit, now_us);
     } else if (received == 0) {
         fail(conduit, "the node closed the connection", false, now_us);
     } else if (error != EAGAIN && error != EINTR) {
@@ -232,9 +312,10 @@ static void attend_connecting(struct conduit *conduit, short events, uint64_t no
         connect_next(conduit, error, now_us);
     else if (!tune_socket(conduit->socket) || !system_random(conduit->handshake.nonce, NONCE_BYTES))
         fail_with_error(conduit, errno, now_us);
+    else if (conduit->tls)
+        secure(conduit, &(struct slice){0}, now_us);
     else
-        follow_handshake(conduit, handshake_call(&conduit->handshake, &conduit->link->output),
-                         now_us);
+        greet(conduit, now_us);
 }
 
 void conduit_attend(struct conduit *conduit, short events, uint64_t now_us) {

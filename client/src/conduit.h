@@ -7,6 +7,7 @@
 #include "client/src/engine.h"
 #include "client/src/lookup.h"
 #include "proto/handshake.h"
+#include "proto/tls/session.h"
 
 struct conduit {
     struct list in_driver;
@@ -15,6 +16,7 @@ struct conduit {
     enum {
         CONDUIT_RESOLVING,
         CONDUIT_CONNECTING,
+        CONDUIT_SECURING,
         CONDUIT_SHAKING,
         CONDUIT_OPEN,
         CONDUIT_FAILED
@@ -24,6 +26,9 @@ struct conduit {
     struct addrinfo *endpoints, *untried;
     uint64_t connecting_since_us;
     int socket;
+
+    struct tls_session *tls; /* NULL for plain TCP */
+    struct buffer sealed_input, sealed_output;
 
     struct handshake handshake;
     struct buffer input;
@@ -35,7 +40,8 @@ enum { CONDUIT_WAIT_MS = 10 };
 
 /* Takes the password and the cluster from `greeting`. NULL means no memory, and is reported. */
 struct conduit *conduit_open(struct engine *engine, struct client_link *link, const char *address,
-                             const struct handshake *greeting, uint64_t now_us);
+                             const struct handshake *greeting, struct tls_credentials *tls,
+                             uint64_t now_us);
 void conduit_close(struct conduit *conduit);
 
 /* Sends what the socket takes without blocking. */

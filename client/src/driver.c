@@ -12,6 +12,7 @@ struct driver {
     struct list conduits;
     struct lookup *discovery;
     uint64_t now_us, next_turn_us;
+    struct tls_credentials *tls;
     bool stirred; /* something has happened since the last turn */
     char *nodes, *password, *cluster, *zookeeper;
 };
@@ -21,12 +22,13 @@ static bool copy_option(char **copy, const char *text) {
     return *copy || !text;
 }
 
-struct driver *driver_open(const zc_options *options, const char *const *addresses,
-                           size_t address_count, uint64_t slack_us) {
+struct driver *driver_open(const zc_options *options, struct tls_credentials *tls,
+                           const char *const *addresses, size_t address_count, uint64_t slack_us) {
     struct driver *driver = calloc(1, sizeof *driver);
     if (!driver) return NULL;
     list_init(&driver->conduits);
     driver->next_turn_us = UINT64_MAX;
+    driver->tls = tls_credentials_retain(tls);
 
     struct engine_config config = {addresses, address_count, .discovers = options->zookeeper,
                                    .slack_us = slack_us};
@@ -49,6 +51,7 @@ void driver_close(struct driver *driver) {
     lookup_release(driver->discovery);
     if (driver->engine) engine_close(driver->engine);
     if (driver->password) explicit_bzero(driver->password, strlen(driver->password));
+    tls_credentials_release(driver->tls);
     free(driver->nodes);
     free(driver->password);
     free(driver->cluster);
@@ -56,9 +59,10 @@ void driver_close(struct driver *driver) {
     free(driver);
 }
 
-zc_options driver_destination(const struct driver *driver) {
-    return (zc_options){sizeof(zc_options), driver->nodes, driver->zookeeper, driver->cluster,
-                        .password = driver->password};
+struct destination driver_destination(const struct driver *driver) {
+    zc_options options = {sizeof(zc_options), driver->nodes, driver->zookeeper, driver->cluster,
+                          .password = driver->password};
+    return (struct destination){options, driver->tls};
 }
 
 struct near_cache *driver_near(const struct driver *driver) {
@@ -109,8 +113,8 @@ void driver_submit(struct driver *driver, struct client_job *job) {
 
 static void open_conduit(struct driver *driver, const struct engine_action *action) {
     struct handshake greeting = {.password = driver->password, .cluster = driver->cluster};
-    struct conduit *conduit =
-        conduit_open(driver->engine, action->link, action->address, &greeting, driver->now_us);
+    struct conduit *conduit = conduit_open(driver->engine, action->link, action->address, &greeting,
+                                           driver->tls, driver->now_us);
     action->link->host = conduit;
     if (conduit) list_append(&driver->conduits, &conduit->in_driver);
 }

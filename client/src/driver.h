@@ -5,18 +5,23 @@
 #include <poll.h>
 
 #include "client/src/engine.h"
+#include "proto/tls/credentials.h"
 
 struct driver;
 
 enum { DRIVER_MAX_INTERESTS = 4 * MAX_NODES + 1 }; /* more than the router has links */
 
-/* The options have been checked, and all is copied. NULL means no resources. */
-struct driver *driver_open(const zc_options *options, const char *const *addresses,
-                           size_t address_count, uint64_t slack_us);
+/* The options have been checked, and all is copied. `tls` may be NULL. NULL means no resources. */
+struct driver *driver_open(const zc_options *options, struct tls_credentials *tls,
+                           const char *const *addresses, size_t address_count, uint64_t slack_us);
 void driver_close(struct driver *driver);
 
-/* Options that lead to the same cluster, and borrow from the driver. Any thread may ask. */
-zc_options driver_destination(const struct driver *driver);
+/* What leads to the same cluster. It borrows from the driver. Any thread may ask. */
+struct destination {
+    zc_options options;
+    struct tls_credentials *tls;
+};
+struct destination driver_destination(const struct driver *driver);
 
 /* NULL if there is none. */
 struct near_cache *driver_near(const struct driver *driver);

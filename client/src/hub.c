@@ -90,7 +90,7 @@ void hub_release(struct hub *hub) {
     free(hub);
 }
 
-zc_options hub_destination(const struct hub *hub) {
+struct destination hub_destination(const struct hub *hub) {
     return driver_destination(hub->driver);
 }
 

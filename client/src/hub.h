@@ -42,7 +42,7 @@ void hub_retain(struct hub *hub);
 void hub_release(struct hub *hub);
 
 /* As driver_destination. */
-zc_options hub_destination(const struct hub *hub);
+struct destination hub_destination(const struct hub *hub);
 
 /* True in a forked child, which has neither the threads nor the right to use the sockets. */
 bool hub_is_inherited(const struct hub *hub);

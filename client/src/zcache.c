@@ -99,7 +99,8 @@ static zc_status settle_options(const zc_options *given, zc_options *options) {
     return cluster ? check_option("cluster", cluster, zookeeper_check_cluster(cluster)) : ZC_OK;
 }
 
-static zc_status open_hub(const zc_options *options, uint64_t slack_ms, zc_client *model) {
+static zc_status open_hub(const zc_options *options, struct tls_credentials *tls, uint64_t slack_ms,
+                          zc_client *model) {
     struct address parsed[MAX_NODES];
     size_t count = 0;
     if (options->nodes && check_option("nodes", options->nodes,
@@ -113,18 +114,32 @@ static zc_status open_hub(const zc_options *options, uint64_t slack_ms, zc_clien
         texts[i] = address_format(&parsed[i]);
         addresses[i] = texts[i].text;
     }
-    struct driver *driver = driver_open(options, addresses, count, slack_ms * 1000);
+    struct driver *driver = driver_open(options, tls, addresses, count, slack_ms * 1000);
     model->hub = driver ? hub_open(driver, options->max_queued_bytes) : NULL;
     if (!model->hub) return fail_for_resources();
     model->near = driver_near(driver);
     return ZC_OK;
 }
 
-static zc_status open_client(const zc_options *options, uint64_t slack_ms, zc_client **client) {
+static zc_status load_tls(const zc_options *options, struct tls_credentials **tls) {
+    struct tls_settings settings = {options->tls_cert, options->tls_key, options->tls_ca,
+                                    .name = options->tls_name};
+    if (!options->tls && !settings.cert && !settings.key && !settings.ca && !settings.name)
+        return ZC_OK;
+    struct tls_failure failure;
+    *tls = tls_credentials_load(&settings, &failure);
+    return *tls ? ZC_OK : fail_with(ZC_INVALID, "%s", failure.text);
+}
+
+static zc_status open_client(const zc_options *options, struct tls_credentials *shared_tls,
+                             uint64_t slack_ms, zc_client **client) {
     zc_options settled;
+    struct tls_credentials *tls = tls_credentials_retain(shared_tls);
     zc_client model = {.timeout_ms = DEFAULT_TIMEOUT_MS};
     zc_status status = settle_options(options, &settled);
-    if (status == ZC_OK) status = open_hub(&settled, slack_ms, &model);
+    if (status == ZC_OK && !tls) status = load_tls(&settled, &tls);
+    if (status == ZC_OK) status = open_hub(&settled, tls, slack_ms, &model);
+    tls_credentials_release(tls);
     if (status == ZC_OK) status = make_handle(&model, settled.cache, settled.timeout_ms, client);
     if (status != ZC_OK && model.hub) hub_release(model.hub);
     return status;
@@ -133,16 +148,16 @@ static zc_status open_client(const zc_options *options, uint64_t slack_ms, zc_cl
 zc_status zc_open(const zc_options *options, zc_client **client) {
     if (!client) return fail_with(ZC_INVALID, "zc_open needs a place for the client");
     *client = NULL;
-    return open_client(options, 0, client);
+    return open_client(options, NULL, 0, client);
 }
 
 zc_status client_open_sibling(const zc_client *client, uint64_t slack_ms, zc_client **sibling) {
     *sibling = NULL;
     if (client_check(client) != ZC_OK) return ZC_INVALID;
-    zc_options options = hub_destination(client->hub);
-    options.cache = client->cache;
-    options.timeout_ms = client->timeout_ms + slack_ms;
-    return open_client(&options, slack_ms, sibling);
+    struct destination same = hub_destination(client->hub);
+    same.options.cache = client->cache;
+    same.options.timeout_ms = client->timeout_ms + slack_ms;
+    return open_client(&same.options, same.tls, slack_ms, sibling);
 }
 
 zc_status zc_share(zc_client *client, const char *cache, uint64_t timeout_ms, zc_client **handle) {

@@ -25,6 +25,13 @@ size_t resp_read(struct connection *connection) {
         return 0;
     }
 
+    if (UNLIKELY(connection->profile.commands == 0) &&
+        *input_unparsed(&workspace->input).bytes == TLS_HANDSHAKE_MAGIC) {
+        end_with_error(connection, "", "this node does not speak TLS");
+        connection->complaint = "it speaks TLS, and this node has no --tls-cert";
+        return 0;
+    }
+
     workspace->input.parsed_bytes +=
         resp_parse(parser, input_unparsed(&workspace->input), !connection->trusted,
                    &workspace->commands, &workspace->job.batch);

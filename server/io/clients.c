@@ -35,9 +35,10 @@ static void make_due(struct client *client) {
 }
 
 /* One read a turn, and none while the last is still being worked off. */
-static struct room on_room(void *owner) {
+static struct room on_room(void *owner, bool insists) {
     struct client *client = owner;
-    return client->has_input_to_run ? (struct room){0} : connection_room(client->connection);
+    return client->has_input_to_run && !insists ? (struct room){0}
+                                                : connection_room(client->connection);
 }
 
 static void on_received(void *owner, size_t count) {
@@ -77,29 +78,61 @@ static void free_client(struct client *client) {
     free(client);
 }
 
-static void on_connection(uv_stream_t *listener, int error) {
-    struct server *server = listener->data;
-    if (error) return;
+static void admit(struct server *server, struct stream *stream) {
     struct client *client = must_allocate_zeroed(1, sizeof *client);
     uint8_t nonce[NONCE_BYTES];
     random_fill(nonce, sizeof nonce);
     client->server = server;
     client->connection = connection_open(server->front, nonce, client);
-    client->stream = stream_open(&server->loop, &client_events, client);
+    client->stream = stream;
+    stream->events = &client_events;
+    stream->owner = client;
     list_append(&server->clients.all, &client->in_all);
     list_init(&client->in_queue);
 
-    if (uv_accept(listener, (uv_stream_t *)&client->stream->tcp)) {
-        stream_close(client->stream);
-        free_client(client);
-        return;
-    }
-    stream_tune(client->stream);
     int descriptor = -1;
     uv_fileno((uv_handle_t *)&client->stream->tcp, &descriptor);
     connection_identify(client->connection, stream_remote_address(client->stream).text,
                         stream_local_address(client->stream).text, descriptor, clock_now());
     make_due(client);
+}
+
+void clients_complain(struct server *server, const struct stream *stream, const char *complaint) {
+    if (log_ration_allows(&server->clients.complaints))
+        log_line("closed the connection from %s: %s", stream_remote_address(stream).text,
+                 complaint);
+}
+
+static void ask_for_tls(char first_byte, struct buffer *output) {
+    Wire__Refusal refusal = WIRE__REFUSAL__INIT;
+    refusal.cause = WIRE__REFUSAL__CAUSE__NEEDS_TLS;
+    refusal.message = "this node speaks only TLS; turn it on in the client";
+    if ((uint8_t)first_byte == FRAME_MAGIC)
+        frame_write(output, FRAME_REFUSAL, &refusal.base, SLICE(""));
+    else
+        buffer_printf(output, "-ERR %s\r\n", refusal.message);
+}
+
+static void on_secured(void *server, struct stream *stream, const char *failure) {
+    if (failure)
+        clients_complain(server, stream, failure);
+    else
+        admit(server, stream);
+}
+
+static void on_connection(uv_stream_t *listener, int error) {
+    struct server *server = listener->data;
+    if (error) return;
+    struct stream *stream = stream_open(&server->loop, NULL, NULL);
+    if (uv_accept(listener, (uv_stream_t *)&stream->tcp)) {
+        stream_close(stream);
+        return;
+    }
+    stream_tune(stream);
+    if (server->securer.credentials)
+        securing_answer(&server->securer, stream, ask_for_tls, on_secured, server);
+    else
+        admit(server, stream);
 }
 
 static const char *listen_advice(int error) {
@@ -151,12 +184,6 @@ struct instant clients_run(struct server *server, struct instant now) {
     return now;
 }
 
-static void complain(const struct client *client, const char *complaint) {
-    if (log_ration_allows(&client->server->clients.complaints))
-        log_line("closed the connection from %s: %s", stream_remote_address(client->stream).text,
-                 complaint);
-}
-
 static void keep_open(struct client *client, struct connection_needs needs) {
     stream_read(client->stream, needs.input);
     client->has_input_to_run = needs.round_now;
@@ -176,7 +203,7 @@ static void flush(struct client *client, struct instant now) {
     if (stream->write_error) connection_output_failed(client->connection);
     struct connection_needs needs =
         connection_settle(client->connection, stream_unsent_bytes(stream), now);
-    if (needs.complaint) complain(client, needs.complaint);
+    if (needs.complaint) clients_complain(client->server, stream, needs.complaint);
 
     switch (needs.fate) {
     case CONNECTION_OPEN:

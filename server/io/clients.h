@@ -7,6 +7,9 @@
 bool clients_listen(struct server *server);
 void clients_stop_listening(struct server *server);
 
+/* Logs, within a ration, why a caller's connection is being closed. */
+void clients_complain(struct server *server, const struct stream *stream, const char *complaint);
+
 void clients_finish_call(struct call *call);
 
 /* Runs the clients that are due, for a few milliseconds at most. Returns a later `now`. */

@@ -139,10 +139,19 @@ static void check_script_timeout(const struct config *config) {
                      units_format_time(least_ms).text);
 }
 
+static void check_tls(const struct tls_settings *tls) {
+    bool is_wanted = tls->cert || tls->key || tls->ca || tls->name || tls->demands_client_certs;
+    if (is_wanted && !(tls->cert && tls->key))
+        flags_refuse("TLS needs both --tls-cert and --tls-key");
+    if (tls->demands_client_certs && !tls->ca)
+        flags_refuse("--tls-client-certs needs --tls-ca, to say who signs them");
+}
+
 void config_load(struct config *config, int argument_count, char **arguments) {
     *config = (struct config){.http_port = UNCHOSEN_PORT};
     flags_parse(config, argument_count, arguments);
     check_script_timeout(config);
+    check_tls(&config->tls);
     load_passwords(config);
 
     struct address bound;

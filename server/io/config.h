@@ -5,6 +5,7 @@
 
 #include "election/election.h"
 #include "proto/base/address.h"
+#include "proto/tls/credentials.h"
 
 enum { EXIT_WRONG_USE = 2 };
 
@@ -19,6 +20,7 @@ struct config {
     uint64_t default_ttl_ms, request_timeout_ms, save_interval_ms;
     uint64_t session_timeout_ms, failure_timeout_ms, reset_after_ms, script_timeout_ms;
     bool allow_anonymous;
+    struct tls_settings tls;
 
     /* What follows from them. */
     struct sockaddr_storage listen_address;

@@ -5,14 +5,18 @@
 
 struct dial {
     uv_loop_t *loop;
+    struct securer *securer;
+    struct address address;
     dial_done *done; /* NULL once cancelled */
     void *owner;
     uv_getaddrinfo_t lookup;
     struct addrinfo *addresses, *untried;
     struct stream *stream; /* while connecting */
     uv_connect_t connect;
+    struct securing *securing; /* after that */
+    bool refused;
     uv_timer_t ending; /* puts a failure off until dial_start has returned */
-    char failure[128];
+    char failure[sizeof(struct tls_failure)];
 };
 
 static void on_closed(uv_handle_t *ending) {
@@ -22,7 +26,7 @@ static void on_closed(uv_handle_t *ending) {
 }
 
 static void end(struct dial *dial, struct stream *stream) {
-    if (dial->done) dial->done(dial->owner, stream, dial->failure);
+    if (dial->done) dial->done(dial->owner, stream, dial->failure, dial->refused);
     uv_close((uv_handle_t *)&dial->ending, on_closed);
 }
 
@@ -51,6 +55,16 @@ static void try_next_address(struct dial *dial, int error) {
     give_up(dial, "", uv_strerror(error));
 }
 
+static void on_secured(void *owner, struct stream *stream, const char *failure) {
+    struct dial *dial = owner;
+    dial->securing = NULL;
+    dial->refused = failure;
+    if (failure)
+        give_up(dial, "", failure);
+    else
+        end(dial, stream);
+}
+
 static void on_connected(uv_connect_t *connect, int error) {
     struct dial *dial = CONTAINER_OF(connect, struct dial, connect);
     struct stream *stream = dial->stream;
@@ -61,7 +75,10 @@ static void on_connected(uv_connect_t *connect, int error) {
         return;
     }
     stream_tune(stream);
-    end(dial, stream);
+    if (dial->securer->credentials)
+        dial->securing = securing_call(dial->securer, stream, dial->address.host, on_secured, dial);
+    else
+        end(dial, stream);
 }
 
 static void on_resolved(uv_getaddrinfo_t *lookup, int error, struct addrinfo *addresses) {
@@ -88,25 +105,29 @@ static void resolve(struct dial *dial, const struct address *address) {
     if (error) on_resolved(&dial->lookup, error, NULL);
 }
 
-struct dial *dial_start(uv_loop_t *loop, const char *address, dial_done *done, void *owner) {
+struct dial *dial_start(uv_loop_t *loop, struct securer *securer, const char *address,
+                        dial_done *done, void *owner) {
     struct dial *dial = must_allocate(sizeof *dial);
-    *dial = (struct dial){.loop = loop, .done = done, .owner = owner};
+    *dial = (struct dial){.loop = loop, .securer = securer, .done = done, .owner = owner};
     uv_timer_init(loop, &dial->ending);
 
-    struct address parsed;
-    const char *complaint = address_parse(slice_of(address), DEFAULT_PORT, &parsed);
+    const char *complaint = address_parse(slice_of(address), DEFAULT_PORT, &dial->address);
     if (complaint)
         give_up(dial, "what it advertises ", complaint);
     else
-        resolve(dial, &parsed);
+        resolve(dial, &dial->address);
     return dial;
 }
 
-/* Whatever is under way calls back, and ends the dial. */
+/* A lookup or a connect that is under way calls back, and ends the dial. */
 void dial_cancel(struct dial *dial) {
     dial->done = NULL;
-    if (dial->stream)
+    if (dial->securing) {
+        securing_cancel(dial->securing);
+        end(dial, NULL);
+    } else if (dial->stream) {
         stream_close(dial->stream);
-    else if (!uv_is_active((uv_handle_t *)&dial->ending))
+    } else if (!uv_is_active((uv_handle_t *)&dial->ending)) {
         uv_cancel((uv_req_t *)&dial->lookup);
+    }
 }

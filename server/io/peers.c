@@ -19,6 +19,7 @@ struct peer {
     struct link *link;     /* NULL once the partition has closed it */
     struct dial *dial;     /* until it connects */
     struct stream *stream; /* from then on */
+    struct address_text dialled;
     bool greeting;
     struct handshake handshake;
     struct buffer own_output; /* the handshake's frames, or a closed link's last */
@@ -41,11 +42,13 @@ static bool is_live(const struct peer *peer) {
     return peer->link && !*peer->failure;
 }
 
-/* Unlike a node that is down, a wrong password, cluster or version needs the operator. */
-static void fail_greeting(struct peer *peer) {
-    fail(peer, "%s", peer->handshake.failure);
+/* Unlike a node that is down, a wrong password, cluster, version or certificate needs the operator.
+ */
+static void fail_greeting(struct peer *peer, const char *failure) {
+    peer->link->refused = true;
+    fail(peer, "%s", failure);
     if (log_ration_allows(&peer->server->peer_refusals))
-        log_line("cannot link to %s: %s", stream_remote_address(peer->stream).text, peer->failure);
+        log_line("cannot link to %s: %s", peer->dialled.text, peer->failure);
 }
 
 static void take_frame(struct peer *peer, const struct frame *frame, struct instant now) {
@@ -54,10 +57,7 @@ static void take_frame(struct peer *peer, const struct frame *frame, struct inst
         partition_link_frame(partition, peer->link, frame, now);
     } else {
         enum handshake_status status = handshake_step(&peer->handshake, frame, &peer->own_output);
-        if (status == HANDSHAKE_FAILED) {
-            peer->link->refused = true;
-            fail_greeting(peer);
-        }
+        if (status == HANDSHAKE_FAILED) fail_greeting(peer, peer->handshake.failure);
         if (status != HANDSHAKE_DONE) return;
         peer->greeting = false;
         partition_link_opened(partition, peer->link, now);
@@ -65,9 +65,9 @@ static void take_frame(struct peer *peer, const struct frame *frame, struct inst
     server_take_actions(peer->server);
 }
 
-static struct room on_room(void *owner) {
+static struct room on_room(void *owner, bool insists) {
     struct peer *peer = owner;
-    if (peer->has_read) return (struct room){0};
+    if (peer->has_read && !insists) return (struct room){0};
     size_t missing = peer->wanted_bytes - MIN(peer->wanted_bytes, peer->input.length);
     /* The rest of a large frame is read alone, so that nothing has to move after it. */
     size_t length = missing > READ_BYTES ? MIN(missing, LARGE_READ_BYTES) : READ_BYTES;
@@ -103,7 +103,12 @@ static void on_received(void *owner, size_t count) {
 }
 
 static void on_input_ended(void *owner, int error) {
-    fail(owner, "%s", error == UV_EOF ? "it closed the connection" : uv_strerror(error));
+    struct peer *peer = owner;
+    const char *failure = stream_explain(peer->stream, error);
+    if (error == UV_EPROTO && peer->greeting && peer->link)
+        fail_greeting(peer, failure);
+    else
+        fail(peer, "%s", failure);
 }
 
 static void on_sent(void *owner) {
@@ -129,11 +134,14 @@ static void attach(struct peer *peer, struct stream *stream) {
     stream_read(stream, true);
 }
 
-static void on_dialled(void *owner, struct stream *stream, const char *failure) {
+static void on_dialled(void *owner, struct stream *stream, const char *failure, bool refused) {
     struct peer *peer = owner;
     peer->dial = NULL;
     if (!stream) {
-        fail(peer, "%s", failure);
+        if (refused)
+            fail_greeting(peer, failure);
+        else
+            fail(peer, "%s", failure);
         return;
     }
     attach(peer, stream);
@@ -142,13 +150,14 @@ static void on_dialled(void *owner, struct stream *stream, const char *failure) 
         (struct handshake){.password = config->password, .cluster = config->cluster, .peer = true};
     random_fill(peer->handshake.nonce, sizeof peer->handshake.nonce);
     if (handshake_call(&peer->handshake, &peer->own_output) == HANDSHAKE_FAILED)
-        fail_greeting(peer);
+        fail_greeting(peer, peer->handshake.failure);
 }
 
 void peers_dial(struct server *server, struct link *link, const char *address) {
     struct peer *peer = open_peer(server, link);
     peer->greeting = true;
-    peer->dial = dial_start(&server->loop, address, on_dialled, peer);
+    snprintf(peer->dialled.text, sizeof peer->dialled.text, "%s", address);
+    peer->dial = dial_start(&server->loop, &server->securer, address, on_dialled, peer);
 }
 
 void peers_adopt(struct server *server, struct stream *stream) {

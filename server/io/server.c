@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "proto/base/units.h"
+#include "server/io/certificates.h"
 #include "server/io/clients.h"
 #include "server/io/clock.h"
 #include "server/io/log.h"
@@ -196,6 +197,9 @@ static void announce(const struct config *config) {
              config->listen_text.text, config->identity.id,
              units_format_size(config->max_memory).text,
              config->password ? "a password" : "no password");
+    if (config->tls.cert)
+        log_line("every connection must use TLS%s",
+                 config->tls.demands_client_certs ? ", with a client certificate" : "");
     if (config->zookeeper)
         log_line("joining the cluster \"%s\" through ZooKeeper at %s, advertising %s",
                  config->cluster, config->zookeeper, config->identity.address);
@@ -215,6 +219,7 @@ static void wind_down(struct server *server) {
     clients_close_all(server, LAST_WRITES_MS);
     http_stop(server);
     peers_close_all(server);
+    securer_cancel_all(&server->securer);
 
     uv_update_time(&server->loop);
     uv_timer_start(&server->alarm, on_last_writes_over, LAST_WRITES_MS, 0);
@@ -247,6 +252,7 @@ int server_run(struct server *server, const struct config *config) {
         return EXIT_FAILURE;
     }
     start_handles(server);
+    if (!certificates_load(server)) return EXIT_FAILURE;
     if (config->data_dir && !folder_open(&server->folder, &server->loop, config->data_dir))
         return EXIT_FAILURE;
     if (!clients_listen(server) || !http_listen(server)) return EXIT_FAILURE;

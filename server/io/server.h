@@ -9,7 +9,7 @@
 #include "server/io/folder.h"
 #include "server/io/http.h"
 #include "server/io/log.h"
-#include "server/io/stream.h"
+#include "server/io/securing.h"
 
 struct server {
     const struct config *config;
@@ -31,6 +31,15 @@ struct server {
     struct http_host http;
     struct list peers;
     struct log_ration peer_refusals;
+
+    struct securer securer;
+    struct {
+        uv_signal_t hangup;
+        unsigned signals; /* since the reload that is under way began, with its own */
+        uv_work_t work;
+        struct tls_credentials *result;
+        struct tls_failure failure;
+    } reload;
 
     uv_prepare_t turn;
     uv_idle_t hurry;  /* while it is active, the loop does not sleep */

@@ -12,6 +12,9 @@ enum { KEEPALIVE_IDLE_S = 300 };
 
 #define DISCARD_BYTES (64 * KIB)
 
+/* As much as is sealed, or unsealed, at a time. */
+#define TLS_SLICE_BYTES MIB
+
 /* A write that waits for the kernel, and the buffers that it took over. */
 struct queued_write {
     uv_write_t request;
@@ -37,8 +40,30 @@ void stream_tune(struct stream *stream) {
     uv_tcp_keepalive(&stream->tcp, true, KEEPALIVE_IDLE_S);
 }
 
+void stream_secure(struct stream *stream, struct tls_session *session) {
+    stream->tls = must_allocate_zeroed(1, sizeof *stream->tls);
+    stream->tls->session = session;
+}
+
+static void free_parts(struct buffer parts[OUTPUT_PARTS]) {
+    for (size_t i = 0; i < OUTPUT_PARTS; i++) buffer_free(&parts[i]);
+}
+
+static void move_parts(struct buffer *from, size_t count, struct buffer to[OUTPUT_PARTS]) {
+    for (size_t i = 0; i < count; i++) {
+        to[i] = from[i];
+        from[i] = (struct buffer){0};
+    }
+}
+
 static void on_timer_closed(uv_handle_t *handle) {
-    free(handle->data);
+    struct stream *stream = handle->data;
+    if (stream->tls) {
+        tls_close(stream->tls->session);
+        free_parts(stream->tls->parts);
+        free(stream->tls);
+    }
+    free(stream);
 }
 
 static void on_socket_closed(uv_handle_t *handle) {
@@ -65,25 +90,51 @@ static void close_if_finished(struct stream *stream) {
 static void on_allocate(uv_handle_t *handle, size_t suggested, uv_buf_t *buffer) {
     (void)suggested;
     struct stream *stream = handle->data;
-    struct room room = stream->events ? stream->events->room(stream->owner)
+    struct room room = stream->events ? stream->events->room(stream->owner, false)
                                       : (struct room){must_allocate(DISCARD_BYTES), DISCARD_BYTES};
+    if (UNLIKELY(stream->tls)) room.length = MIN(room.length, TLS_SLICE_BYTES);
     *buffer = (uv_buf_t){.base = room.bytes, .len = room.length};
+}
+
+static void end_input(struct stream *stream, int error) {
+    stream->input_ended = true;
+    stream_read(stream, false);
+    if (stream->events)
+        stream->events->input_ended(stream->owner, error);
+    else
+        close_if_finished(stream);
+}
+
+/* `sealed` may lie in the room that the owner last gave. */
+void stream_take_sealed(struct stream *stream, struct slice sealed) {
+    struct buffer plain = {0};
+    enum tls_status status = tls_unseal(stream->tls->session, sealed, &plain);
+    for (struct slice rest = buffer_slice(&plain); stream->events;) {
+        struct room room = stream->events->room(stream->owner, true);
+        size_t count = MIN(room.length, rest.length);
+        if (count) memcpy(room.bytes, rest.bytes, count);
+        stream->events->received(stream->owner, count);
+        if (count == rest.length) break;
+        rest = slice_after(rest, count);
+    }
+    buffer_free(&plain);
+    if (status != TLS_GOING) end_input(stream, status == TLS_DONE ? UV_EOF : UV_EPROTO);
+}
+
+const char *stream_explain(const struct stream *stream, int error) {
+    if (error == UV_EPROTO && stream->tls) return tls_failure(stream->tls->session);
+    return error == UV_EOF ? "it closed the connection" : uv_strerror(error);
 }
 
 static void on_read(uv_stream_t *handle, ssize_t result, const uv_buf_t *buffer) {
     struct stream *stream = handle->data;
-    if (buffer->len && stream->events)
+    if (UNLIKELY(stream->tls) && result > 0 && stream->events)
+        stream_take_sealed(stream, (struct slice){buffer->base, (size_t)result});
+    else if (buffer->len && stream->events)
         stream->events->received(stream->owner, result > 0 ? (size_t)result : 0);
     else if (buffer->len)
         free(buffer->base);
-    if (LIKELY(result >= 0) || result == UV_ENOBUFS) return;
-
-    stream->input_ended = true;
-    stream_read(stream, false);
-    if (stream->events)
-        stream->events->input_ended(stream->owner, (int)result);
-    else
-        close_if_finished(stream);
+    if (UNLIKELY(result < 0) && result != UV_ENOBUFS) end_input(stream, (int)result);
 }
 
 void stream_read(struct stream *stream, bool wanted) {
@@ -97,14 +148,17 @@ void stream_read(struct stream *stream, bool wanted) {
 }
 
 static void free_write(struct queued_write *write) {
-    for (size_t i = 0; i < OUTPUT_PARTS; i++) buffer_free(&write->parts[i]);
+    free_parts(write->parts);
     free(write);
 }
+
+static void queue_next_slice(struct stream *stream, size_t most_bytes);
 
 static void on_written(uv_write_t *request, int error) {
     struct stream *stream = request->handle->data;
     free_write(CONTAINER_OF(request, struct queued_write, request));
     if (error) stream->write_error = error;
+    if (stream->tls) queue_next_slice(stream, TLS_SLICE_BYTES);
     if (stream->events) stream->events->sent(stream->owner);
 }
 
@@ -128,10 +182,7 @@ static void queue_write(struct stream *stream, struct buffer *parts, size_t coun
     if (LIKELY(piece_count == 0)) return;
 
     struct queued_write *write = must_allocate_zeroed(1, sizeof *write);
-    for (size_t i = 0; i < count; i++) {
-        write->parts[i] = parts[i];
-        parts[i] = (struct buffer){0};
-    }
+    move_parts(parts, count, write->parts);
     stream->write_error = uv_write(&write->request, as_uv(stream), pieces, piece_count, on_written);
     if (stream->write_error) free_write(write);
 }
@@ -147,7 +198,7 @@ static int try_write(struct stream *stream, const uv_buf_t *pieces, unsigned cou
     return errno == EINTR || errno == ENOBUFS ? UV_EAGAIN : uv_translate_sys_error(errno);
 }
 
-void stream_send(struct stream *stream, struct buffer *parts, size_t count) {
+static void send_as_they_are(struct stream *stream, struct buffer *parts, size_t count) {
     uv_buf_t pieces[OUTPUT_PARTS];
     unsigned piece_count = list_pieces(parts, count, 0, pieces);
     if (piece_count == 0) return;
@@ -160,6 +211,69 @@ void stream_send(struct stream *stream, struct buffer *parts, size_t count) {
             stream->write_error = result;
     }
     for (size_t i = 0; i < count; i++) buffer_clear(&parts[i]);
+}
+
+/* Returns how many of the parts' bytes it sealed. */
+static size_t seal(struct stream *stream, const struct buffer *parts, size_t count, size_t skipped,
+                   size_t most_bytes, struct buffer *sealed) {
+    uv_buf_t pieces[OUTPUT_PARTS];
+    unsigned piece_count = list_pieces(parts, count, skipped, pieces);
+    size_t total = 0;
+    for (unsigned i = 0; i < piece_count && !stream->write_error; i++) {
+        struct slice plain = {pieces[i].base, MIN(pieces[i].len, most_bytes - total)};
+        if (!tls_seal(stream->tls->session, plain, sealed)) stream->write_error = UV_EPROTO;
+        total += plain.length;
+    }
+    return total;
+}
+
+static void queue_sealed(struct stream *stream, struct buffer *sealed) {
+    if (!stream->write_error) queue_write(stream, sealed, 1, 0);
+    buffer_free(sealed);
+}
+
+static void queue_next_slice(struct stream *stream, size_t most_bytes) {
+    struct stream_tls *tls = stream->tls;
+    if (tls->unsealed_bytes == 0) return;
+    struct buffer sealed = {0};
+    size_t count = seal(stream, tls->parts, OUTPUT_PARTS, tls->sealed_bytes, most_bytes, &sealed);
+    queue_sealed(stream, &sealed);
+    tls->sealed_bytes += count;
+    tls->unsealed_bytes = stream->write_error ? 0 : tls->unsealed_bytes - count;
+    if (tls->unsealed_bytes == 0) free_parts(tls->parts);
+}
+
+static void send_sealed(struct stream *stream, struct buffer *parts, size_t count) {
+    size_t length = 0;
+    for (size_t i = 0; i < count; i++) length += parts[i].length;
+    if (length == 0 || (!stream->write_error && stream_unsent_bytes(stream))) return;
+    if (length > TLS_SLICE_BYTES && !stream->write_error) {
+        move_parts(parts, count, stream->tls->parts);
+        stream->tls->sealed_bytes = 0;
+        stream->tls->unsealed_bytes = length;
+        queue_next_slice(stream, TLS_SLICE_BYTES);
+        return;
+    }
+    struct buffer sealed = {0};
+    seal(stream, parts, count, 0, length, &sealed);
+    send_as_they_are(stream, &sealed, 1);
+    buffer_free(&sealed);
+    for (size_t i = 0; i < count; i++) buffer_clear(&parts[i]);
+}
+
+void stream_send(struct stream *stream, struct buffer *parts, size_t count) {
+    if (UNLIKELY(stream->tls))
+        send_sealed(stream, parts, count);
+    else
+        send_as_they_are(stream, parts, count);
+}
+
+static void queue_last_sealed(struct stream *stream, const struct buffer *parts, size_t count) {
+    queue_next_slice(stream, SIZE_MAX);
+    struct buffer sealed = {0};
+    seal(stream, parts, count, 0, SIZE_MAX, &sealed);
+    tls_say_goodbye(stream->tls->session, &sealed);
+    queue_sealed(stream, &sealed);
 }
 
 static void on_shut_down(uv_shutdown_t *request, int error) {
@@ -186,7 +300,10 @@ void stream_finish(struct stream *stream, struct buffer *parts, size_t count, bo
                    uint64_t timeout_ms) {
     stream->events = NULL;
     stream->awaits_end = awaits_end;
-    if (!stream->write_error) queue_write(stream, parts, count, 0);
+    if (stream->tls)
+        queue_last_sealed(stream, parts, count);
+    else if (!stream->write_error)
+        queue_write(stream, parts, count, 0);
     if (stream->write_error || uv_shutdown(&stream->shutdown, as_uv(stream), on_shut_down)) {
         stream_close(stream);
         return;

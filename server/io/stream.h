@@ -5,12 +5,14 @@
 #include <uv.h>
 
 #include "proto/base/address.h"
+#include "proto/tls/session.h"
 #include "server/front/front.h"
 
 struct stream_events {
     /* An empty room leaves the input for the next turn of the loop. Any other is followed by
-     * `received`, perhaps of nothing. */
-    struct room (*room)(void *owner);
+     * `received`, perhaps of nothing. With `insists` the input is read already, and the room may
+     * not be empty. */
+    struct room (*room)(void *owner, bool insists);
     void (*received)(void *owner, size_t count);
     void (*input_ended)(void *owner, int error);
 
@@ -18,8 +20,17 @@ struct stream_events {
     void (*sent)(void *owner);
 };
 
+struct stream_tls {
+    struct tls_session *session;
+
+    /* A large output is sealed a slice at a time, as the kernel takes it. */
+    struct buffer parts[OUTPUT_PARTS];
+    size_t sealed_bytes, unsealed_bytes;
+};
+
 struct stream {
     uv_tcp_t tcp;
+    struct stream_tls *tls; /* NULL for plain TCP */
     const struct stream_events *events;
     void *owner;
     int write_error; /* once it is set, output is discarded */
@@ -36,13 +47,22 @@ struct stream *stream_open(uv_loop_t *loop, const struct stream_events *events, 
 /* Once it is connected: turns off Nagle's delay, and turns on keepalive probes. */
 void stream_tune(struct stream *stream);
 
+/* Takes a session whose handshake is done. From here on the owner sees only what is inside it. */
+void stream_secure(struct stream *stream, struct tls_session *session);
+
+/* For input that was read together with the end of that handshake. */
+void stream_take_sealed(struct stream *stream, struct slice sealed);
+
+/* Explains an error that `input_ended` has reported. */
+const char *stream_explain(const struct stream *stream, int error);
+
 void stream_read(struct stream *stream, bool wanted);
 
 /* Empties the buffers, unless an earlier write is still waiting. At most OUTPUT_PARTS. */
 void stream_send(struct stream *stream, struct buffer *parts, size_t count);
 
 static inline size_t stream_unsent_bytes(const struct stream *stream) {
-    return stream->tcp.write_queue_size;
+    return stream->tcp.write_queue_size + (stream->tls ? stream->tls->unsealed_bytes : 0);
 }
 
 struct address_text stream_remote_address(const struct stream *stream);

@@ -5,6 +5,7 @@ BEGIN {
     json = "proto/json/.*"
     may["proto/base"] = ""
     may["proto/json"] = ""
+    may["proto/tls"] = "proto/frame.h"
     may["proto"] = ""
     may["election"] = "proto/election.pb-c.h|zookeeper/.*"
     may["server/store"] = ""
@@ -18,7 +19,7 @@ BEGIN {
     may["server/http"] = wire "|" json "|server/(store|data|ops|front)/.*|server/cluster/(partition|call).h"
     may["server/io"] = "(proto|server|election)/.*|uv.h"
     may["client/include"] = ""
-    may["client/src"] = wire "|election/.*|client/include/.*|uv.h"
+    may["client/src"] = wire "|proto/tls/.*|election/.*|client/include/.*|uv.h"
     may["client/cli"] = json "|client/include/.*|client/src/statement.h"
     may["client/examples"] = "client/include/.*"
 }

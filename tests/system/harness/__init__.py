@@ -8,6 +8,7 @@
 The programs come from the folder in ZCACHE_BUILD. Only `harness.fixtures` needs pytest.
 """
 
+from .authority import Authority
 from .cluster import Cluster
 from .forwarder import Forwarder
 from .lab import Lab
@@ -23,6 +24,7 @@ __all__ = [
     "CLIENTS_PYTHON",
     "LIBRARY",
     "ROOT",
+    "Authority",
     "Cluster",
     "Connection",
     "Forwarder",

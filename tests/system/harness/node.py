@@ -4,6 +4,7 @@ import json
 
 import redis
 
+from .authority import client_context
 from .ports import free_port
 from .process import BUILD, PATIENCE_S, Process, stays_true, wait_until
 from .resp import Connection
@@ -21,6 +22,7 @@ class Node(Process):
         super().__init__(log_path, None, secret | (env or {}))
         self.password = password
         self.launcher = launcher
+        self.tls = client_context(flags) if "tls_cert" in flags else None
         self.flags = {"port": free_port(), "http_port": free_port(), **flags}
 
     @property
@@ -71,7 +73,7 @@ class Node(Process):
         assert "malformed" not in self.log(), f"{self.name} could not use what a peer sent"
 
     def connect(self, timeout_s=PATIENCE_S):
-        connection = Connection(self.host, self.port, timeout_s)
+        connection = Connection(self.host, self.port, timeout_s, self.tls)
         if self.password:
             connection.call("AUTH", self.password)
         return connection

@@ -27,9 +27,11 @@ def encode(*words):
 class Connection:
     """Statuses come back as str, values as bytes, and errors as ReplyError."""
 
-    def __init__(self, host, port, timeout_s=PATIENCE_S):
+    def __init__(self, host, port, timeout_s=PATIENCE_S, tls=None):
         self.socket = socket.create_connection((host, port), timeout_s)
         self.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        if tls:
+            self.socket = tls.wrap_socket(self.socket, server_hostname=host)
         self.input = self.socket.makefile("rb")
 
     def send(self, *words):
