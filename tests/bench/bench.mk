@@ -1,4 +1,4 @@
-BENCH_DRIVERS := $(addprefix $(OUT)/tests/bench/,cacheload batchload watchload caller stampede nearload)
+BENCH_DRIVERS := $(addprefix $(OUT)/tests/bench/,cacheload batchload watchload caller stampede nearload tour)
 TEST_PROGRAMS += $(BENCH_DRIVERS)
 
 $(OUT)/tests/bench/caller $(OUT)/tests/bench/nearload: LIBS += -lhiredis

@@ -52,14 +52,14 @@ class Zcache(Side):
     hides_failovers = True
 
     @functools.cached_property
-    def _zookeeper(self):
+    def zookeeper(self):
         return self.lasting_lab.zookeeper(tick_ms=STOCK_TICK_MS)
 
     def _node(self, lab, max_memory):
         return lab.node(max_memory=max_memory or "1g")
 
     def _cluster(self, lab, _fails_over):
-        return lab.cluster(self._zookeeper)
+        return lab.cluster(self.zookeeper)
 
     def failover_client(self, cluster):
         """The caller's method, and the servers that it starts from."""
