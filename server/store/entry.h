@@ -45,8 +45,9 @@ static inline struct entry *entry_at(const struct slabs *slabs, uint32_t handle)
     return slabs_at(slabs, handle);
 }
 
+/* Into the second-level cache, which can wait for more lines at once than the first. */
 static inline void prefetch(const void *address) {
-    __builtin_prefetch(address);
+    __builtin_prefetch(address, 0, 2);
     __asm__ volatile(""); /* or GCC drops calls to functions that do nothing but prefetch */
 }
 

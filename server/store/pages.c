@@ -10,7 +10,7 @@ enum {
     FRAMES_PER_CHUNK = HUGE_PAGE_BYTES / PAGE_BYTES,
     /* A huge page is resident from its first byte. In a pool small enough for that to show, a
      * chunk becomes one only once it is full. */
-    SMALL_PAGE_CHUNKS = 128 * MIB / HUGE_PAGE_BYTES,
+    SMALL_PAGE_CHUNKS = 16 * MIB / HUGE_PAGE_BYTES,
 };
 
 struct chunk {
