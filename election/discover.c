@@ -92,11 +92,12 @@ static bool passes_check(const char *what, const char *text, const char *complai
 }
 
 static void look_up(struct lookup *lookup, const char *servers, const char *cluster,
-                    uint32_t timeout_ms, struct discovery *found) {
+                    const char *auth, uint32_t timeout_ms, struct discovery *found) {
     uint64_t deadline_ms = monitor_now_ms() + timeout_ms;
     struct zookeeper_link *link = zookeeper_link_open(&(struct zookeeper_options){
         .servers = servers,
         .cluster = cluster,
+        .auth = auth,
         .session_timeout_ms =
             MAX(MIN_SESSION_TIMEOUT_MS, MIN(timeout_ms / 2, MAX_SESSION_TIMEOUT_MS)),
         .wake = wake,
@@ -114,7 +115,7 @@ static void look_up(struct lookup *lookup, const char *servers, const char *clus
     zookeeper_link_close_within(link, (uint32_t)MIN(left_ms, CLOSE_TIMEOUT_MS));
 }
 
-bool discover_nodes(const char *servers, const char *cluster, uint32_t timeout_ms,
+bool discover_nodes(const char *servers, const char *cluster, const char *auth, uint32_t timeout_ms,
                     struct discovery *found) {
     *found = (struct discovery){.cause = "no memory or thread to spare for asking ZooKeeper"};
     if (!passes_check("ZooKeeper", servers, zookeeper_check_servers(servers), found) ||
@@ -125,7 +126,7 @@ bool discover_nodes(const char *servers, const char *cluster, uint32_t timeout_m
     if (!lookup) return false;
     lookup->monitor = (struct monitor)MONITOR_INITIALIZER;
     lookup->read.kind = ELECTION_READ;
-    look_up(lookup, servers, cluster, timeout_ms, found);
+    look_up(lookup, servers, cluster, auth, timeout_ms, found);
     free(lookup);
     if (found->address_count) found->cause[0] = '\0';
     return found->address_count > 0;

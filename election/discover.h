@@ -16,6 +16,6 @@ struct discovery {
 };
 
 /* Blocks for at most `timeout_ms`, name lookups included, and returns whether it found a node.
- * `servers` is HOST[:PORT][,...][/chroot]; zookeeper.h has the checks for it and for `cluster`. */
-bool discover_nodes(const char *servers, const char *cluster, uint32_t timeout_ms,
+ * `servers` is HOST[:PORT][,...][/chroot]; zookeeper.h has the checks for it and the next two. */
+bool discover_nodes(const char *servers, const char *cluster, const char *auth, uint32_t timeout_ms,
                     struct discovery *found);

@@ -38,11 +38,24 @@ bool session_open(struct session *session, const struct resolved_servers *server
 void session_close(struct session *session) {
     if (session->handle) zookeeper_close(session->handle);
     session->handle = NULL;
+    session->has_sent_auth = false;
     session_begin(session);
     monitor_enter(session->monitor);
     session->connected = session->expired = session->watch_fired = false;
     session->awaited_count = 0;
     monitor_leave(session->monitor);
+}
+
+int session_authenticate(struct session *session) {
+    if (!session->auth || session->has_sent_auth) return ZOK;
+    int code = zoo_add_auth(session->handle, "digest", session->auth, (int)strlen(session->auth),
+                            NULL, NULL);
+    session->has_sent_auth = code == ZOK;
+    return code;
+}
+
+struct ACL_vector *session_acl(const struct session *session) {
+    return session->auth ? &ZOO_CREATOR_ALL_ACL : &ZOO_OPEN_ACL_UNSAFE;
 }
 
 bool session_owns(const struct session *session, const struct Stat *znode) {
@@ -122,6 +135,14 @@ static void on_names(int code, const struct String_vector *names, const void *co
     on_done(code, context);
 }
 
+static void on_acl(int code, struct ACL_vector *acl, struct Stat *stat, const void *context) {
+    struct session_reply *reply = (struct session_reply *)context;
+    for (int i = 0; code == ZOK && i < acl->count; i++)
+        reply->is_open_to_all |=
+            acl->data[i].perms == ZOO_PERM_ALL && strcmp(acl->data[i].id.scheme, "world") == 0;
+    on_stat(code, stat, context);
+}
+
 const struct session_reply *session_sync(struct session *session) {
     struct session_reply *reply = expect_reply(session);
     return sent(reply, zoo_async(session->handle, "/", on_name, reply));
@@ -146,7 +167,18 @@ const struct session_reply *session_create(struct session *session, const char *
                                            struct slice data, int mode) {
     struct session_reply *reply = expect_reply(session);
     return sent(reply, zoo_acreate(session->handle, path, data.bytes, (int)data.length,
-                                   &ZOO_OPEN_ACL_UNSAFE, mode, on_name, reply));
+                                   session_acl(session), mode, on_name, reply));
+}
+
+const struct session_reply *session_get_acl(struct session *session, const char *path) {
+    struct session_reply *reply = expect_reply(session);
+    return sent(reply, zoo_aget_acl(session->handle, path, on_acl, reply));
+}
+
+const struct session_reply *session_set_acl(struct session *session, const char *path) {
+    struct session_reply *reply = expect_reply(session);
+    return sent(reply,
+                zoo_aset_acl(session->handle, path, -1, session_acl(session), on_done, reply));
 }
 
 const struct session_reply *session_multi(struct session *session, const zoo_op_t *operations,

@@ -18,12 +18,15 @@ struct session_reply {
     struct session *session;
     int code;
     struct Stat stat;
-    struct slice data; /* a znode's data, or names that each end in NUL; the session owns it */
+    bool is_open_to_all; /* from session_get_acl */
+    struct slice data;   /* a znode's data, or names that each end in NUL; the session owns it */
 };
 
 struct session {
     struct monitor *monitor;
+    const char *auth;  /* USER:PASSWORD, or NULL */
     zhandle_t *handle; /* NULL while closed */
+    bool has_sent_auth;
 
     /* Under the monitor. */
     bool connected;
@@ -38,12 +41,19 @@ struct session {
     zoo_op_result_t multi_results[MAX_MULTI_OPERATIONS];
 };
 
-/* Starts to connect. The session must be zero but for its monitor, or closed. */
+/* Starts to connect. The session must be zero but for its monitor and `auth`, or closed. */
 bool session_open(struct session *session, const struct resolved_servers *servers,
                   uint32_t timeout_ms);
 
 /* Takes 1.5 s if the server is silent, and leaks calls that were not waited for. */
 void session_close(struct session *session);
+
+/* Call it before any round. The library takes credentials only while it has a connection, and from
+ * then on repeats them by itself. Wrong ones show later, as ZNOAUTH. */
+int session_authenticate(struct session *session);
+
+/* For what the session creates: closed to all others, if it has credentials. */
+struct ACL_vector *session_acl(const struct session *session);
 
 bool session_owns(const struct session *session, const struct Stat *znode);
 
@@ -54,6 +64,8 @@ const struct session_reply *session_get(struct session *session, const char *pat
 const struct session_reply *session_list(struct session *session, const char *path);
 const struct session_reply *session_create(struct session *session, const char *path,
                                            struct slice data, int mode);
+const struct session_reply *session_get_acl(struct session *session, const char *path);
+const struct session_reply *session_set_acl(struct session *session, const char *path);
 const struct session_reply *session_multi(struct session *session, const zoo_op_t *operations,
                                           int count);
 

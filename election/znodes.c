@@ -108,7 +108,7 @@ static int read_candidates(struct znodes *znodes, struct ballot *ballot) {
     for (size_t i = 0; i < count; i++) {
         struct candidate *candidate = &ballot->candidates[i];
         if (replies[i]->code == ZNONODE) return CHANGED_WHILE_READING;
-        if (replies[i]->code == ZNOAUTH) continue; /* not a node's: ours are open to all */
+        if (replies[i]->code == ZNOAUTH) continue; /* not a node's: we can read those */
         if (replies[i]->code != ZOK) return replies[i]->code;
         identity_from_znode(replies[i]->data, &candidate->identity);
         candidate->ours = session_owns(session, &replies[i]->stat);
@@ -150,11 +150,40 @@ static struct slice data_slice(const struct znode_data *data) {
     return (struct slice){(const char *)data->bytes, data->length};
 }
 
+/* An ACL that the operator has chosen stays, even one that hides itself from us. */
+static int lock_if_open(struct session *session, const char *path) {
+    session_begin(session);
+    const struct session_reply *reply = session_get_acl(session, path);
+    if (!session_wait(session)) return ZSESSIONEXPIRED;
+    if (reply->code == ZNONODE || reply->code == ZNOAUTH) return ZOK;
+    if (!reply->is_open_to_all) return reply->code;
+
+    session_begin(session);
+    reply = session_set_acl(session, path);
+    return session_wait(session) ? reply->code : ZSESSIONEXPIRED;
+}
+
+/* Those that were made without credentials, up to /zcache: a parent's ACL rules deletion. */
+static int lock_open_znodes(struct znodes *znodes) {
+    enum { LEVELS = 3 };
+    char path[MAX_ZNODE_PATH_BYTES];
+    memcpy(path, znodes->election_path, sizeof path);
+    for (int level = 0; level < LEVELS; level++) {
+        int code = lock_if_open(znodes->session, path);
+        if (code != ZOK) return code;
+        *strrchr(path, '/') = '\0';
+    }
+    return lock_if_open(znodes->session, znodes->view_path);
+}
+
 static int enqueue(struct znodes *znodes, const struct identity *identity) {
+    int code = znodes->session->auth ? lock_open_znodes(znodes) : ZOK;
+    if (code != ZOK) return code;
+
     struct znode_data data;
     identity_to_znode(identity, &data);
-    int code = create_with_parents(znodes->session, candidate_path(znodes, NO_SEQUENCE).text,
-                                   data_slice(&data), ZOO_EPHEMERAL_SEQUENTIAL);
+    code = create_with_parents(znodes->session, candidate_path(znodes, NO_SEQUENCE).text,
+                               data_slice(&data), ZOO_EPHEMERAL_SEQUENTIAL);
     if (code != ZOK) return code == ZNODEEXISTS ? SEQUENCES_USED_UP : code;
 
     const char *slash = strrchr(znodes->session->replies[0].data.bytes, '/');
@@ -173,8 +202,8 @@ static int remove_candidate(struct znodes *znodes, int32_t sequence, int32_t vie
     int count = 0;
     if (view_version == NO_VIEW) {
         /* ZooKeeper has no check for absence, but only an absent znode can be created. */
-        zoo_create_op_init(&operations[count++], znodes->view_path, "", 0, &ZOO_OPEN_ACL_UNSAFE,
-                           ZOO_PERSISTENT, NULL, 0);
+        zoo_create_op_init(&operations[count++], znodes->view_path, "", 0,
+                           session_acl(znodes->session), ZOO_PERSISTENT, NULL, 0);
         zoo_delete_op_init(&operations[count++], znodes->view_path, -1);
     } else if (view_version != ANY_VIEW) {
         zoo_check_op_init(&operations[count++], znodes->view_path, view_version);
@@ -198,6 +227,8 @@ static int write_view(struct znodes *znodes, const struct view *view, int32_t vi
 
 static int perform(struct znodes *znodes, const struct election_request *request,
                    struct ballot *ballot) {
+    int code = session_authenticate(znodes->session);
+    if (code != ZOK) return code;
     switch (request->kind) {
     case ELECTION_READ:
         return read_ballot(znodes, ballot);
@@ -233,8 +264,9 @@ static void explain_failure(const struct znodes *znodes, int code, struct electi
                  znodes->election_path);
         break;
     case ZNOAUTH:
-        snprintf(cause, room, "ZooKeeper's ACLs deny access to %.80s or a znode near it",
-                 znodes->election_path);
+        snprintf(cause, room, "ZooKeeper's ACLs deny access to %.70s or a znode near it; %s",
+                 znodes->election_path,
+                 znodes->session->auth ? "check the credentials" : "it may need credentials");
         break;
     case ZINVALIDSTATE:
     case ZINVALIDACL:

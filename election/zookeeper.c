@@ -14,6 +14,7 @@ enum slot { SLOT_ANSWER, SLOT_CHANGED, SLOT_CONNECTED, SLOT_DISCONNECTED, SLOT_C
 struct zookeeper_link {
     struct servers servers;
     char servers_text[96]; /* for messages */
+    char auth[MAX_PASSWORD_BYTES + 1];
     uint32_t session_timeout_ms;
     void (*wake)(void *context);
     void *context;
@@ -179,6 +180,7 @@ static void *work(void *context) {
     monitor_enter(&link->monitor);
     while (!link->closing) take_next_step(link);
     close_session(link);
+    explicit_bzero(link->auth, sizeof link->auth);
     link->worker_finished = true;
     bool abandoned = link->worker_abandoned;
     monitor_notify(&link->monitor);
@@ -197,11 +199,18 @@ static bool start_worker(struct zookeeper_link *link) {
     return !failure;
 }
 
+const char *zookeeper_check_auth(const char *auth) {
+    if (!auth) return NULL;
+    const char *colon = strchr(auth, ':');
+    if (colon && colon > auth && colon[1] && strlen(auth) <= MAX_PASSWORD_BYTES) return NULL;
+    return "the credentials for ZooKeeper must be USER:PASSWORD, in at most 4096 bytes";
+}
+
 struct zookeeper_link *zookeeper_link_open(const struct zookeeper_options *options) {
     struct zookeeper_link *link = calloc(1, sizeof *link);
     if (!link) return NULL;
     if (servers_parse(options->servers, &link->servers)) goto fail;
-    if (zookeeper_check_cluster(options->cluster)) goto fail;
+    if (zookeeper_check_cluster(options->cluster) || zookeeper_check_auth(options->auth)) goto fail;
 
     snprintf(link->servers_text, sizeof link->servers_text, "%s", options->servers);
     link->session_timeout_ms = options->session_timeout_ms;
@@ -209,6 +218,8 @@ struct zookeeper_link *zookeeper_link_open(const struct zookeeper_options *optio
     link->context = options->context;
     link->monitor = (struct monitor)MONITOR_INITIALIZER;
     link->session.monitor = &link->monitor;
+    if (options->auth)
+        link->session.auth = memcpy(link->auth, options->auth, strlen(options->auth));
     znodes_init(&link->znodes, &link->session, link->servers.chroot, options->cluster);
     if (start_worker(link)) return link;
 fail:

@@ -13,6 +13,7 @@ struct zookeeper_link;
 struct zookeeper_options {
     const char *servers; /* HOST[:PORT][,...][/chroot] */
     const char *cluster;
+    const char *auth;            /* USER:PASSWORD, which alone may then touch the znodes; or NULL */
     uint32_t session_timeout_ms; /* asked for; ZooKeeper may grant another */
     /* Says that events are waiting. Runs on any thread, from open until close returns, and must
      * not block: uv_async_send fits. One call may stand for several events. */
@@ -23,6 +24,9 @@ struct zookeeper_options {
 /* Each returns NULL for good text, or a constant complaint written to follow the quoted text. */
 const char *zookeeper_check_servers(const char *servers);
 const char *zookeeper_check_cluster(const char *cluster);
+
+/* Takes NULL too. Its complaint stands alone, since the text is secret. */
+const char *zookeeper_check_auth(const char *auth);
 
 /* Returns at once, having copied the options. NULL if they fail the checks above, or if the system
  * has no memory or thread to spare. */

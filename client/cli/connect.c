@@ -25,7 +25,22 @@ static const char *read_password(const char *path, struct buffer *password) {
     return password->bytes[0] ? NULL : "its first line is empty; write the password there";
 }
 
-static enum exit_status open_client(struct cli *cli, const char *password) {
+/* From the option's file, or else from the variable. `secret->bytes` stays NULL with neither. */
+static enum exit_status load_secret(struct cli *cli, enum option_id id, const char *variable_name,
+                                    struct buffer *secret) {
+    const char *path = cli->options[id].text;
+    char *variable = getenv(variable_name);
+    size_t length = variable ? strlen(variable) : 0;
+    if (length && !path) buffer_append(secret, (struct slice){variable, length + 1});
+    if (length) explicit_bzero(variable, length); /* `ps e` shows the environment */
+    const char *complaint = path ? read_password(path, secret) : NULL;
+    if (!complaint) return EXIT_DONE;
+    return fail(cli, EXIT_WRONG_USE, "--%s \"%s\": %s", option_row(id)->name,
+                text_excerpt(slice_of(path)).text, complaint);
+}
+
+static enum exit_status open_client(struct cli *cli, const char *password,
+                                    const char *zookeeper_auth) {
     const struct option_value *options = cli->options;
     zc_status status = zc_open(
         &(zc_options){
@@ -33,7 +48,8 @@ static enum exit_status open_client(struct cli *cli, const char *password) {
             .nodes = options[OPTION_ZOOKEEPER].given ? NULL : options[OPTION_NODES].text,
             .zookeeper = options[OPTION_ZOOKEEPER].text,
             .cluster = options[OPTION_CLUSTER].text,
-            .password = password && *password ? password : NULL,
+            .password = password,
+            .zookeeper_auth = zookeeper_auth,
             .cache = options[OPTION_CACHE].text,
             .timeout_ms = options[OPTION_TIMEOUT].number,
             .tls = options[OPTION_TLS].given,
@@ -46,16 +62,6 @@ static enum exit_status open_client(struct cli *cli, const char *password) {
     return status == ZC_OK ? EXIT_DONE : fail_call(cli, status);
 }
 
-static enum exit_status open_with_file(struct cli *cli, const char *path) {
-    struct buffer password = {0};
-    const char *complaint = read_password(path, &password);
-    enum exit_status status = complaint ? fail(cli, EXIT_WRONG_USE, "--password-file \"%s\": %s",
-                                               text_excerpt(slice_of(path)).text, complaint)
-                                        : open_client(cli, password.bytes);
-    buffer_free(&password);
-    return status;
-}
-
 enum exit_status connect_client(struct cli *cli) {
     if (cli->options[OPTION_NODES].given && cli->options[OPTION_ZOOKEEPER].given)
         return fail(cli, EXIT_WRONG_USE, "give --nodes or --zookeeper, not both");
@@ -66,10 +72,14 @@ enum exit_status connect_client(struct cli *cli) {
             return fail(cli, EXIT_WRONG_USE, "--%s is empty; write %s", option_row(id)->name,
                         option_row(id)->value_name);
 
-    const char *path = cli->options[OPTION_PASSWORD_FILE].text;
-    char *variable = getenv("ZCACHE_PASSWORD");
-    enum exit_status status = path ? open_with_file(cli, path) : open_client(cli, variable);
-    if (variable) explicit_bzero(variable, strlen(variable)); /* `ps e` shows the environment */
+    struct buffer password = {0}, zookeeper_auth = {0};
+    enum exit_status status = load_secret(cli, OPTION_PASSWORD_FILE, "ZCACHE_PASSWORD", &password);
+    if (status == EXIT_DONE)
+        status =
+            load_secret(cli, OPTION_ZOOKEEPER_AUTH_FILE, "ZCACHE_ZOOKEEPER_AUTH", &zookeeper_auth);
+    if (status == EXIT_DONE) status = open_client(cli, password.bytes, zookeeper_auth.bytes);
+    buffer_free(&password);
+    buffer_free(&zookeeper_auth);
     return status;
 }
 

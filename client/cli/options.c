@@ -49,6 +49,8 @@ static const struct option_row rows[OPTION_COUNT] = {
     [OPTION_TIMEOUT] = {"timeout", "TIME", "how long to wait for each answer", "3s",
                         units_parse_time, 1},
     [OPTION_PASSWORD_FILE] = {"password-file", "FILE", "holds the password; or ZCACHE_PASSWORD"},
+    [OPTION_ZOOKEEPER_AUTH_FILE] = {"zookeeper-auth-file", "FILE",
+                                    "holds USER:PASSWORD; or ZCACHE_ZOOKEEPER_AUTH"},
     [OPTION_TLS] = {"tls", NULL, "use TLS; each --tls- option implies it"},
     [OPTION_TLS_CA] = {"tls-ca", "FILE", "who signs the nodes' certificates, if not the system"},
     [OPTION_TLS_CERT] = {"tls-cert", "FILE", "a certificate, for nodes that demand one"},

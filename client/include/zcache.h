@@ -75,6 +75,7 @@ typedef struct {
     const char *tls_cert; /* a PEM file, for nodes that demand a certificate; none */
     const char *tls_key;  /* its key */
     const char *tls_name; /* that each node's certificate must have; the host that is dialled */
+    const char *zookeeper_auth; /* "USER:PASSWORD", if the nodes have it; none */
 } zc_options;
 
 /* Checks the options. The first call connects, so the cluster need not be up yet. */

@@ -14,7 +14,7 @@ struct driver {
     uint64_t now_us, next_turn_us;
     struct tls_credentials *tls;
     bool stirred; /* something has happened since the last turn */
-    char *nodes, *password, *cluster, *zookeeper;
+    char *nodes, *password, *cluster, *zookeeper, *zookeeper_auth;
 };
 
 static bool copy_option(char **copy, const char *text) {
@@ -39,6 +39,7 @@ struct driver *driver_open(const zc_options *options, struct tls_credentials *tl
         copy_option(&driver->password, options->password) &&
         copy_option(&driver->cluster, options->cluster) &&
         copy_option(&driver->zookeeper, options->zookeeper) &&
+        copy_option(&driver->zookeeper_auth, options->zookeeper_auth) &&
         system_random(&config.random_seed, sizeof config.random_seed))
         driver->engine = engine_open(&config);
     if (driver->engine) return driver;
@@ -50,18 +51,22 @@ void driver_close(struct driver *driver) {
     LIST_EACH (conduit, &driver->conduits, struct conduit, in_driver) conduit_close(conduit);
     lookup_release(driver->discovery);
     if (driver->engine) engine_close(driver->engine);
-    if (driver->password) explicit_bzero(driver->password, strlen(driver->password));
     tls_credentials_release(driver->tls);
     free(driver->nodes);
-    free(driver->password);
+    system_free_secret(driver->password);
+    system_free_secret(driver->zookeeper_auth);
     free(driver->cluster);
     free(driver->zookeeper);
     free(driver);
 }
 
 struct destination driver_destination(const struct driver *driver) {
-    zc_options options = {sizeof(zc_options), driver->nodes, driver->zookeeper, driver->cluster,
-                          .password = driver->password};
+    zc_options options = {sizeof(zc_options),
+                          driver->nodes,
+                          driver->zookeeper,
+                          driver->cluster,
+                          .password = driver->password,
+                          .zookeeper_auth = driver->zookeeper_auth};
     return (struct destination){options, driver->tls};
 }
 
@@ -120,7 +125,7 @@ static void open_conduit(struct driver *driver, const struct engine_action *acti
 }
 
 static void start_discovery(struct driver *driver) {
-    driver->discovery = lookup_cluster(driver->zookeeper, driver->cluster);
+    driver->discovery = lookup_cluster(driver->zookeeper, driver->cluster, driver->zookeeper_auth);
     if (!driver->discovery)
         engine_discovered(driver->engine, NULL, 0, "no thread is left for asking ZooKeeper",
                           driver->now_us);

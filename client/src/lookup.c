@@ -26,6 +26,7 @@ static void destroy(struct lookup *lookup) {
     if (lookup->endpoints) freeaddrinfo(lookup->endpoints);
     free(lookup->servers);
     free(lookup->cluster);
+    system_free_secret(lookup->auth);
     free(lookup);
 }
 
@@ -36,7 +37,8 @@ void lookup_release(struct lookup *lookup) {
 static void *run(void *argument) {
     struct lookup *lookup = argument;
     if (lookup->servers)
-        discover_nodes(lookup->servers, lookup->cluster, DISCOVERY_TIMEOUT_MS, &lookup->discovery);
+        discover_nodes(lookup->servers, lookup->cluster, lookup->auth, DISCOVERY_TIMEOUT_MS,
+                       &lookup->discovery);
     else
         lookup->resolver_error = resolve(&lookup->address, 0, &lookup->endpoints);
     lookup->done = true;
@@ -64,10 +66,11 @@ struct lookup *lookup_name(const struct address *address) {
     return start(lookup, true);
 }
 
-struct lookup *lookup_cluster(const char *servers, const char *cluster) {
+struct lookup *lookup_cluster(const char *servers, const char *cluster, const char *auth) {
     struct lookup *lookup = calloc(1, sizeof *lookup);
     if (!lookup) return NULL;
     lookup->servers = strdup(servers);
     lookup->cluster = strdup(cluster);
-    return start(lookup, lookup->servers && lookup->cluster);
+    lookup->auth = auth ? strdup(auth) : NULL;
+    return start(lookup, lookup->servers && lookup->cluster && (lookup->auth || !auth));
 }

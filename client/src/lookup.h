@@ -19,7 +19,7 @@ struct lookup {
     atomic_bool done;
     atomic_int owners;
     struct address address;
-    char *servers, *cluster;
+    char *servers, *cluster, *auth;
 };
 
 /* Never blocks. NULL if the host is a name. */
@@ -27,7 +27,7 @@ struct addrinfo *lookup_numeric(const struct address *address);
 
 /* NULL means that the system has no memory, thread or descriptor to spare. */
 struct lookup *lookup_name(const struct address *address);
-struct lookup *lookup_cluster(const char *servers, const char *cluster);
+struct lookup *lookup_cluster(const char *servers, const char *cluster, const char *auth);
 
 /* At any time; NULL is fine. */
 void lookup_release(struct lookup *lookup);

@@ -1,6 +1,8 @@
 #include "client/src/system.h"
 
 #include <signal.h>
+#include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <time.h>
 #include <unistd.h>
@@ -68,4 +70,9 @@ bool system_start_thread(pthread_t *thread, void *(*run)(void *), void *argument
     int error = pthread_create(thread, NULL, run, argument);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     return error == 0;
+}
+
+void system_free_secret(char *secret) {
+    if (secret) explicit_bzero(secret, strlen(secret));
+    free(secret);
 }

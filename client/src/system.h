@@ -31,3 +31,6 @@ void system_unmark_process(struct process_mark *mark);
 
 /* The new thread blocks every signal. */
 bool system_start_thread(pthread_t *thread, void *(*run)(void *), void *argument);
+
+/* Wipes the text first. NULL is fine. */
+void system_free_secret(char *secret);

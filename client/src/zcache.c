@@ -93,6 +93,10 @@ static zc_status settle_options(const zc_options *given, zc_options *options) {
     if (!options->max_queued_bytes) options->max_queued_bytes = DEFAULT_MAX_QUEUED_BYTES;
     if (settle_near_options(options) != ZC_OK) return ZC_INVALID;
 
+    if (options->zookeeper_auth && !*options->zookeeper_auth) options->zookeeper_auth = NULL;
+    const char *complaint = zookeeper_check_auth(options->zookeeper_auth);
+    if (complaint) return fail_with(ZC_INVALID, "%s", complaint);
+
     const char *servers = options->zookeeper, *cluster = options->cluster;
     if (servers && check_option("zookeeper", servers, zookeeper_check_servers(servers)) != ZC_OK)
         return ZC_INVALID;

@@ -257,6 +257,7 @@ static void choose_protocol(struct connection *connection, char first_byte) {
     connection->protocol = native ? PROTOCOL_NATIVE : PROTOCOL_RESP;
     connection->form = native ? REPLY_NATIVE : REPLY_RESP2;
     connection->trusted = !native && !connection->front->config.password;
+    if (native) lobby_enter(connection);
 }
 
 static size_t read_job(struct connection *connection, struct instant now) {
@@ -359,10 +360,10 @@ static bool owes_rest_of_large_command(const struct connection *connection) {
 static const char *check_stall(struct connection *connection, size_t waiting_bytes,
                                struct instant now) {
     struct share *share = &connection->share;
-    bool greeting =
-        connection->surplus || (connection->protocol == PROTOCOL_NATIVE && !connection->trusted);
+    if (UNLIKELY(connection->stay.goes_on) && lobby_is_overstayed(&connection->stay, now))
+        return "it has not given the password or finished its handshake in 10s";
     bool partial = owes_rest_of_large_command(connection);
-    if (!waiting_bytes && !greeting && !partial) {
+    if (!waiting_bytes && !partial) {
         share->stalled_since_boot_us = 0;
         return NULL;
     }
@@ -374,9 +375,8 @@ static const char *check_stall(struct connection *connection, size_t waiting_byt
         budget_victim(&connection->front->budget, now) == share)
         return "the clients' buffers are full, and it holds the most of those that have stalled";
     if (now.boot_us < share->stalled_since_boot_us + CLIENT_STALL_US) return NULL;
-    if (waiting_bytes) return "it has read none of its replies for 30s";
-    return partial ? "it has sent no more of a large command or transaction for 30s"
-                   : "it has not finished its handshake in 30s";
+    return waiting_bytes ? "it has read none of its replies for 30s"
+                         : "it has sent no more of a large command or transaction for 30s";
 }
 
 struct connection_needs connection_settle(struct connection *connection, size_t unsent_bytes,
@@ -398,14 +398,16 @@ struct connection_needs connection_settle(struct connection *connection, size_t 
         connection->ending = CONNECTION_FINISHED;
     if (connection->ending != CONNECTION_OPEN && waiting_bytes == 0)
         return (struct connection_needs){.fate = connection->ending,
-                                         .complaint = connection->complaint};
+                                         .complaint = connection->complaint,
+                                         .is_stranger = connection->stay.goes_on};
 
     bool has_notices = !notices_are_empty(&workspace->notices);
     bool can_notify = (has_notices_to_deliver(connection) && !replies_are_piling_up(connection)) ||
                       can_deliver_messages(connection);
     struct connection_needs needs = {.input = wants_input(connection),
                                      .round_now = can_run(connection) || can_notify,
-                                     .round_soon = connection->share.stalled_since_boot_us != 0};
+                                     .round_soon = connection->share.stalled_since_boot_us ||
+                                                   connection->stay.goes_on};
     if (starved && workspace->input.window.length == 0 && output_length(workspace) == 0 &&
         !has_notices)
         workspace_give_back(connection);

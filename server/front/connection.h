@@ -7,6 +7,7 @@
 
 #include "server/front/budget.h"
 #include "server/front/input.h"
+#include "server/front/lobby.h"
 #include "server/front/mailbox.h"
 #include "server/front/names.h"
 #include "server/front/resp_parser.h"
@@ -30,6 +31,7 @@ struct front {
     struct list connections;
     struct list notified; /* connections that need a round for their notices */
     struct budget budget;
+    struct lobby lobby;
     size_t mail_bytes; /* of the messages that wait in any mailbox */
 
     struct list spare_workspaces; /* the most recently used is last */
@@ -136,7 +138,6 @@ struct connection {
     enum replying { REPLYING_ON, REPLYING_OFF, REPLYING_SKIP_ASKED, REPLYING_SKIP } replying;
     bool trusted;    /* has proved the password, if there is one */
     bool read_only;  /* and it was the read-only one */
-    bool surplus;    /* came when there were too many clients */
     bool input_came; /* since the last round */
     bool killed;     /* by CLIENT KILL: it ends whatever is unsent */
     bool input_ended, output_failed, closed;
@@ -165,6 +166,7 @@ struct connection {
     const char *complaint;
     char *name; /* CLIENT SETNAME's, or NULL */
     struct list in_front;
+    struct stay stay;
     struct handshake handshake;
 };
 

@@ -23,6 +23,7 @@ struct front *front_open(const struct front_config *config, struct partition *pa
                 config->max_buffer_bytes ? config->max_buffer_bytes : CLIENT_BUFFER_BYTES);
     list_init(&front->connections);
     list_init(&front->notified);
+    list_init(&front->lobby.strangers);
     list_init(&front->spare_workspaces);
     return front;
 }
@@ -136,7 +137,6 @@ struct connection *connection_open(struct front *front, const uint8_t nonce[NONC
         .front = front,
         .host = host,
         .id = config->client_id_base + ++front->stats.accepted_connections,
-        .surplus = config->max_clients && front->stats.open_connections >= config->max_clients,
         .listener.hear = invalidation_hear,
         .listener.receive = mailbox_receive,
         .handshake = {.password = config->password,
@@ -151,6 +151,8 @@ struct connection *connection_open(struct front *front, const uint8_t nonce[NONC
     handshake_answer(&connection->handshake);
     list_append(&front->connections, &connection->in_front);
     front->stats.open_connections++;
+    lobby_enter(connection);
+    if (!config->password && lobby_can_admit(front)) lobby_leave(connection);
     return connection;
 }
 
@@ -197,6 +199,7 @@ void connection_free(struct connection *connection) {
 }
 
 void connection_close(struct connection *connection) {
+    lobby_leave(connection);
     connection->front->stats.open_connections--;
     connection->closed = true;
     partition_leave(connection->front->partition, &connection->listener);

@@ -10,8 +10,17 @@
 #include "server/cluster/partition.h"
 
 /* A client is dropped when it takes none of its replies for this long, or sends no more of a large
- * command. A native handshake gets the same time. */
+ * command. */
 #define CLIENT_STALL_US ((uint64_t)30 * 1000 * 1000)
+
+/* The leader names each by a slot, of which a node has 2^20. */
+enum { MAX_CLIENTS = 1000000 };
+
+/* A stranger has not yet proved the password or finished the native handshake. More of them fit
+ * than wait in the listen queue, so that a burst of real clients does not push itself out. */
+enum { MAX_STRANGERS = 8192, STRANGERS_AT_A_FULL_NODE = 32, MAX_STRANGER_COMMANDS = 64 };
+#define MAX_STRANGER_BYTES (32 * KIB)
+#define STRANGER_STAY_US ((uint64_t)10 * 1000 * 1000)
 
 /* The bound on what all clients hold in buffers, and how long one may stall above it. */
 #define CLIENT_BUFFER_BYTES (512 * MIB)
@@ -33,7 +42,7 @@ struct front_config {
     const char *password, *readonly_password; /* NULL for none */
     const char *cluster;
     uint64_t request_timeout_us; /* for RESP, and for a Request that names none */
-    size_t max_clients;          /* 0 for no limit */
+    size_t max_clients;          /* 0 for MAX_CLIENTS */
     size_t max_buffer_bytes;     /* 0 for CLIENT_BUFFER_BYTES */
     /* Client ids count on from here. Make it random, below CLIENT_ID_BASES, so that an id from
      * another node or an earlier run names no client of this one. */
@@ -66,6 +75,14 @@ void *front_next_due(struct front *front, struct instant now);
 /* Ask after taking the partition's actions and after closing a connection, until it returns NULL.
  * Returns the `host` of a connection that needs a round to tell its client of changes. */
 void *front_next_notified(struct front *front);
+
+/* After accepting a socket, the host closes the oldest strangers until they fit the room. It counts
+ * in those that it has not shown to the front yet. */
+struct strangers {
+    size_t count, room;
+    void *oldest; /* its `host`, if there is any */
+};
+struct strangers front_strangers(const struct front *front);
 
 /* `nonce` is random. */
 struct connection *connection_open(struct front *front, const uint8_t nonce[NONCE_BYTES],
@@ -119,6 +136,7 @@ struct connection_needs {
         CONNECTION_PEER,     /* a node has passed the handshake: the socket is now a link */
     } fate;
     const char *complaint; /* with a fate: what the operator should hear about this client */
+    bool is_stranger;      /* with a fate: it never became a client */
     bool input;            /* keep reading */
     bool round_now;        /* more can run, once others have had their turn */
     bool round_soon;       /* a deadline is running: do a round about once a second */

@@ -42,13 +42,14 @@ static void welcome(struct connection *connection) {
             refuse_as_broken(connection, "a node must wait for the handshake to end");
         else
             connection->ending = CONNECTION_PEER;
-    } else if (connection->surplus) {
+    } else if (!lobby_can_admit(connection->front)) {
         refuse(connection, WIRE__REFUSAL__CAUSE__BUSY, TOO_MANY_CLIENTS);
         connection->complaint = TOO_MANY_CLIENTS;
         connection->front->stats.rejected_connections++;
     } else {
         connection->trusted = true;
         connection->read_only = connection->handshake.read_only;
+        lobby_leave(connection);
         send_route(connection, partition_route(connection->front->partition));
     }
 }

@@ -15,15 +15,37 @@ static void end_with_error(struct connection *connection, const char *prefix, co
     connection->ending = CONNECTION_FINISHED;
 }
 
-size_t resp_read(struct connection *connection) {
-    struct workspace *workspace = connection->workspace;
-    struct resp_parser *parser = &workspace->parser;
-    if (UNLIKELY(connection->surplus)) {
+/* For a connection in the lobby. False if it has been turned away. */
+static bool find_place(struct connection *connection) {
+    if (!lobby_can_admit(connection->front)) {
         end_with_error(connection, "", "max number of clients reached");
         connection->complaint = TOO_MANY_CLIENTS;
         connection->front->stats.rejected_connections++;
-        return 0;
+        return false;
     }
+    if (connection->trusted) lobby_leave(connection);
+    return true;
+}
+
+static bool let_stranger_speak(struct connection *connection, size_t bytes) {
+    struct workspace *workspace = connection->workspace;
+    struct batch *batch = &workspace->job.batch;
+    size_t awaited_bytes = 0;
+    if (batch->count == 0 && workspace->parser.fault == RESP_SOUND)
+        awaited_bytes =
+            MAX(workspace->parser.wanted_bytes, input_unparsed(&workspace->input).length);
+    if (lobby_lets_speak(&connection->stay, bytes, batch->count, awaited_bytes)) return true;
+    batch->count = 0;
+    end_with_error(connection, "",
+                   "authentication required: a client may send 64 commands and 32 KiB before AUTH");
+    connection->complaint = "it sent too much without the password";
+    return false;
+}
+
+size_t resp_read(struct connection *connection) {
+    struct workspace *workspace = connection->workspace;
+    struct resp_parser *parser = &workspace->parser;
+    if (UNLIKELY(connection->stay.goes_on) && !find_place(connection)) return 0;
 
     if (UNLIKELY(connection->profile.commands == 0) &&
         *input_unparsed(&workspace->input).bytes == TLS_HANDSHAKE_MAGIC) {
@@ -32,9 +54,10 @@ size_t resp_read(struct connection *connection) {
         return 0;
     }
 
-    workspace->input.parsed_bytes +=
-        resp_parse(parser, input_unparsed(&workspace->input), !connection->trusted,
-                   &workspace->commands, &workspace->job.batch);
+    size_t bytes = resp_parse(parser, input_unparsed(&workspace->input), !connection->trusted,
+                              &workspace->commands, &workspace->job.batch);
+    workspace->input.parsed_bytes += bytes;
+    if (UNLIKELY(!connection->trusted) && !let_stranger_speak(connection, bytes)) return 0;
     if (LIKELY(workspace->job.batch.count)) return 0;
 
     switch (parser->fault) {

@@ -78,6 +78,23 @@ static void free_client(struct client *client) {
     free(client);
 }
 
+/* At once, since the loop accepts all who wait before it does anything else. */
+static void make_room(struct server *server) {
+    static const char why[] = "too many wait to be let in, and it has waited longest";
+    for (;;) {
+        struct strangers strangers = front_strangers(server->front);
+        if (strangers.count + server->securer.count <= strangers.room) return;
+        if (server->securer.count > strangers.count) {
+            securer_drop_oldest(&server->securer, why);
+        } else {
+            struct client *client = strangers.oldest;
+            clients_complain(server, client->stream, why);
+            stream_reset(client->stream);
+            free_client(client);
+        }
+    }
+}
+
 static void admit(struct server *server, struct stream *stream) {
     struct client *client = must_allocate_zeroed(1, sizeof *client);
     uint8_t nonce[NONCE_BYTES];
@@ -133,6 +150,7 @@ static void on_connection(uv_stream_t *listener, int error) {
         securing_answer(&server->securer, stream, ask_for_tls, on_secured, server);
     else
         admit(server, stream);
+    make_room(server);
 }
 
 static const char *listen_advice(int error) {
@@ -210,7 +228,10 @@ static void flush(struct client *client, struct instant now) {
         keep_open(client, needs);
         return;
     case CONNECTION_FINISHED:
-        stream_finish(stream, NULL, 0, true, LINGER_MS);
+        if (needs.is_stranger)
+            stream_dismiss(stream, NULL, 0, &client->server->clients.dismissals);
+        else
+            stream_finish(stream, NULL, 0, true, LINGER_MS);
         break;
     case CONNECTION_DROPPED:
         stream_reset(stream);

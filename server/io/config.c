@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "election/zookeeper.h"
 #include "proto/base/text.h"
 #include "proto/base/units.h"
 #include "server/io/flags.h"
@@ -60,6 +61,13 @@ static void load_passwords(struct config *config) {
                      "ZCACHE_PASSWORD or --password-file too");
     if (strcmp(config->password, config->readonly_password) == 0)
         flags_refuse("the read-only password is the same as the full one; choose another");
+}
+
+static void load_zookeeper_auth(struct config *config) {
+    config->zookeeper_auth = load_secret("--zookeeper-auth-file", config->zookeeper_auth_file,
+                                         "ZCACHE_ZOOKEEPER_AUTH", &config->zookeeper_auth_room);
+    const char *complaint = zookeeper_check_auth(config->zookeeper_auth);
+    if (complaint) flags_refuse("%s", complaint);
 }
 
 /* Prefers IPv4, so that "localhost" means what most clients take it to. */
@@ -153,6 +161,7 @@ void config_load(struct config *config, int argument_count, char **arguments) {
     check_script_timeout(config);
     check_tls(&config->tls);
     load_passwords(config);
+    load_zookeeper_auth(config);
 
     struct address bound;
     resolve_bind(config, &bound);

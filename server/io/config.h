@@ -13,7 +13,7 @@ struct config {
     /* The flags. A text that was not given, and has no default, is NULL. */
     const char *bind, *advertise, *node_id;
     const char *zookeeper, *cluster;
-    const char *password_file, *readonly_password_file, *data_dir, *policy;
+    const char *password_file, *readonly_password_file, *zookeeper_auth_file, *data_dir, *policy;
     const char *http_hosts;
     uint64_t port, http_port, cluster_size; /* http_port is 0 for none */
     uint64_t max_memory, max_entries, backlog_bytes;
@@ -25,11 +25,11 @@ struct config {
     /* What follows from them. */
     struct sockaddr_storage listen_address;
     struct address_text listen_text, http_text;
-    struct identity identity;                 /* the id and the advertised address */
-    const char *password, *readonly_password; /* NULL for none */
+    struct identity identity; /* the id and the advertised address */
+    const char *password, *readonly_password, *zookeeper_auth; /* NULL for none */
     struct secret {
         char bytes[MAX_PASSWORD_BYTES + sizeof "\r\n"];
-    } password_room, readonly_password_room;
+    } password_room, readonly_password_room, zookeeper_auth_room;
 };
 
 /* Ends the process after --help or --version, or with a message and EXIT_WRONG_USE. */

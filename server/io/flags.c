@@ -83,6 +83,8 @@ static const struct flag flags[] = {
      .help = "admit only callers with a certificate from --tls-ca"},
     {"zookeeper", "SERVERS", FLAG_TEXT, AT(zookeeper), NULL,
      "HOST:PORT[,...][/chroot]; without it the node runs alone", .check = zookeeper_check_servers},
+    {"zookeeper-auth-file", "FILE", FLAG_TEXT, AT(zookeeper_auth_file), NULL,
+     .help = "holds USER:PASSWORD for it; or ZCACHE_ZOOKEEPER_AUTH"},
     {"cluster", "NAME", FLAG_TEXT, AT(cluster), "default", "the cluster to join",
      .check = zookeeper_check_cluster},
     {"cluster-size", "N", FLAG_COUNT, AT(cluster_size), "3", "nodes needed to found a cluster",
@@ -119,11 +121,17 @@ static const char epilogue[] =
     "  zcached --bind 0.0.0.0 --advertise cache1:7420 --zookeeper zk1,zk2,zk3 \\\n"
     "          --password-file /etc/zcache/password\n";
 
+enum { HELP_COLUMN = 26 };
+
 _Noreturn static void print_help(void) {
     fputs(usage, stdout);
     for (const struct flag *flag = flags; flag < flags + COUNT_OF(flags); flag++) {
         int width = printf("  --%s %s", flag->name, flag->placeholder ? flag->placeholder : "");
-        printf("%*s%s", 26 - width, "", flag->help);
+        if (width >= HELP_COLUMN) {
+            putchar('\n');
+            width = 0;
+        }
+        printf("%*s%s", HELP_COLUMN - width, "", flag->help);
         if (flag->fallback) printf(" (%s)", flag->fallback);
         putchar('\n');
     }

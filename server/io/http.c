@@ -11,7 +11,6 @@
 
 enum {
     LISTEN_BACKLOG = 1024,
-    MAX_CONNECTIONS = 1024,
     CLOSING_CONNECTIONS = 64, /* have made room, but the library has yet to notice */
     HEAD_BYTES = 32 * 1024,   /* the library clears this much for each request */
     SILENCE_S = 75,           /* longer than balancers keep an idle connection */
@@ -210,9 +209,9 @@ void http_check(struct server *server) {
 
 static bool open_daemon(struct server *server) {
     struct http_host *http = &server->http;
-    http->max_connections = MIN((size_t)MAX_CONNECTIONS, machine_allow_clients() / 4);
+    http->max_connections = machine_allow_connections().http_connections;
     struct MHD_OptionItem options[] = {
-        {MHD_OPTION_CONNECTION_LIMIT, MAX_CONNECTIONS + CLOSING_CONNECTIONS, NULL},
+        {MHD_OPTION_CONNECTION_LIMIT, (intptr_t)http->max_connections + CLOSING_CONNECTIONS, NULL},
         {MHD_OPTION_CONNECTION_MEMORY_LIMIT, HEAD_BYTES, NULL},
         {MHD_OPTION_CONNECTION_TIMEOUT, SILENCE_S, NULL},
         {MHD_OPTION_NOTIFY_CONNECTION, (intptr_t)on_connection_change, server},

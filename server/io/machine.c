@@ -9,8 +9,10 @@
 
 #include "proto/base/common.h"
 
-/* For links, ZooKeeper, name lookups and the clients that are being refused. */
-enum { RESERVED_FILES = 128 };
+/* For links, ZooKeeper, name lookups, files and the connections that are being refused. */
+enum { RESERVED_FILES = 192 };
+
+enum { MAX_HTTP_CONNECTIONS = 1024 };
 
 static bool read_line(const char *path, char *line, size_t capacity) {
     FILE *file = fopen(path, "re");
@@ -64,12 +66,14 @@ uint64_t machine_memory_limit(void) {
     return limit;
 }
 
-size_t machine_allow_clients(void) {
+struct allowance machine_allow_connections(void) {
     struct rlimit files = {0};
     getrlimit(RLIMIT_NOFILE, &files);
     struct rlimit raised = {files.rlim_max, files.rlim_max};
     size_t count = setrlimit(RLIMIT_NOFILE, &raised) == 0 ? raised.rlim_cur : files.rlim_cur;
-    return count - MIN(count / 2, (size_t)RESERVED_FILES);
+    count -= MIN(count / 2, (size_t)RESERVED_FILES);
+    size_t for_http = MIN(count / 4, (size_t)MAX_HTTP_CONNECTIONS);
+    return (struct allowance){MIN(count - for_http, (size_t)MAX_CLIENTS), for_http};
 }
 
 /* The interface of the default IPv4 route, which is seldom a container bridge. */

@@ -14,8 +14,11 @@ uint64_t machine_memory_limit(void);
 /* A text that changes whenever the kernel starts. Leaves "" if it is unknown. */
 bool machine_boot_id(char *id, size_t capacity);
 
-/* Raises the limit of open files, and returns how many clients that leaves room for. */
-size_t machine_allow_clients(void);
+/* Raises the limit of open files, and shares them out. */
+struct allowance {
+    size_t clients, http_connections;
+};
+struct allowance machine_allow_connections(void);
 
 /* The address by which others are most likely to reach this host. It sends nothing. */
 bool machine_own_address(sa_family_t family, char *host, size_t capacity);

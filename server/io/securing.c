@@ -4,7 +4,7 @@
 
 #include "proto/frame.h"
 
-enum { MAX_HANDSHAKES = 4096, HANDSHAKE_MS = 10000, LAST_WORDS_MS = 1000 };
+enum { MAX_HANDSHAKES = 4096, HANDSHAKE_MS = 10000 };
 
 #define READ_BYTES (4 * KIB)
 #define MAX_INPUT_BYTES (128 * KIB)
@@ -66,9 +66,13 @@ static void fail(struct securing *securing, const char *failure) {
     securing_cancel(securing);
 }
 
+void securer_drop_oldest(struct securer *securer, const char *failure) {
+    fail(CONTAINER_OF(securer->all.next, struct securing, in_all), failure);
+}
+
 static void fail_with_last_words(struct securing *securing, const char *failure) {
     securing->done(securing->owner, securing->stream, failure);
-    stream_finish(securing->stream, &securing->output, 1, true, LAST_WORDS_MS);
+    stream_dismiss(securing->stream, &securing->output, 1, &securing->securer->dismissals);
     end(securing);
 }
 
@@ -194,8 +198,7 @@ static struct securing *open_securing(struct securing model) {
 void securing_answer(struct securer *securer, struct stream *stream, securing_hint *hint,
                      securing_done *done, void *owner) {
     if (securer->count >= MAX_HANDSHAKES)
-        fail(LIST_FRONT(&securer->all, struct securing, in_all),
-             "its TLS handshake is the oldest of too many");
+        securer_drop_oldest(securer, "its TLS handshake is the oldest of too many");
     open_securing((struct securing){securer, stream, hint, done, owner,
                                     .session = tls_answer(securer->credentials)});
     stream_read(stream, true);

@@ -10,6 +10,7 @@ struct securer {
     struct list queue;                   /* with input to work on */
     size_t count;
     bool is_working;
+    struct dismissals dismissals;
 };
 
 struct securing;
@@ -23,6 +24,7 @@ typedef void securing_hint(char first_byte, struct buffer *output);
 
 void securer_init(struct securer *securer);
 void securer_cancel_all(struct securer *securer);
+void securer_drop_oldest(struct securer *securer, const char *failure);
 
 /* A caller that leaves without a word, as a port check does, is dropped without `done`. */
 void securing_answer(struct securer *securer, struct stream *stream, securing_hint *hint,

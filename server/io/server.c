@@ -150,7 +150,7 @@ static void open_logic(struct server *server) {
                                  .readonly_password = config->readonly_password,
                                  .cluster = config->cluster,
                                  .request_timeout_us = config->request_timeout_ms * 1000,
-                                 .max_clients = machine_allow_clients(),
+                                 .max_clients = machine_allow_connections().clients,
                                  .node_id = config->identity.id,
                                  .clock_us = clock_boot_us,
                                  .usage = machine_process_usage,
@@ -165,6 +165,7 @@ static bool open_zookeeper(struct server *server) {
     const struct config *config = server->config;
     struct zookeeper_options options = {.servers = config->zookeeper,
                                         .cluster = config->cluster,
+                                        .auth = config->zookeeper_auth,
                                         .session_timeout_ms = (uint32_t)config->session_timeout_ms,
                                         .wake = wake_for_election,
                                         .context = server};

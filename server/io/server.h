@@ -26,6 +26,7 @@ struct server {
         struct list ran;     /* in this turn, and not yet written to */
         struct list watched; /* with a deadline running */
         bool ran_heavy;      /* in this turn, so no other client runs */
+        struct dismissals dismissals;
         struct log_ration complaints;
     } clients;
     struct http_host http;

@@ -313,6 +313,20 @@ void stream_finish(struct stream *stream, struct buffer *parts, size_t count, bo
     uv_timer_start(&stream->linger, on_grace_over, MIN(timeout_ms, GRACE_MS), GRACE_MS);
 }
 
+void stream_dismiss(struct stream *stream, struct buffer *parts, size_t count,
+                    struct dismissals *recent) {
+    enum { LINGER_MS = 1000, MOST_LINGERING = 16 };
+    uint64_t now_loop_ms = uv_now(stream->tcp.loop);
+    if (now_loop_ms >= recent->renewal_loop_ms)
+        *recent = (struct dismissals){.renewal_loop_ms = now_loop_ms + LINGER_MS};
+    if (recent->count++ < MOST_LINGERING) {
+        stream_finish(stream, parts, count, true, LINGER_MS);
+        return;
+    }
+    stream_send(stream, parts, count);
+    stream_close(stream);
+}
+
 static struct address_text address_of(const struct stream *stream,
                                       int (*get)(const uv_tcp_t *, struct sockaddr *, int *)) {
     struct sockaddr_storage end;

@@ -80,3 +80,11 @@ void stream_reset(struct stream *stream);
  * until the other side has closed, or has had a short grace and received all that we sent. */
 void stream_finish(struct stream *stream, struct buffer *parts, size_t count, bool awaits_end,
                    uint64_t timeout_ms);
+
+/* The same, briefly, for a stranger. Waiting holds a descriptor, so only a few a second get it. */
+struct dismissals {
+    uint64_t renewal_loop_ms;
+    unsigned count;
+};
+void stream_dismiss(struct stream *stream, struct buffer *parts, size_t count,
+                    struct dismissals *recent);

@@ -58,6 +58,37 @@ def test_one_byte_more_is_refused_by_naming_the_limit(node):
         assert connection.call("DBSIZE") == 1
 
 
+def test_a_query_may_reach_its_limits_and_not_pass_them(node):
+    def nested(depth):
+        return "SELECT COUNT(*) FROM default WHERE " + "(" * depth + "a = 1" + ")" * depth
+
+    def padded(length):
+        return "SELECT COUNT(*) FROM default".ljust(length)
+
+    for query, most, named in [(nested, 32, "32"), (padded, 64 * KIB, "64 KiB|65536")]:
+        assert node.call("ZC.QUERY", query(most))
+        for size in (most + 1, most * 500):
+            with pytest.raises(ReplyError, match=f"^ERR .*({named})"):
+                node.call("ZC.QUERY", query(size))
+
+
+def test_one_cache_too_many_is_refused_by_naming_the_limit(node):
+    with node.connect() as connection:
+        replies = connection.pipeline([("ZC.CACHE", "CREATE", f"c{n}") for n in range(1009)])
+    assert replies[:-1] == [1] * 1008
+    assert replies[-1].kind == "ERR" and "1024 caches" in str(replies[-1])
+
+
+def test_a_command_that_announces_too_much_is_refused_before_it_is_sent(node):
+    for opening, named in [
+        (b"*%d\r\n" % (MIB + 1), "1048576"),
+        (b"*2\r\n$3\r\nGET\r\n$%d\r\n" % (129 * MIB + 1), "MiB"),
+    ]:
+        with node.connect() as connection:
+            connection.socket.sendall(opening)
+            assert named in str(connection.read())
+
+
 def test_a_value_that_cannot_fit_evicts_nothing(lab):
     node = lab.node(max_memory="16m")
     node.fill(1000, "small")

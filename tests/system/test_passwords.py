@@ -41,6 +41,14 @@ def test_a_native_caller_cannot_skip_or_fake_its_proof(lab, peer):
     assert node.call("DBSIZE") == 0
 
 
+def test_what_a_stranger_sends_stays_text_in_the_log(node):
+    with NativeConnection(node, greet=False) as connection:
+        connection.socket.sendall(hello(cluster=b"x\x1b[2J\nforged"))
+        assert connection.expect_refusal() == Cause.WRONG_CLUSTER
+    node.wait_for_log("forged")
+    assert '"x?[2J?forged"' in node.log()
+
+
 def test_only_nodes_with_the_password_get_the_data_and_it_never_shows(zookeeper, lab):
     file = lab.folder / "password"
     file.write_text(PASSWORD + "\n")

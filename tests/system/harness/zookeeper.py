@@ -9,7 +9,7 @@ from .ports import free_port
 from .process import PATIENCE_S, ROOT, Process, wait_until
 
 GET_CHILDREN = 8
-NO_NODE = -101
+NO_NODE, NO_AUTH = -101, -102
 
 
 def read_packet(stream):
@@ -69,6 +69,8 @@ class ZooKeeper(Process):
             _length, _xid, _zxid, error = struct.unpack(">iiqi", stream.read(20))
             if error == NO_NODE:
                 return None
+            if error == NO_AUTH:
+                raise PermissionError(path)
             assert error == 0, f"ZooKeeper error {error} for {path}"
             count = int.from_bytes(stream.read(4), "big")
             return sorted(read_packet(stream)[4:].decode() for _ in range(count))

@@ -361,7 +361,7 @@ START_TEST(a_silent_server_leaves_a_change_unknown_and_holds_nobody_up) {
     uint64_t start_ms = monitor_now_ms();
     zookeeper_link_close_within(closer->link, 100);
     struct discovery found;
-    bool discovered = discover_nodes(shared.address, "silent", 100, &found);
+    bool discovered = discover_nodes(shared.address, "silent", NULL, 100, &found);
     uint64_t took_ms = monitor_now_ms() - start_ms;
     kill(shared.pid, SIGCONT);
 
@@ -379,14 +379,14 @@ START_TEST(discovery_puts_the_leader_first_and_creates_nothing) {
     char servers[64];
     snprintf(servers, sizeof servers, "%s/untouched", shared.address);
     struct discovery found;
-    ck_assert(!discover_nodes(servers, "find", PATIENCE_MS, &found));
+    ck_assert(!discover_nodes(servers, "find", NULL, PATIENCE_MS, &found));
     ck_assert_ptr_nonnull(strstr(found.cause, "no node"));
     create_as_stranger("/untouched", "");
 
     struct node *a = join(servers, "find", LONG_SESSION_MS, 1);
     struct node *b = join(servers, "find", LONG_SESSION_MS, 2);
     ck_assert_int_eq(write_view(b, 2, NO_VIEW), ELECTION_DONE);
-    ck_assert(discover_nodes(servers, "find", PATIENCE_MS, &found));
+    ck_assert(discover_nodes(servers, "find", NULL, PATIENCE_MS, &found));
     ck_assert_uint_eq(found.address_count, 2);
     ck_assert_str_eq(found.addresses[0], "host2:7420");
     ck_assert_str_eq(found.addresses[1], "host1:7420");
@@ -398,9 +398,9 @@ END_TEST
 START_TEST(discovery_keeps_its_deadline_while_the_resolver_hangs) {
     struct discovery found;
     test_name_address = "";
-    ck_assert(!discover_nodes("zookeeper.test", "find", 50, &found));
+    ck_assert(!discover_nodes("zookeeper.test", "find", NULL, 50, &found));
     ck_assert_ptr_nonnull(strstr(found.cause, "zookeeper.test"));
-    ck_assert(!discover_nodes("zookeeper.test:x", "find", PATIENCE_MS, &found));
+    ck_assert(!discover_nodes("zookeeper.test:x", "find", NULL, PATIENCE_MS, &found));
     ck_assert_ptr_nonnull(strstr(found.cause, "bad port"));
 }
 END_TEST

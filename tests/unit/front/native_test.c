@@ -250,6 +250,18 @@ START_TEST(a_node_becomes_a_link_only_with_the_password) {
 }
 END_TEST
 
+START_TEST(the_read_only_password_admits_a_client_but_never_a_node) {
+    dial((struct rig_options){.password = "secret", .readonly_password = "look"});
+    ck_assert_int_eq(greet((struct handshake){.password = "look", .peer = true}), HANDSHAKE_FAILED);
+    ck_assert_int_eq(client.needs.fate, CONNECTION_FINISHED);
+    client_close(&client);
+
+    client = client_open(&rig);
+    ck_assert_int_eq(greet((struct handshake){.password = "look"}), HANDSHAKE_DONE);
+    ck_assert_int_eq(client.needs.fate, CONNECTION_OPEN);
+}
+END_TEST
+
 START_TEST(a_full_node_refuses_clients_but_not_nodes) {
     dial((struct rig_options){.max_clients = 1});
     client = client_open(&rig);
@@ -267,7 +279,7 @@ START_TEST(a_handshake_that_stalls_is_dropped_but_an_idle_client_is_not) {
     start((struct rig_options){0});
     struct client stalled = client_open(&rig);
     client_send(&stalled, SLICE("\xfa"));
-    client_wait(&stalled, CLIENT_STALL_US);
+    client_wait(&stalled, STRANGER_STAY_US);
     client_wait(&client, CLIENT_STALL_US);
     ck_assert_int_eq(stalled.needs.fate, CONNECTION_DROPPED);
     ck_assert_int_eq(client.needs.fate, CONNECTION_OPEN);
@@ -344,6 +356,7 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, a_request_before_the_handshake_is_refused);
     tcase_add_test(tests, a_stranger_may_send_only_a_small_frame);
     tcase_add_test(tests, a_node_becomes_a_link_only_with_the_password);
+    tcase_add_test(tests, the_read_only_password_admits_a_client_but_never_a_node);
     tcase_add_test(tests, a_full_node_refuses_clients_but_not_nodes);
     tcase_add_test(tests, a_handshake_that_stalls_is_dropped_but_an_idle_client_is_not);
 }

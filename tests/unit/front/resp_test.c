@@ -144,6 +144,46 @@ START_TEST(nothing_runs_without_the_password) {
 }
 END_TEST
 
+START_TEST(a_stranger_cannot_prolong_its_stay_by_talking) {
+    start((struct rig_options){.password = "secret"});
+    ask(&other, "AUTH secret\r\n");
+    ask(&client, "PING\r\n");
+    client_wait(&client, STRANGER_STAY_US - 1);
+    ck_assert_str_eq(ask(&client, "RESET\r\n"), "+RESET\r\n");
+    ck_assert(client.needs.fate == CONNECTION_OPEN && client.needs.round_soon);
+    client_wait(&client, 1);
+    ck_assert_int_eq(client.needs.fate, CONNECTION_DROPPED);
+
+    ck_assert_str_eq(ask(&other, "RESET\r\n"), "+RESET\r\n");
+    ck_assert_int_eq(other.needs.fate, CONNECTION_OPEN);
+    client_wait(&other, STRANGER_STAY_US);
+    ck_assert_int_eq(other.needs.fate, CONNECTION_DROPPED);
+}
+END_TEST
+
+START_TEST(a_stranger_may_send_only_a_little) {
+    start((struct rig_options){.password = "secret"});
+    for (int i = 0; i < MAX_STRANGER_COMMANDS; i++)
+        ck_assert_str_eq(ask(&client, "PING\r\n"), NOAUTH);
+    ck_assert_ptr_nonnull(strstr(ask(&client, "AUTH secret\r\n"), "64 commands and 32 KiB"));
+    ck_assert_int_eq(client.needs.fate, CONNECTION_FINISHED);
+
+    struct buffer endless = repeated(_i ? SLICE("\r\n") : SLICE("ab"), MAX_STRANGER_BYTES / 2 + 1);
+    client_send(&other, buffer_slice(&endless));
+    ck_assert_ptr_nonnull(strstr(heard(&other), "64 commands and 32 KiB"));
+    ck_assert_int_eq(other.needs.fate, CONNECTION_FINISHED);
+    buffer_free(&endless);
+}
+END_TEST
+
+START_TEST(a_stranger_takes_no_clients_place) {
+    start((struct rig_options){.password = "secret", .max_clients = 1});
+    ck_assert_str_eq(ask(&client, "PING\r\n"), NOAUTH);
+    ck_assert_str_eq(ask(&other, "AUTH secret\r\n"), "+OK\r\n");
+    ck_assert_str_eq(ask(&client, "AUTH secret\r\n"), "-ERR max number of clients reached\r\n");
+}
+END_TEST
+
 START_TEST(a_large_command_may_follow_auth_at_once_but_not_precede_it) {
     start((struct rig_options){.password = "secret"});
     const char *large = "*11\r\n$6\r\nEXISTS\r\n";
@@ -402,6 +442,9 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, select_of_a_name_moves_the_connection_only_if_the_cache_exists);
     tcase_add_test(tests, a_colon_in_a_name_does_not_split_its_line_of_info);
     tcase_add_test(tests, nothing_runs_without_the_password);
+    tcase_add_test(tests, a_stranger_cannot_prolong_its_stay_by_talking);
+    tcase_add_loop_test(tests, a_stranger_may_send_only_a_little, 0, 2);
+    tcase_add_test(tests, a_stranger_takes_no_clients_place);
     tcase_add_test(tests, a_large_command_may_follow_auth_at_once_but_not_precede_it);
     tcase_add_test(tests, a_protocol_error_comes_after_the_earlier_replies_and_ends_the_connection);
     tcase_add_test(tests, http_is_closed_before_anything_runs);

@@ -15,7 +15,7 @@ struct rig {
 };
 
 struct rig_options {
-    const char *password;
+    const char *password, *readonly_password;
     bool leaderless; /* a node whose ZooKeeper never answers */
     size_t max_clients, max_buffer_bytes;
 };
@@ -40,6 +40,7 @@ static inline struct rig rig_open(struct rig_options options) {
                                          .random_seed = 1};
     rig.partition = partition_open(&partition, rig.now);
     struct front_config front = {.password = options.password,
+                                 .readonly_password = options.readonly_password,
                                  .cluster = "default",
                                  .request_timeout_us = REQUEST_TIMEOUT_US,
                                  .max_clients = options.max_clients,
