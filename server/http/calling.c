@@ -4,6 +4,7 @@
 #include "server/front/access.h"
 #include "server/http/exchange.h"
 #include "server/http/routes.h"
+#include "server/ops/decimal.h"
 
 void exchange_command(struct exchange *exchange, struct slice name) {
     struct request_state *state = &exchange->state;
@@ -17,6 +18,12 @@ void exchange_command(struct exchange *exchange, struct slice name) {
 void exchange_word(struct exchange *exchange, struct slice word) {
     columns_put_bytes(&exchange->words, word);
     columns_numbers(&exchange->words)[exchange->state.command_at]++;
+}
+
+void exchange_number(struct exchange *exchange, uint64_t number) {
+    char digits[MAX_DECIMAL_BYTES];
+    char *end = decimal_write_unsigned(digits, number);
+    exchange_word(exchange, (struct slice){digits, (size_t)(end - digits)});
 }
 
 static bool suits_reader(const struct batch *batch) {
@@ -86,31 +93,28 @@ static void take_answer(struct exchange *exchange) {
     call->batch.requests += call->answered;
     call->batch.count = state->unanswered;
     if (exchange_weigh(exchange)) state->then(exchange);
+    if (exchange->output.length) exchange_weigh(exchange);
 }
 
-static bool proceed(struct exchange *exchange) {
+enum progress exchange_run(struct exchange *exchange, struct instant now) {
+    struct request_state *state = &exchange->state;
     struct call *call = &exchange->call;
-    while (!exchange_has_responded(exchange)) {
-        assert(exchange->state.unanswered > 0);
+    state->now = now;
+    if (!exchange_has_responded(exchange) && !state->then) state->route->handle(exchange);
+    if (!exchange_has_responded(exchange)) {
+        assert(state->unanswered > 0);
         columns_clear(&call->reply.columns);
         call->ticket = (struct ticket){0};
-        if (!exchange_weigh(exchange)) return true;
-        if (!partition_submit(exchange->http->partition, call, exchange->state.now)) return false;
+        if (!exchange_weigh(exchange)) return EXCHANGE_ANSWERED;
+        if (!partition_submit(exchange->http->partition, call, now)) return EXCHANGE_WAITS;
         take_answer(exchange);
     }
-    exchange_weigh(exchange);
-    return true;
-}
-
-bool exchange_run(struct exchange *exchange, struct instant now) {
-    exchange->state.now = now;
-    if (!exchange_has_responded(exchange)) exchange->state.route->handle(exchange);
-    return proceed(exchange);
+    return exchange_has_responded(exchange) ? EXCHANGE_ANSWERED : EXCHANGE_YIELDS;
 }
 
 void *exchange_call_finished(struct call *call, struct instant now) {
     struct exchange *exchange = CONTAINER_OF(call, struct exchange, call);
     exchange->state.now = now;
     take_answer(exchange);
-    return proceed(exchange) ? exchange->host : NULL;
+    return exchange->host;
 }

@@ -107,15 +107,13 @@ static bool accept_option(struct exchange *exchange) {
     char *value = exchange->option_value.bytes;
     size_t length = strlen(value);
     if (!known)
-        respond_error(exchange, HTTP_BAD_REQUEST, "bad_request",
-                      "this route takes no option, but got \"%s\"; write a ? in a key as %%3F",
-                      text_excerpt(slice_of(exchange->option_name.bytes)).text);
+        refuse_request(exchange,
+                       "this route takes no option, but got \"%s\"; write a ? in a key as %%3F",
+                       text_excerpt(slice_of(exchange->option_name.bytes)).text);
     else if (state->option_count > 1 || strcmp(exchange->option_name.bytes, known) != 0)
-        respond_error(exchange, HTTP_BAD_REQUEST, "bad_request",
-                      "this route takes only the option \"%s\", once", known);
+        refuse_request(exchange, "this route takes only the option \"%s\", once", known);
     else if (!percent_decode(value, &length) || strlen(value) < length)
-        respond_error(exchange, HTTP_BAD_REQUEST, "bad_request",
-                      "%s: the value is not percent-encoded text", known);
+        refuse_request(exchange, "%s: the value is not percent-encoded text", known);
     return !exchange_has_responded(exchange);
 }
 
@@ -150,12 +148,17 @@ static size_t count_held_bytes(struct exchange *exchange) {
     return exchange->state.held_bytes = bytes;
 }
 
+bool exchange_is_large(const struct exchange *exchange) {
+    return exchange->state.held_bytes >= LARGE_EXCHANGE_BYTES;
+}
+
 /* Once something is written, the client must hear of it, whatever that takes. */
 bool exchange_weigh(struct exchange *exchange) {
     size_t bytes = count_held_bytes(exchange), all_bytes = exchange->http->held_bytes;
-    if (LIKELY(bytes < LARGE_EXCHANGE_BYTES) || all_bytes <= HTTP_BUFFER_BYTES ||
+    if (LIKELY(!exchange_is_large(exchange)) || all_bytes <= HTTP_BUFFER_BYTES ||
         all_bytes == bytes || exchange->state.has_written)
         return true;
+    exchange->http->was_crowded = true;
     respond_error(exchange, HTTP_UNAVAILABLE, "busy",
                   "large requests and responses fill this node's HTTP buffers of %s; try again",
                   units_format_size(HTTP_BUFFER_BYTES).text);

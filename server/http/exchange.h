@@ -95,6 +95,7 @@ static inline bool exchange_has_responded(const struct exchange *exchange) {
 /* Commands for the next call. Words are copied. */
 void exchange_command(struct exchange *exchange, struct slice name);
 void exchange_word(struct exchange *exchange, struct slice word);
+void exchange_number(struct exchange *exchange, uint64_t number);
 
 /* Runs the commands in the route's cache, and then `then`: see results.h. That may come more than
  * once, while `state.unanswered` is not 0. If no leader answers, the response is an error. */
@@ -119,3 +120,6 @@ void respond_json(struct exchange *exchange, enum http_status status);
 /* {"error": code, "message": ...}, in place of all that was written. */
 void respond_error(struct exchange *exchange, enum http_status status, const char *code,
                    const char *format, ...) PRINTF_LIKE(4, 5);
+
+#define refuse_request(exchange, ...) \
+    respond_error(exchange, HTTP_BAD_REQUEST, "bad_request", __VA_ARGS__)

@@ -77,7 +77,7 @@ bool gate_admit_user(struct exchange *exchange) {
 
     struct slice offered = offered_password(exchange);
     const struct front_config *config = front_configuration(exchange->http->front);
-    enum access access = config->password ? access_for_password(config, offered) : ACCESS_FULL;
+    enum access access = access_for_password(config, offered);
     state->is_trusted = access != ACCESS_NONE;
     state->only_reads = access == ACCESS_READ_ONLY;
     exchange->scratch.length = 0;

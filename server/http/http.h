@@ -18,6 +18,8 @@ struct http {
     const char *hosts; /* the names by which the node may be called, with commas */
 
     size_t held_bytes;
+    bool was_crowded; /* a request was refused for it; the host drops slow holders, and clears this
+                       */
 };
 
 /* One connection's current request and its response. */
@@ -54,12 +56,19 @@ enum admission exchange_admit(struct exchange *exchange, const char *method, con
 /* False if the request is refused and its body goes on and on: close the connection. */
 bool exchange_take_body(struct exchange *exchange, struct slice piece);
 
-/* True if the response is ready. Otherwise exchange_call_finished will say when. */
-bool exchange_run(struct exchange *exchange, struct instant now);
+/* Makes one call at most. Run it again until it is answered. */
+enum progress {
+    EXCHANGE_ANSWERED,
+    EXCHANGE_WAITS,  /* for exchange_call_finished */
+    EXCHANGE_YIELDS, /* so that others have their turn */
+};
+enum progress exchange_run(struct exchange *exchange, struct instant now);
 
-/* For the ACTION_FINISH of a call that is `over_http`. Returns the `host` of its exchange if the
- * response is ready now, or else NULL. */
+/* For the ACTION_FINISH of a call that is `over_http`. Returns the `host` of its exchange. */
 void *exchange_call_finished(struct call *call, struct instant now);
+
+/* Whether it holds enough to count against others. */
+bool exchange_is_large(const struct exchange *exchange);
 
 /* It lasts until the reset. */
 const struct http_response *exchange_response(const struct exchange *exchange);

@@ -1,5 +1,7 @@
 #include "server/http/results.h"
 
+#include "server/http/binary.h"
+
 /* By how the message starts. Any other error is the request's fault. */
 static const struct failure {
     const char *start;
@@ -23,6 +25,21 @@ struct result result_take(struct columns_reader *results) {
     else
         result.number = (int64_t)columns_take_number(results);
     return result;
+}
+
+uint64_t result_part_count(struct result result) {
+    if (result.kind == WIRE__KIND__MAP) return 2 * (uint64_t)result.number;
+    return result.kind == WIRE__KIND__ARRAY ? (uint64_t)result.number : 0;
+}
+
+size_t result_skip(struct columns_reader *results) {
+    size_t bytes = 0;
+    for (uint64_t owed = 1; owed > 0 && !results->broken; owed--) {
+        struct result result = result_take(results);
+        owed += result_part_count(result);
+        bytes += 2 * sizeof(uint64_t) + result.bytes.length;
+    }
+    return bytes;
 }
 
 bool result_accept(struct exchange *exchange, struct columns_reader *results,
@@ -51,4 +68,26 @@ void respond_with_nothing(struct exchange *exchange) {
     struct result result;
     if (result_accept(exchange, &results, &result))
         respond(exchange, HTTP_NO_CONTENT, NULL, SLICE(""));
+}
+
+void respond_with_keyed_list(struct exchange *exchange,
+                             void (*write)(struct json_writer *json, struct result something)) {
+    struct columns_reader results = results_of(exchange);
+    struct result list;
+    if (!result_accept(exchange, &results, &list)) return;
+    if (!exchange->call.writes && results.bytes.length > MAX_JSON_RESULTS_BYTES) {
+        refuse_request(exchange, RESULTS_TOO_LARGE);
+        return;
+    }
+    struct json_writer *json = exchange_json(exchange);
+    json_begin_array(json);
+    while (results.number_count) {
+        result_take(&results); /* the pair's own head */
+        json_begin_object(json);
+        binary_write(json_key(json, "key"), result_take(&results).bytes);
+        write(json, result_take(&results));
+        json_end_object(json);
+    }
+    json_end_array(json);
+    respond_json(exchange, HTTP_OK);
 }

@@ -5,12 +5,44 @@
 #include <stdio.h>
 
 #include "proto/base/text.h"
+#include "server/http/body.h"
 #include "server/http/handlers.h"
 
+#define CACHE "/v1/caches/{cache}"
+
+#define BODY .max_body_bytes = MAX_JSON_BODY_BYTES
 #define PUBLIC .is_public = true
 #define PLAIN .option = NULL
 
 static const struct http_route routes[] = {
+    /* entries */
+    {"GET", CACHE "/entries/{key}", get_entry, PLAIN},
+    {"PUT", CACHE "/entries/{key}", store_entry, "ttl", .max_body_bytes = MAX_VALUE_BYTES},
+    {"DELETE", CACHE "/entries/{key}", remove_entry, PLAIN},
+    {"POST", CACHE "/batch", run_batch, BODY},
+
+    /* caches */
+    {"GET", "/v1/caches", list_caches, PLAIN},
+    {"GET", CACHE, describe_cache, PLAIN},
+    {"PUT", CACHE, create_cache, BODY},
+    {"PATCH", CACHE, change_cache, BODY},
+    {"DELETE", CACHE, drop_cache, PLAIN},
+    {"POST", CACHE "/clear", clear_cache, PLAIN},
+    {"GET", CACHE "/hotkeys", list_hot_keys, .option = "count"},
+    {"DELETE", CACHE "/hotkeys", reset_hot_keys, PLAIN},
+
+    /* queries */
+    {"POST", "/v1/query", serve_query, BODY},
+    {"GET", CACHE "/query-stats", get_query_stats, PLAIN},
+    {"DELETE", CACHE "/query-stats", reset_query_stats, PLAIN},
+
+    /* processors */
+    {"GET", "/v1/processors", list_processors, PLAIN},
+    {"GET", "/v1/processors/{name}", get_processor, PLAIN},
+    {"PUT", "/v1/processors/{name}", store_processor, BODY},
+    {"DELETE", "/v1/processors/{name}", drop_processor, PLAIN},
+    {"POST", CACHE "/process/{name}", process_entries, BODY},
+
     /* the node and the cluster */
     {"GET", "/healthz", serve_health, PUBLIC},
     {"GET", "/readyz", serve_readiness, PUBLIC},
@@ -60,8 +92,8 @@ static bool decode(struct slice *parameter) {
 static bool take_route(struct exchange *exchange, const struct http_route *route,
                        struct parameters parameters) {
     if (!decode(&parameters.cache) || !decode(&parameters.name)) {
-        respond_error(exchange, HTTP_BAD_REQUEST, "bad_request",
-                      "a %% in the path lacks its two hex digits; write a %% itself as %%25");
+        refuse_request(exchange,
+                       "a %% in the path lacks its two hex digits; write a %% itself as %%25");
         return false;
     }
     exchange->state.route = route;

@@ -20,17 +20,17 @@ enum {
 struct visitor {
     struct exchange *exchange;
     struct MHD_Connection *connection;
-    enum { VISITOR_NEW, VISITOR_SENDING, VISITOR_ANSWERED } state;
+    bool has_sent_head; /* of the present request */
     bool is_trusted;
-    uint64_t stranger_since_loop_ms;
-    struct list in_queue; /* strangers, idle or none */
+    uint64_t awaited_since_loop_ms;
+    struct list in_queue; /* strangers or trusted; none while it is we who keep it waiting */
 };
 
-static void begin_waiting(struct server *server, struct visitor *visitor) {
-    visitor->state = VISITOR_NEW;
-    visitor->stranger_since_loop_ms = uv_now(&server->loop);
+/* It is the client's turn: to send a head or a body, or to read. */
+static void await_client(struct server *server, struct visitor *visitor) {
+    visitor->awaited_since_loop_ms = uv_now(&server->loop);
     list_remove(&visitor->in_queue);
-    list_append(visitor->is_trusted ? &server->http.idle : &server->http.strangers,
+    list_append(visitor->is_trusted ? &server->http.trusted : &server->http.strangers,
                 &visitor->in_queue);
 }
 
@@ -59,7 +59,7 @@ static void on_connection_change(void *context, struct MHD_Connection *connectio
     visitor->connection = connection;
     visitor->exchange = exchange_open(&http->shared, http->arriving_from, visitor);
     list_init(&visitor->in_queue);
-    begin_waiting(server, visitor);
+    await_client(server, visitor);
 }
 
 static struct visitor *visitor_of(struct MHD_Connection *connection) {
@@ -88,47 +88,50 @@ static enum MHD_Result send_response(struct visitor *visitor) {
 }
 
 /* A response from here closes the connection, so all but the worst requests wait for their end. */
-static enum MHD_Result take_head(struct visitor *visitor, const char *method, const char *path) {
-    visitor->state = VISITOR_SENDING;
+static enum MHD_Result take_head(struct server *server, struct visitor *visitor, const char *method,
+                                 const char *path) {
+    visitor->has_sent_head = true;
     MHD_get_connection_values(visitor->connection, MHD_HEADER_KIND | MHD_GET_ARGUMENT_KIND,
                               on_field, visitor->exchange);
     enum admission admission = exchange_admit(visitor->exchange, method, path);
     if (admission == ADMITTED_TRUSTED) {
         visitor->is_trusted = true;
-        list_remove(&visitor->in_queue);
+        await_client(server, visitor);
     }
     return admission == ADMISSION_DENIED ? send_response(visitor) : MHD_YES;
 }
 
+static void resume(struct server *server, struct visitor *visitor) {
+    MHD_resume_connection(visitor->connection);
+    server->http.is_due = true;
+}
+
 /* Called for the head, for each piece of the body, at the end, and again after a suspension. */
-static enum MHD_Result on_request(void *context, struct MHD_Connection *connection,
-                                  const char *path, const char *method, const char *version,
-                                  const char *piece, size_t *piece_length, void **request) {
+static enum MHD_Result on_request(void *server, struct MHD_Connection *connection, const char *path,
+                                  const char *method, const char *version, const char *piece,
+                                  size_t *piece_length, void **request) {
     (void)version;
     struct visitor *visitor = *request = visitor_of(connection);
-    if (visitor->state == VISITOR_NEW) return take_head(visitor, method, path);
-    if (visitor->state == VISITOR_ANSWERED) return send_response(visitor);
+    if (!visitor->has_sent_head) return take_head(server, visitor, method, path);
     if (*piece_length) {
         struct slice bytes = {piece, *piece_length};
         *piece_length = 0;
         return exchange_take_body(visitor->exchange, bytes) ? MHD_YES : MHD_NO;
     }
-    if (exchange_run(visitor->exchange, clock_now())) {
-        server_take_actions(context);
-        return send_response(visitor);
+    enum progress progress = exchange_run(visitor->exchange, clock_now());
+    if (progress == EXCHANGE_ANSWERED) {
+        await_client(server, visitor);
+    } else {
+        list_remove(&visitor->in_queue);
+        MHD_suspend_connection(connection);
     }
-    list_remove(&visitor->in_queue);
-    MHD_suspend_connection(connection);
-    server_take_actions(context);
-    return MHD_YES;
+    if (progress == EXCHANGE_YIELDS) resume(server, visitor);
+    server_take_actions(server);
+    return progress == EXCHANGE_ANSWERED ? send_response(visitor) : MHD_YES;
 }
 
 void http_finish_call(struct server *server, struct call *call) {
-    struct visitor *visitor = exchange_call_finished(call, clock_now());
-    if (!visitor) return;
-    visitor->state = VISITOR_ANSWERED;
-    MHD_resume_connection(visitor->connection);
-    server->http.is_due = true;
+    resume(server, exchange_call_finished(call, clock_now()));
 }
 
 static void on_request_over(void *server, struct MHD_Connection *connection, void **request,
@@ -136,7 +139,8 @@ static void on_request_over(void *server, struct MHD_Connection *connection, voi
     (void)connection, (void)cause;
     struct visitor *visitor = *request;
     exchange_reset(visitor->exchange);
-    begin_waiting(server, visitor);
+    visitor->has_sent_head = false;
+    await_client(server, visitor);
 }
 
 /* Decoded too early, a key could hold no slash and no NUL. */
@@ -148,7 +152,7 @@ static size_t keep_escapes(void *context, struct MHD_Connection *connection, cha
 static bool make_room(struct http_host *http) {
     if (http->connection_count < http->max_connections) return true;
     struct visitor *visitor = LIST_FRONT(&http->strangers, struct visitor, in_queue);
-    if (!visitor) visitor = LIST_FRONT(&http->idle, struct visitor, in_queue);
+    if (!visitor) visitor = LIST_FRONT(&http->trusted, struct visitor, in_queue);
     if (visitor)
         dismiss(visitor);
     else if (log_ration_allows(&http->complaints))
@@ -199,11 +203,19 @@ void http_run(struct server *server) {
     if (MHD_get_timeout(http->daemon, &wait_ms) == MHD_YES && wait_ms == 0) http->is_due = true;
 }
 
+static void dismiss_slow_holders(struct server *server) {
+    server->http.shared.was_crowded = false;
+    LIST_EACH (visitor, &server->http.trusted, struct visitor, in_queue)
+        if (exchange_is_large(visitor->exchange) &&
+            uv_now(&server->loop) - visitor->awaited_since_loop_ms >= CROWDED_STALL_US / 1000)
+            dismiss(visitor);
+}
+
 void http_check(struct server *server) {
     if (!server->http.daemon) return;
     LIST_EACH (visitor, &server->http.strangers, struct visitor, in_queue)
-        if (uv_now(&server->loop) - visitor->stranger_since_loop_ms >= STRANGER_MS)
-            dismiss(visitor);
+        if (uv_now(&server->loop) - visitor->awaited_since_loop_ms >= STRANGER_MS) dismiss(visitor);
+    if (server->http.shared.was_crowded) dismiss_slow_holders(server);
     server->http.is_due = true; /* for the library's own timeouts */
 }
 
@@ -231,7 +243,7 @@ bool http_listen(struct server *server) {
     struct http_host *http = &server->http;
     if (!config->http_port) return true;
     list_init(&http->strangers);
-    list_init(&http->idle);
+    list_init(&http->trusted);
     uv_tcp_init(&server->loop, &http->listener);
     http->listener.data = server;
 

@@ -17,7 +17,7 @@ struct http_host {
     bool is_due; /* it wants to run before the loop sleeps */
 
     /* The connections that can be closed to make room, each list with the oldest first. */
-    struct list strangers, idle;
+    struct list strangers, trusted;
     size_t connection_count, max_connections;
     const char *arriving_from;
     struct log_ration complaints;

@@ -1,0 +1,95 @@
+/* Any commands of the operation table, as JSON. */
+#include <stdio.h>
+
+#include "proto/base/text.h"
+#include "server/http/binary.h"
+#include "server/http/body.h"
+#include "server/http/handlers.h"
+#include "server/http/results.h"
+#include "server/ops/table.h"
+
+static void write_error(struct json_writer *json, struct slice message) {
+    json_begin_object(json);
+    json_string(json_key(json, "error"), message);
+    json_end_object(json);
+}
+
+/* A map becomes a flat array, as its keys need not be text.
+ * NOLINTNEXTLINE(misc-no-recursion): the results of scripts, the deepest, are bounded */
+static void write_result(struct json_writer *json, struct columns_reader *results) {
+    struct result result = result_take(results);
+    if (result.kind == WIRE__KIND__ARRAY || result.kind == WIRE__KIND__MAP) {
+        json_begin_array(json);
+        for (uint64_t i = result_part_count(result); i && !results->broken; i--)
+            write_result(json, results);
+        json_end_array(json);
+    } else if (result.kind == WIRE__KIND__ERROR) {
+        write_error(json, result.bytes);
+    } else if (result.kind == WIRE__KIND__INTEGER) {
+        json_integer(json, result.number);
+    } else if (result.kind == WIRE__KIND__NIL) {
+        json_null(json);
+    } else {
+        binary_write(json, result.bytes);
+    }
+}
+
+static void write_results(struct exchange *exchange) {
+    struct json_writer *json = exchange_json(exchange);
+    struct columns_reader results = results_of(exchange);
+    while (results.number_count) {
+        struct columns_reader next = results;
+        size_t bytes = result_skip(&results);
+        if (bytes < KIB || exchange->output.length + bytes <= MAX_JSON_RESULTS_BYTES)
+            write_result(json, &next);
+        else
+            write_error(json, SLICE("TOOLARGE the command ran, but " RESULTS_TOO_LARGE));
+    }
+    if (exchange->state.unanswered) return;
+    json_end_array(json);
+    json_end_object(json);
+    respond_json(exchange, HTTP_OK);
+}
+
+static bool add_command(struct exchange *exchange, const struct item *command, size_t index) {
+    char what[32];
+    snprintf(what, sizeof what, "commands[%zu]", index);
+    if (!item_expect(exchange, command, JSON_ARRAY, what)) return false;
+    struct slice name = command->count ? command[1].text : SLICE("");
+    struct request request = {.op = op_find(name)};
+    if (!request.op || batch_needs_client(&(struct batch){.requests = &request, .count = 1})) {
+        refuse_request(exchange,
+                       "%s: \"%s\" is not a command, or is one that needs a Redis connection", what,
+                       text_excerpt(name).text);
+        return false;
+    }
+    exchange_command(exchange, name);
+    ITEMS_EACH (word, command)
+        if (word > command + 1 && !item_add_word(exchange, word, what)) return false;
+    return true;
+}
+
+static void submit_commands(struct exchange *exchange, const struct item *body) {
+    const struct item *commands = item_member(body, "commands");
+    if (!item_expect(exchange, commands, JSON_ARRAY, "commands")) return;
+    if (commands->count > MAX_BATCH_REQUESTS) {
+        respond_error(exchange, HTTP_CONTENT_TOO_LARGE, "too_large", "a batch may hold %d commands",
+                      MAX_BATCH_REQUESTS);
+        return;
+    }
+    size_t index = 0;
+    ITEMS_EACH (command, commands)
+        if (!add_command(exchange, command, index++)) return;
+
+    struct json_writer *json = exchange_json(exchange);
+    json_begin_object(json);
+    json_begin_array(json_key(json, "results"));
+    if (commands->count)
+        exchange_call(exchange, write_results);
+    else
+        write_results(exchange);
+}
+
+void run_batch(struct exchange *exchange) {
+    body_read(exchange, "commands", submit_commands);
+}
