@@ -1,4 +1,6 @@
 /* The commands on the cluster itself: status, leader and cluster reset. */
+#include "client/cli/cluster.h"
+
 #include <inttypes.h>
 
 #include "client/cli/commands.h"
@@ -40,14 +42,6 @@ static struct json_value *fetch_status(struct cli *cli) {
     return NULL;
 }
 
-static void add_memory(struct table *table, const struct json_value *node) {
-    uint64_t used, limit;
-    if (number_in(node, "used_memory", &used) && number_in(node, "max_memory", &limit))
-        table_add(table, "%s / %s", units_format_size(used).text, units_format_size(limit).text);
-    else
-        table_add(table, "-");
-}
-
 static void add_uptime(struct table *table, const struct json_value *node) {
     uint64_t uptime_s;
     if (!number_in(node, "uptime_s", &uptime_s))
@@ -87,7 +81,7 @@ static void print_nodes(struct buffer *out, const struct json_value *status) {
     table_finish(&table, out);
 }
 
-static void print_summary(struct buffer *out, const struct json_value *status) {
+void print_status_summary(struct buffer *out, const struct json_value *status) {
     const char *leader = text_in(status, "leader"), *waiting = text_in(status, "waiting_for");
     print_line(out, "Leader", leader ? leader : "none");
     uint64_t epoch;
@@ -115,7 +109,7 @@ enum exit_status run_status(struct cli *cli) {
     if (cli->json) {
         json_copy(cli->json, status);
     } else {
-        print_summary(&cli->out, status);
+        print_status_summary(&cli->out, status);
         buffer_append(&cli->out, SLICE("\n"));
         print_nodes(&cli->out, status);
         print_notes(&cli->out, status);

@@ -24,6 +24,17 @@ static const struct command commands[] = {
         .run = run_leader,
     },
     {
+        .name = "top",
+        .summary = "show traffic, latency, memory and hot keys, live",
+        .details =
+            "On a terminal it goes on through failovers, until Ctrl-C. Into a pipe, or with\n"
+            "--json, it measures one interval and prints that.",
+        .examples = "zcache top\n"
+                    "zcache top --cache stock --interval 5s --json",
+        .options = WITH(INTERVAL),
+        .run = run_top,
+    },
+    {
         .name = "get",
         .arguments = "KEY",
         .summary = "print a value",

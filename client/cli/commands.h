@@ -28,6 +28,7 @@ bool command_find(struct cli *cli);
 bool command_check_use(struct cli *cli);
 
 command_function run_status, run_leader, run_cluster_reset; /* cluster.c */
+command_function run_top;                                   /* top.c */
 command_function run_get, run_set, run_incr;                /* entries.c */
 command_function run_scan, run_del;                         /* keys.c */
 command_function run_watch;                                 /* watch.c */

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "proto/base/text.h"
+#include "proto/base/units.h"
 
 const char *text_in(const struct json_value *object, const char *key) {
     return json_as_text(json_member(object, key));
@@ -38,6 +39,14 @@ void add_hit_ratio(struct table *table, const struct json_value *object) {
     uint64_t hits, misses;
     if (number_in(object, "hits", &hits) && number_in(object, "misses", &misses) && hits + misses)
         table_add(table, "%.1f%%", 100 * (double)hits / (double)(hits + misses));
+    else
+        table_add(table, "-");
+}
+
+void add_memory(struct table *table, const struct json_value *node) {
+    uint64_t used, limit;
+    if (number_in(node, "used_memory", &used) && number_in(node, "max_memory", &limit))
+        table_add(table, "%s / %s", units_format_size(used).text, units_format_size(limit).text);
     else
         table_add(table, "-");
 }

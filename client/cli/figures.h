@@ -14,6 +14,7 @@ struct buffer written_form(const struct json_value *value);
 
 void add_count(struct table *table, const struct json_value *object, const char *key);
 void add_hit_ratio(struct table *table, const struct json_value *object);
+void add_memory(struct table *table, const struct json_value *node);
 
 /* Appends "label: text", escaped. */
 void print_line(struct buffer *out, const char *label, const char *text);

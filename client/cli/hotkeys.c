@@ -1,4 +1,6 @@
 /* The command hotkeys. */
+#include "client/cli/hotkeys.h"
+
 #include <inttypes.h>
 
 #include "client/cli/commands.h"
@@ -7,7 +9,7 @@
 #include "proto/base/text.h"
 #include "proto/base/units.h"
 
-static void write_json(struct json_writer *json, const zc_result *hot_keys) {
+void write_hot_keys(struct json_writer *json, const zc_result *hot_keys) {
     json_begin_array(json);
     for (size_t i = 0; i < hot_keys->item_count; i++) {
         zc_hot_key hot = zc_hot_key_at(hot_keys, i);
@@ -19,7 +21,7 @@ static void write_json(struct json_writer *json, const zc_result *hot_keys) {
     json_end_array(json);
 }
 
-static void print_table(struct buffer *out, const zc_result *hot_keys) {
+void print_hot_keys(struct buffer *out, const zc_result *hot_keys) {
     struct table table = {.alignments = "rl"};
     table_add(&table, "COUNT");
     table_add(&table, "KEY");
@@ -41,8 +43,8 @@ enum exit_status run_hotkeys(struct cli *cli) {
                 .amount = (int64_t)wanted};
     zc_result hot_keys;
     zc_status status = zc_run(cli->client, &op, &hot_keys);
-    if (status == ZC_OK && cli->json) write_json(cli->json, &hot_keys);
-    if (status == ZC_OK && !cli->json) print_table(&cli->out, &hot_keys);
+    if (status == ZC_OK && cli->json) write_hot_keys(cli->json, &hot_keys);
+    if (status == ZC_OK && !cli->json) print_hot_keys(&cli->out, &hot_keys);
     zc_results_free(&hot_keys, 1);
     return status == ZC_OK ? EXIT_DONE : fail_call(cli, status);
 }

@@ -115,6 +115,8 @@ static const struct option_row rows[OPTION_COUNT] = {
     [OPTION_THRESHOLD] = {"threshold", "TIME", "from now on, note the longest query above this",
                           NULL, units_parse_time},
     [OPTION_VALUES] = {"values", NULL, "print the value of each put too"},
+    [OPTION_INTERVAL] = {"interval", "TIME", "the time between two samples", "1s", units_parse_time,
+                         100, 60ULL * 60 * 1000},
 };
 
 const struct option_row *option_row(enum option_id id) {

@@ -61,6 +61,7 @@ enum option_id {
     OPTION_CSV,
     OPTION_THRESHOLD,
     OPTION_VALUES,
+    OPTION_INTERVAL,
     OPTION_COUNT
 };
 

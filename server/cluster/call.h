@@ -54,7 +54,7 @@ struct call {
         struct list in_transit; /* among this node's unfinished calls */
         struct list in_queue;   /* in the one queue that it waits in */
         struct list in_lent;    /* among the writes that carry this node's ticket */
-        uint64_t tag, deadline_boot_us;
+        uint64_t tag, begun_boot_us, deadline_boot_us;
         uint64_t observed_index;
         unsigned sendings; /* that may have run */
         bool lent_ticket, finished;

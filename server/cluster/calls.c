@@ -23,6 +23,7 @@ void call_begin(struct partition *node, struct call *call) {
     struct calls *calls = &node->calls;
     struct passage *passage = &call->passage;
     *passage = (struct passage){.tag = ++calls->last_tag,
+                                .begun_boot_us = node->now.boot_us,
                                 .deadline_boot_us = node->now.boot_us + call->timeout_us,
                                 .lent_ticket = call->ticket.session == 0};
     list_init(&passage->in_queue);
@@ -107,7 +108,26 @@ void call_route(struct partition *node, struct call *call) {
     }
 }
 
+/* A call that slept has waited for another client, which says nothing of our speed. */
+static void measure(struct partition *node, const struct call *call, enum verdict verdict) {
+    struct calls *calls = &node->calls;
+    const struct passage *passage = &call->passage;
+    if (UNLIKELY(call->kind != CALL_BATCH || passage->has_slept)) return;
+    if (LIKELY(verdict == VERDICT_ANSWERED)) {
+        struct latencies *latencies =
+            passage->origin ? &calls->guest_latencies : &calls->own_latencies;
+        /* `now` is from before the commands ran. */
+        uint64_t end_boot_us = MAX(node->now.boot_us, node->monitor.lap_end_us);
+        latency_add(call->writes ? &latencies->writes : &latencies->reads,
+                    end_boot_us - passage->begun_boot_us, call->answered);
+    } else if (!passage->origin && !passage->is_deserted) {
+        calls->not_applied_count += verdict == VERDICT_NOT_APPLIED;
+        calls->maybe_applied_count += verdict == VERDICT_MAYBE_APPLIED;
+    }
+}
+
 static void finish(struct partition *node, struct call *call, enum verdict verdict) {
+    measure(node, call, verdict);
     call_withdraw(node, call);
     call->verdict = verdict;
     call->passage.finished = true;

@@ -4,6 +4,7 @@
 
 #include "proto/frame.h"
 #include "server/cluster/call.h"
+#include "server/cluster/latency.h"
 
 struct partition;
 
@@ -15,6 +16,10 @@ struct calls {
     uint64_t session, last_tag;
     uint64_t next_deadline_boot_us;
     struct columns shape;
+
+    /* Of the batches that have finished. Guests are those that followers forwarded. */
+    struct latencies own_latencies, guest_latencies;
+    uint64_t not_applied_count, maybe_applied_count; /* own ones only */
 };
 
 void calls_init(struct calls *calls, uint64_t session);

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "server/cluster/node.h"
+#include "server/cluster/stats.h"
 #include "server/data/keyspace.h"
 #include "server/ops/tuning.h"
 
@@ -105,6 +106,10 @@ static void write_figures(const struct monitor *monitor, struct buffer *text) {
     partition_write_figures(CONTAINER_OF(monitor, struct partition, monitor), text);
 }
 
+static void write_stats(const struct monitor *monitor, struct buffer *text) {
+    stats_write(CONTAINER_OF(monitor, struct partition, monitor), text);
+}
+
 static int64_t ceiling(const struct monitor *monitor, enum tunable tunable) {
     const struct partition *node = CONTAINER_OF(monitor, struct partition, monitor);
     return (int64_t)(tunable == TUNABLE_MAX_MEMORY ? most_memory(node)
@@ -112,7 +117,8 @@ static int64_t ceiling(const struct monitor *monitor, enum tunable tunable) {
 }
 
 void figures_init(struct monitor *monitor) {
-    *monitor = (struct monitor){.write_figures = write_figures, .ceiling = ceiling};
+    *monitor = (struct monitor){
+        .write_figures = write_figures, .write_stats = write_stats, .ceiling = ceiling};
     command_stats_init(&monitor->commands);
     slow_log_init(&monitor->slow_log);
 }

@@ -105,6 +105,7 @@ void node_learn_view(struct partition *node, const struct view *view) {
     bool new_leader = view->leader != node->view.leader;
     node->view = *view;
     node->route_version++;
+    node->failovers += new_epoch && !new_cluster;
 
     if (new_epoch) {
         learn_new_epoch(node, new_cluster);

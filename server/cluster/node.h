@@ -45,7 +45,7 @@ struct partition {
     struct view view; /* the latest seen; it outlives a wipe of ZooKeeper */
     uint64_t epoch;   /* the highest seen */
     bool has_joined;  /* some view, since the process started */
-    uint64_t route_version;
+    uint64_t route_version, failovers;
     char waiting_for[NOTE_BYTES];
 
     /* This incarnation's copy. */

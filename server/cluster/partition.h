@@ -33,7 +33,7 @@ struct partition_config {
     uint64_t tracking_bytes; /* for the keys that clients hold copies of; 0 for the default */
     uint64_t random_seed;    /* all the randomness that the partition gets */
 
-    uint64_t (*clock_us)(void); /* for script budgets and query timings only; may be NULL */
+    uint64_t (*clock_us)(void); /* reads boot_us, for script budgets and timings; may be NULL */
     uint64_t script_timeout_us; /* 0 for the default */
 
     struct files *files; /* NULL to save nothing */
@@ -148,6 +148,12 @@ const char *partition_hindrance(struct partition *partition, struct instant now)
 /* Appends lines as in INFO, under the titles Settings, Memory and Keyspace; and on the leader,
  * Clients, Stats and Commandstats too. */
 void partition_write_figures(const struct partition *partition, struct buffer *text);
+
+/* "connected", "disconnected", or "none" for a node that runs alone. */
+const char *partition_zookeeper_state(const struct partition *partition);
+
+/* Appends this node's metrics, in Prometheus's text format. */
+void partition_write_metrics(const struct partition *partition, struct buffer *text);
 
 /* This node's copy, for statistics. */
 const struct dataset *partition_dataset(const struct partition *partition);

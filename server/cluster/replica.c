@@ -169,3 +169,13 @@ bool replica_holds_back_writes(const struct partition *node, const struct replic
            replica->credit_bytes <= (int64_t)changes_size(&node->serving.open_record) &&
            log_bytes_after(&node->log, replica->acked_index) > FAR_BEHIND_BYTES;
 }
+
+bool replica_lag(const struct partition *node, const struct replica *replica, struct lag *lag) {
+    if (replica->feed != FEED_LOG) return false;
+    const struct log *log = &node->log;
+    *lag = (struct lag){.records = log->last_index - replica->acked_index,
+                        .bytes = log_bytes_after(log, replica->acked_index)};
+    if (lag->records)
+        lag->age_us = node->now.boot_us - log_record(log, replica->acked_index + 1)->added_boot_us;
+    return true;
+}

@@ -46,3 +46,12 @@ bool replica_take_ack(struct partition *node, struct replica *replica, const Wir
 /* A joiner that has fallen behind slows writes to half its own pace, so that it always arrives. */
 bool replica_holds_back_writes(const struct partition *node, const struct replica *replica);
 void replica_note_record(struct replica *replica, size_t bytes);
+
+/* The records that it has yet to acknowledge. */
+struct lag {
+    uint64_t records, bytes;
+    uint64_t age_us; /* of the oldest */
+};
+
+/* False unless it follows the log. */
+bool replica_lag(const struct partition *node, const struct replica *replica, struct lag *lag);

@@ -1,6 +1,5 @@
 #include "server/cluster/status.h"
 
-#include "proto/json/json.h"
 #include "server/cluster/node.h"
 
 #define BALLOT_PATIENCE_US (200 * MS_US)
@@ -16,7 +15,7 @@ void status_submit(struct partition *node, struct call *call) {
     node_unsettle(node);
 }
 
-static void write_figure(struct json_writer *json, const char *key, bool known, uint64_t figure) {
+void status_write_figure(struct json_writer *json, const char *key, bool known, uint64_t figure) {
     if (known)
         json_unsigned(json_key(json, key), figure);
     else
@@ -27,15 +26,15 @@ static void write_figures(struct json_writer *json, const struct report *report)
     static const struct report unknown;
     bool known = report != NULL;
     if (!known) report = &unknown;
-    write_figure(json, "entries", known, report->stats.entries);
-    write_figure(json, "used_memory", known, report->stats.used_bytes);
-    write_figure(json, "max_memory", known, report->identity.max_memory);
-    write_figure(json, "hits", known, report->stats.hits);
-    write_figure(json, "misses", known, report->stats.misses);
-    write_figure(json, "evictions", known, report->stats.evictions);
-    write_figure(json, "expiries", known, report->stats.expiries);
-    write_figure(json, "uptime_s", known, report->uptime_us / SECOND_US);
-    write_figure(json, "log_index", known, report->log_index);
+    status_write_figure(json, "entries", known, report->stats.entries);
+    status_write_figure(json, "used_memory", known, report->stats.used_bytes);
+    status_write_figure(json, "max_memory", known, report->identity.max_memory);
+    status_write_figure(json, "hits", known, report->stats.hits);
+    status_write_figure(json, "misses", known, report->stats.misses);
+    status_write_figure(json, "evictions", known, report->stats.evictions);
+    status_write_figure(json, "expiries", known, report->stats.expiries);
+    status_write_figure(json, "uptime_s", known, report->uptime_us / SECOND_US);
+    status_write_figure(json, "log_index", known, report->log_index);
 }
 
 static bool is_tightest(const struct view *view, const struct identity *member) {
@@ -76,7 +75,7 @@ static void write_node(const struct partition *node, struct json_writer *json,
                                       : in_sync ? "follower"
                                       : report  ? "syncing"
                                                 : "unreachable");
-    write_figure(json, "sequence", candidate, candidate ? (uint64_t)candidate->sequence : 0);
+    status_write_figure(json, "sequence", candidate, candidate ? (uint64_t)candidate->sequence : 0);
     json_bool(json_key(json, "in_sync"), in_sync);
     write_figures(json, report);
     write_note(node, json, identity, report);
@@ -116,6 +115,11 @@ static void write_waiting_for(const struct partition *node, struct json_writer *
     buffer_free(&words);
 }
 
+const char *partition_zookeeper_state(const struct partition *node) {
+    if (node->config.standalone) return "none";
+    return node->registrar.connected ? "connected" : "disconnected";
+}
+
 static void write_status(struct partition *node, struct json_writer *json) {
     const struct identity *leader = view_member(&node->view, node->view.leader);
     const struct report *report = leader ? survey_report(&node->status.survey, leader) : NULL;
@@ -127,9 +131,7 @@ static void write_status(struct partition *node, struct json_writer *json) {
     json_text(json_key(json, "leader"), leader ? leader->id : NULL);
     json_unsigned(json_key(json, "epoch"), node->view.epoch);
     json_text(json_key(json, "answered_by"), node->self.id);
-    json_text(json_key(json, "zookeeper"), node->config.standalone     ? "none"
-                                           : node->registrar.connected ? "connected"
-                                                                       : "disconnected");
+    json_text(json_key(json, "zookeeper"), partition_zookeeper_state(node));
     if (leader)
         json_null(json_key(json, "waiting_for"));
     else

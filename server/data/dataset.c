@@ -78,19 +78,19 @@ bool dataset_tick(struct dataset *dataset, uint64_t now_boot_ms) {
     return false;
 }
 
-static void add_counters(struct dataset_stats *stats, const struct counters *counters) {
-    stats->hits += counters->hits;
-    stats->misses += counters->misses;
-    stats->evictions += counters->evictions;
-    stats->expiries += counters->expiries;
+static void add_counters(struct dataset_stats *stats, struct counters counters) {
+    stats->hits += counters.hits;
+    stats->misses += counters.misses;
+    stats->evictions += counters.evictions;
+    stats->expiries += counters.expiries;
 }
 
 struct dataset_stats dataset_stats(const struct dataset *dataset) {
     struct dataset_stats stats = {.used_bytes = pool_used_bytes(dataset->pool)};
-    add_counters(&stats, &dataset->retired);
+    add_counters(&stats, dataset->retired);
     KEYSPACES_EACH (keyspace, dataset) {
         stats.entries += cache_count(keyspace->cache);
-        add_counters(&stats, &keyspace->counters);
+        add_counters(&stats, keyspace_counters(keyspace));
     }
     return stats;
 }

@@ -131,11 +131,22 @@ struct keyspace *keyspace_largest(const struct dataset *dataset, const struct ke
     return winner >> SLOT_BITS ? dataset->by_slot[slot_of(winner)] : NULL;
 }
 
+static struct counters add_generations(struct counters sum, const struct keyspace *keyspace) {
+    for (size_t i = 0; i < GENERATIONS; i++) {
+        sum.hits += keyspace->counters[i].hits;
+        sum.misses += keyspace->counters[i].misses;
+        sum.evictions += keyspace->counters[i].evictions;
+        sum.expiries += keyspace->counters[i].expiries;
+    }
+    return sum;
+}
+
+struct counters keyspace_counters(const struct keyspace *keyspace) {
+    return add_generations((struct counters){0}, keyspace);
+}
+
 void keyspace_drop(struct dataset *dataset, struct keyspace *keyspace) {
-    dataset->retired.hits += keyspace->counters.hits;
-    dataset->retired.misses += keyspace->counters.misses;
-    dataset->retired.evictions += keyspace->counters.evictions;
-    dataset->retired.expiries += keyspace->counters.expiries;
+    dataset->retired = add_generations(dataset->retired, keyspace);
     dataset->reserved_bytes -= keyspace->reserved_bytes;
     dataset->definition_changes++;
 

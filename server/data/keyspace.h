@@ -26,7 +26,7 @@ struct keyspace {
     Stored__Definition *definition;
 
     /* The rest is this node's own. */
-    struct counters counters;
+    struct counters counters[GENERATIONS]; /* misses count in the first */
     uint64_t reserved_bytes; /* room that unfinished writes have made for themselves */
     uint64_t node_memory_limit;
     bool keeps_log;
@@ -96,6 +96,9 @@ static inline struct keyspace *keyspace_by_id(const struct dataset *dataset, uin
 }
 
 struct keyspace *keyspace_by_name(const struct dataset *dataset, struct slice name);
+
+/* The sum over its generations. */
+struct counters keyspace_counters(const struct keyspace *keyspace);
 
 /* For a new keyspace. There must be fewer than MAX_CACHES. */
 uint64_t keyspace_next_id(const struct dataset *dataset);

@@ -53,6 +53,10 @@ void disk_free(struct disk *disk) {
     free(disk);
 }
 
+struct save_counts disk_save_counts(const struct disk *disk) {
+    return disk->save_counts;
+}
+
 const char *disk_failure(const struct disk *disk) {
     return disk->failure[0] ? disk->failure : NULL;
 }

@@ -53,6 +53,12 @@ void disk_free(struct disk *disk);
 /* Why the node must not go on, or NULL. */
 const char *disk_failure(const struct disk *disk);
 
+struct save_counts {
+    uint64_t done, failed;
+};
+
+struct save_counts disk_save_counts(const struct disk *disk);
+
 /* The earlier process's entries, until they are forgotten or served. NULL if none is trusted. */
 const struct holding *disk_holding(const struct disk *disk);
 const struct definitions *disk_definitions(const struct disk *disk);

@@ -148,6 +148,7 @@ static void end_save(struct disk *disk) {
 
 static void fail(struct disk *disk, int fault) {
     if (fault != FAULT_GIVEN_UP) {
+        disk->save_counts.failed++;
         disk_log(disk, "cannot save in %s: %s; %s", disk->files->path, fault_text(fault),
                  disk->paired ? "a restart would get the last save, less what has changed since"
                               : "until a save works, a restart would get no entries from here");
@@ -162,6 +163,7 @@ static void fail(struct disk *disk, int fault) {
 static void succeed(struct disk *disk) {
     struct saver *saver = &disk->saver;
     disk->paired = disk->coming;
+    disk->save_counts.done += !disk->paired->fault;
     if (!disk->paired->fault)
         disk_log(disk, "saved %" PRIu64 " entries, %s, in %s", saver->packer.entries,
                  units_format_size(saver->packer.output.offset).text,

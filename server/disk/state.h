@@ -39,6 +39,7 @@ struct disk {
     struct catalog catalog;
     struct loader loader;
     struct saver saver;
+    struct save_counts save_counts;
 };
 
 void disk_log(struct disk *disk, const char *format, ...) PRINTF_LIKE(2, 3);

@@ -7,6 +7,7 @@
 #pragma once
 
 #include "proto/handshake.h"
+#include "proto/json/json.h"
 #include "server/cluster/partition.h"
 
 /* A client is dropped when it takes none of its replies for this long, or sends no more of a large
@@ -83,6 +84,10 @@ struct strangers {
     void *oldest; /* its `host`, if there is any */
 };
 struct strangers front_strangers(const struct front *front);
+
+/* The process and its clients: in Prometheus's text format, and in short as a JSON object. */
+void front_write_metrics(const struct front *front, struct instant now, struct buffer *text);
+void front_describe(const struct front *front, struct json_writer *json);
 
 /* `nonce` is random. */
 struct connection *connection_open(struct front *front, const uint8_t nonce[NONCE_BYTES],

@@ -103,7 +103,9 @@ static void list_caches(struct execution *run) {
         if (!only) return;
     }
     struct buffer json = {0};
-    describe_caches(run->turn.dataset, only, &json);
+    struct json_writer *writer = json_writer_new(&json);
+    describe_caches(run->turn.dataset, only, writer);
+    json_writer_free(writer);
     reply_bytes(run->reply, buffer_slice(&json));
     buffer_free(&json);
 }

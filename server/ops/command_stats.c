@@ -37,16 +37,49 @@ struct command_count *command_stats_of(const struct command_stats *stats, const 
     return &stats->counts[LIKELY(row < stats->row_count) ? row : stats->row_count + marker_of(op)];
 }
 
+static size_t shown_count(const struct command_stats *stats) {
+    return stats->row_count + COUNT_OF(shown_markers);
+}
+
+static const char *name_at(const struct command_stats *stats, size_t i) {
+    return i < stats->row_count ? stats->rows[i].name.bytes : shown_markers[i - stats->row_count];
+}
+
+static bool was_used(const struct command_count *count) {
+    return count->calls || count->rejected;
+}
+
+uint64_t command_stats_calls(const struct command_stats *stats) {
+    uint64_t calls = 0;
+    for (size_t i = 0; i < shown_count(stats); i++) calls += stats->counts[i].calls;
+    return calls;
+}
+
+void command_stats_expose(const struct command_stats *stats, struct exposition *page) {
+    const struct command_count *counts = stats->counts;
+    expose_family(page, "zcache_commands_total", "Commands that this node ran while it led.");
+    for (size_t i = 0; i < shown_count(stats); i++)
+        if (was_used(&counts[i]))
+            expose_count(page, LABELS({"command", name_at(stats, i)}), counts[i].calls);
+    expose_family(page, "zcache_command_seconds_total", "The time that it worked on them.");
+    for (size_t i = 0; i < shown_count(stats); i++)
+        if (was_used(&counts[i]))
+            expose_seconds(page, LABELS({"command", name_at(stats, i)}), counts[i].spent_ns / 1000);
+    expose_family(page, "zcache_command_errors_total", "Commands that it answered with an error.");
+    for (size_t i = 0; i < shown_count(stats); i++)
+        if (was_used(&counts[i]))
+            expose_count(page, LABELS({"command", name_at(stats, i)}),
+                         counts[i].rejected + counts[i].failed);
+}
+
 void command_stats_write(const struct command_stats *stats, struct buffer *text) {
-    for (size_t i = 0; i < stats->row_count; i++)
-        command_count_write(&stats->counts[i], stats->rows[i].name.bytes, NULL, text);
-    for (size_t i = 0; i < COUNT_OF(shown_markers); i++)
-        command_count_write(&stats->counts[stats->row_count + i], shown_markers[i], NULL, text);
+    for (size_t i = 0; i < shown_count(stats); i++)
+        command_count_write(&stats->counts[i], name_at(stats, i), NULL, text);
 }
 
 void command_count_write(const struct command_count *count, const char *name,
                          const char *subcommand, struct buffer *text) {
-    if (count->calls == 0 && count->rejected == 0) return;
+    if (!was_used(count)) return;
     double us_per_call = count->calls ? (double)count->spent_ns / 1000 / (double)count->calls : 0;
     buffer_printf(text,
                   "cmdstat_%s%s%s:calls=%" PRIu64 ",usec=%" PRIu64 ",usec_per_call=%.2f,"

@@ -3,7 +3,7 @@
 
 #include <stdint.h>
 
-#include "proto/base/buffer.h"
+#include "server/ops/exposition.h"
 
 struct command_count {
     uint64_t calls, spent_ns;
@@ -23,6 +23,10 @@ void command_stats_init(struct command_stats *stats);
 void command_stats_free(struct command_stats *stats);
 void command_stats_reset(struct command_stats *stats);
 struct command_count *command_stats_of(const struct command_stats *stats, const struct op *op);
+uint64_t command_stats_calls(const struct command_stats *stats);
+
+/* The metrics of the commands that were used. */
+void command_stats_expose(const struct command_stats *stats, struct exposition *page);
 
 /* Lines of INFO commandstats, for the commands that were used. `subcommand` may be NULL. */
 void command_stats_write(const struct command_stats *stats, struct buffer *text);

@@ -1,7 +1,5 @@
 #include "server/ops/description.h"
 
-#include "proto/json/json.h"
-
 static void describe_optional(struct json_writer *json, uint64_t number) {
     if (number)
         json_unsigned(json, number);
@@ -48,9 +46,13 @@ static void describe_rule(struct json_writer *json, const struct keyspace *keysp
     json_end_object(json);
 }
 
-static void describe_tally(struct json_writer *json, struct tally tally) {
+static void describe_counts(struct json_writer *json, struct tally tally,
+                            struct counters counters) {
     json_unsigned(json_key(json, "entries"), tally.entries);
     json_unsigned(json_key(json, "used_memory"), tally.bytes);
+    json_unsigned(json_key(json, "hits"), counters.hits);
+    json_unsigned(json_key(json, "evictions"), counters.evictions);
+    json_unsigned(json_key(json, "expiries"), counters.expiries);
 }
 
 static void describe_generations(struct json_writer *json, const struct keyspace *keyspace) {
@@ -61,7 +63,8 @@ static void describe_generations(struct json_writer *json, const struct keyspace
     json_begin_array(json);
     for (unsigned generation = 0; generation < GENERATIONS; generation++) {
         json_begin_object(json);
-        describe_tally(json, cache_generation_tally(keyspace->cache, generation));
+        describe_counts(json, cache_generation_tally(keyspace->cache, generation),
+                        keyspace->counters[generation]);
         json_end_object(json);
     }
     json_end_array(json);
@@ -69,11 +72,9 @@ static void describe_generations(struct json_writer *json, const struct keyspace
 
 static void describe_statistics(struct json_writer *json, const struct keyspace *keyspace) {
     const struct cache *cache = keyspace->cache;
-    describe_tally(json, (struct tally){cache_count(cache), cache_used_bytes(cache)});
-    json_unsigned(json_key(json, "hits"), keyspace->counters.hits);
-    json_unsigned(json_key(json, "misses"), keyspace->counters.misses);
-    json_unsigned(json_key(json, "evictions"), keyspace->counters.evictions);
-    json_unsigned(json_key(json, "expiries"), keyspace->counters.expiries);
+    struct counters counters = keyspace_counters(keyspace);
+    describe_counts(json, (struct tally){cache_count(cache), cache_used_bytes(cache)}, counters);
+    json_unsigned(json_key(json, "misses"), counters.misses);
     describe_generations(json_key(json, "generations"), keyspace);
     json_unsigned(json_key(json, "rule_errors"), keyspace->rule_errors);
     json_text(json_key(json, "last_rule_error"),
@@ -81,8 +82,7 @@ static void describe_statistics(struct json_writer *json, const struct keyspace 
 }
 
 void describe_caches(const struct dataset *dataset, const struct keyspace *only,
-                     struct buffer *out) {
-    struct json_writer *json = json_writer_new(out);
+                     struct json_writer *json) {
     json_begin_array(json);
     KEYSPACES_EACH (keyspace, dataset) {
         if (only && keyspace != only) continue;
@@ -94,5 +94,4 @@ void describe_caches(const struct dataset *dataset, const struct keyspace *only,
         json_end_object(json);
     }
     json_end_array(json);
-    json_writer_free(json);
 }

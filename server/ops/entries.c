@@ -20,9 +20,9 @@ void delete_entry(struct turn *turn, struct keyspace *keyspace, struct entry *en
 void reclaim_entry(struct turn *turn, struct keyspace *keyspace, struct entry *entry) {
     bool has_expired = is_due(turn, entry);
     if (has_expired)
-        keyspace->counters.expiries++;
+        counters_for(keyspace, entry)->expiries++;
     else
-        keyspace->counters.evictions++;
+        counters_for(keyspace, entry)->evictions++;
     remove_entry(turn, keyspace, entry, has_expired ? REMOVAL_EXPIRY : REMOVAL_EVICTION);
 }
 

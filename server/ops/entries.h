@@ -38,11 +38,16 @@ void delete_entry(struct turn *turn, struct keyspace *keyspace, struct entry *en
 /* Deletes an entry that no client asked to, and counts it as an expiry or an eviction. */
 void reclaim_entry(struct turn *turn, struct keyspace *keyspace, struct entry *entry);
 
+/* Those of the generation that the entry is in. */
+static inline struct counters *counters_for(struct keyspace *keyspace, const struct entry *entry) {
+    return &keyspace->counters[cache_generation(keyspace->cache, entry)];
+}
+
 static inline void count_lookup(struct execution *run, const struct entry *found) {
     if (found)
-        run->keyspace->counters.hits++;
+        counters_for(run->keyspace, found)->hits++;
     else
-        run->keyspace->counters.misses++;
+        run->keyspace->counters[0].misses++;
 }
 
 /* These return NULL for a key that is absent or due. Finding leaves no other trace, inspecting

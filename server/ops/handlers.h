@@ -85,7 +85,7 @@ handler run_publish, run_pubsub;
 handler run_slowlog;
 
 /* tuning.c */
-handler run_config, run_figures;
+handler run_config, run_figures, run_stats;
 
 /* dump.c */
 handler run_dump, run_restore;

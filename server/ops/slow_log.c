@@ -73,6 +73,28 @@ void slow_log_trim(struct slow_log *log, size_t kept_count) {
     }
 }
 
+static void describe_entry(struct json_writer *json, const struct slow_entry *entry) {
+    struct columns_reader words = columns_read(&entry->words);
+    json_begin_object(json);
+    json_unsigned(json_key(json, "id"), entry->id);
+    json_unsigned(json_key(json, "time_ms"), entry->wall_ms);
+    json_unsigned(json_key(json, "duration_us"), entry->spent_us);
+    json_begin_array(json_key(json, "words"));
+    while (words.number_count > 2) json_string(json, columns_take_bytes(&words));
+    json_end_array(json);
+    json_string(json_key(json, "client"), columns_take_bytes(&words));
+    json_end_object(json);
+}
+
+void slow_log_describe(const struct slow_log *log, size_t most_count, struct json_writer *json) {
+    json_begin_array(json);
+    LIST_EACH (entry, &log->newest_first, struct slow_entry, in_log) {
+        if (most_count-- == 0) break;
+        describe_entry(json, entry);
+    }
+    json_end_array(json);
+}
+
 static void reply_entry(struct reply *reply, const struct slow_entry *entry) {
     struct columns_reader words = columns_read(&entry->words);
     reply_array(reply, 6);

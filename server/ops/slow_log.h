@@ -2,6 +2,7 @@
 #pragma once
 
 #include "proto/base/list.h"
+#include "proto/json/json.h"
 #include "server/ops/request.h"
 
 struct slow_log {
@@ -23,3 +24,6 @@ void slow_log_add(struct slow_log *log, const struct slow_command *command);
 
 /* Drops the oldest, down to `kept_count`. */
 void slow_log_trim(struct slow_log *log, size_t kept_count);
+
+/* Writes an array of the newest entries. */
+void slow_log_describe(const struct slow_log *log, size_t most_count, struct json_writer *json);

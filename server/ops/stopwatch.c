@@ -66,7 +66,7 @@ static void charge_lap(const struct stopwatch *watch, const struct execution *ru
 void stopwatch_end_lap(struct stopwatch *watch, const struct execution *run,
                        const struct request *last, bool was_refused) {
     if (run->unfinished || !run->turn.monitor) return;
-    uint64_t now_us = read_clock(run);
+    uint64_t now_us = run->turn.monitor->lap_end_us = read_clock(run);
     bool was_skipped = run->multi.is_open && run->multi.is_aborted && !multi_begins(last);
     charge_lap(watch, run, was_refused || was_skipped ? last : last + 1, now_us - watch->began_us);
     if (last->op && run->reply->error_count != watch->error_count) {
@@ -85,7 +85,8 @@ void stopwatch_end_lap(struct stopwatch *watch, const struct execution *run,
 void stopwatch_stop(struct stopwatch *watch, const struct execution *run,
                     const struct request *end) {
     if (!run->turn.monitor || (watch->first == end && !run->unfinished)) return;
-    uint64_t spent_us = read_clock(run) - watch->began_us;
+    run->turn.monitor->lap_end_us = read_clock(run);
+    uint64_t spent_us = run->turn.monitor->lap_end_us - watch->began_us;
     if (LIKELY(!run->unfinished)) {
         charge_lap(watch, run, end, spent_us);
         return;

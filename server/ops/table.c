@@ -130,6 +130,7 @@ static const struct op ops[] = {
     {NAME("slowlog"), run_slowlog, -2, NO_KEY},
     {NAME("zc.config"), run_config, -2, NO_KEY, WRITES, .hides_words = true},
     {NAME("zc.figures"), run_figures, 1, NO_KEY},
+    {NAME("zc.stats"), run_stats, 1, NO_KEY},
 };
 
 /* The rows by the hash of their names. It is filled before main, and never changes. */

@@ -1,4 +1,5 @@
-/* The leader's part of CONFIG and INFO, which front ends send as ZC.CONFIG and ZC.FIGURES. */
+/* ZC.STATS, and the leader's part of CONFIG and INFO, which front ends send as ZC.CONFIG and
+ * ZC.FIGURES. */
 #include "server/ops/tuning.h"
 
 #include <inttypes.h>
@@ -133,10 +134,19 @@ void run_config(struct execution *run) {
         refuse_syntax(run);
 }
 
-void run_figures(struct execution *run) {
+static void reply_written(struct execution *run,
+                          void (*write)(const struct monitor *monitor, struct buffer *text)) {
     struct buffer text = {0};
-    run->turn.monitor->write_figures(run->turn.monitor, &text);
+    write(run->turn.monitor, &text);
     run->turn.work += text.length / 16; /* it is formatted, not copied */
     reply_bytes(run->reply, buffer_slice(&text));
     buffer_free(&text);
+}
+
+void run_figures(struct execution *run) {
+    reply_written(run, run->turn.monitor->write_figures);
+}
+
+void run_stats(struct execution *run) {
+    reply_written(run, run->turn.monitor->write_stats);
 }
