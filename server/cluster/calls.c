@@ -3,6 +3,7 @@
 #include "server/cluster/node.h"
 #include "server/ops/commands.h"
 #include "server/ops/run.h"
+#include "server/ops/table.h"
 
 /* The leader gives up this much earlier, so that its "not applied" still reaches us. */
 #define VERDICT_MARGIN_US (20 * MS_US)
@@ -108,11 +109,17 @@ void call_route(struct partition *node, struct call *call) {
     }
 }
 
-/* A call that slept has waited for another client, which says nothing of our speed. */
+/* It may have waited for another client, which says nothing of our speed. Only the first command
+ * of a batch sleeps. */
+static bool may_have_slept(const struct call *call) {
+    const struct op *first = call->batch.count ? call->batch.requests->op : NULL;
+    return first && first->may_sleep;
+}
+
 static void measure(struct partition *node, const struct call *call, enum verdict verdict) {
     struct calls *calls = &node->calls;
     const struct passage *passage = &call->passage;
-    if (UNLIKELY(call->kind != CALL_BATCH || passage->has_slept)) return;
+    if (UNLIKELY(call->kind != CALL_BATCH || may_have_slept(call))) return;
     if (LIKELY(verdict == VERDICT_ANSWERED)) {
         struct latencies *latencies =
             passage->origin ? &calls->guest_latencies : &calls->own_latencies;

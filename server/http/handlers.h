@@ -24,3 +24,6 @@ http_handler serve_health, serve_readiness, serve_status, serve_openapi;
 
 /* console.c */
 http_handler serve_console_page, serve_console_file;
+
+/* monitoring.c */
+http_handler serve_metrics, serve_stats;

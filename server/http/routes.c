@@ -47,6 +47,8 @@ static const struct http_route routes[] = {
     {"GET", "/healthz", serve_health, PUBLIC},
     {"GET", "/readyz", serve_readiness, PUBLIC},
     {"GET", "/v1/status", serve_status, PLAIN},
+    {"GET", "/v1/stats", serve_stats, PLAIN},
+    {"GET", "/metrics", serve_metrics, PLAIN},
     {"GET", "/openapi.json", serve_openapi, PLAIN},
 
     /* the console, whose page asks for the password itself */

@@ -14,7 +14,7 @@ from harness import BUILD, Process, free_port, wait_until
 EVERY_BYTE = bytes(range(256)) * 4
 COMMANDS = ["status", "leader", "get", "set", "del", "incr", "scan", "cluster reset", "bench"]
 COMMANDS += [f"cache {verb}" for verb in ["list", "create", "set", "clear", "drop"]]
-COMMANDS += ["hotkeys", "dump", "load", "query", "query-stats", "process", "eval"]
+COMMANDS += ["top", "hotkeys", "dump", "load", "query", "query-stats", "process", "eval"]
 COMMANDS += [f"processor {verb}" for verb in ["put", "get", "list", "drop"]]
 SHORT_BENCH = ["bench", "--duration", "100ms", "--keys", "500"]
 
