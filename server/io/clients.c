@@ -78,8 +78,7 @@ static void free_client(struct client *client) {
     free(client);
 }
 
-/* At once, since the loop accepts all who wait before it does anything else. */
-static void make_room(struct server *server) {
+void clients_make_room(struct server *server) {
     static const char why[] = "too many wait to be let in, and it has waited longest";
     for (;;) {
         struct strangers strangers = front_strangers(server->front);
@@ -139,18 +138,12 @@ static void on_secured(void *server, struct stream *stream, const char *failure)
 
 static void on_connection(uv_stream_t *listener, int error) {
     struct server *server = listener->data;
-    if (error) return;
-    struct stream *stream = stream_open(&server->loop, NULL, NULL);
-    if (uv_accept(listener, (uv_stream_t *)&stream->tcp)) {
-        stream_close(stream);
-        return;
-    }
-    stream_tune(stream);
-    if (server->securer.credentials)
+    struct stream *stream = error ? NULL : stream_accept(listener);
+    if (stream && server->securer.credentials)
         securing_answer(&server->securer, stream, ask_for_tls, on_secured, server);
-    else
+    else if (stream)
         admit(server, stream);
-    make_room(server);
+    clients_make_room(server);
 }
 
 static const char *listen_advice(int error) {

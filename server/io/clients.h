@@ -7,6 +7,10 @@
 bool clients_listen(struct server *server);
 void clients_stop_listening(struct server *server);
 
+/* Closes the strangers that are too many, with those in a TLS handshake. It follows each accept,
+ * since the loop accepts all who wait before it does anything else. */
+void clients_make_room(struct server *server);
+
 /* Logs, within a ration, why a caller's connection is being closed. */
 void clients_complain(struct server *server, const struct stream *stream, const char *complaint);
 

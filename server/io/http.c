@@ -5,8 +5,10 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "server/io/clients.h"
 #include "server/io/clock.h"
 #include "server/io/machine.h"
+#include "server/io/relay.h"
 #include "server/io/server.h"
 
 enum {
@@ -160,33 +162,62 @@ static bool make_room(struct http_host *http) {
     return visitor;
 }
 
-/* libuv accepts, as it copes with running out of descriptors. The library gets a duplicate. */
-static void on_connection(uv_stream_t *listener, int error) {
-    struct server *server = listener->data;
+/* Gives the stream up, for a socket that the library can own, or -1. */
+static int take_socket(struct stream *stream) {
+    if (stream->tls) return relay_open(stream);
+    int descriptor = -1;
+    uv_fileno((uv_handle_t *)&stream->tcp, &descriptor);
+    descriptor = fcntl(descriptor, F_DUPFD_CLOEXEC, 0);
+    stream_close(stream);
+    return descriptor;
+}
+
+static void admit(struct server *server, struct stream *stream) {
     struct http_host *http = &server->http;
-    if (error) return;
     if (http->connection_count >= http->max_connections + CLOSING_CONNECTIONS / 2) {
         http->is_due = true;
         http_run(server);
     }
-
-    static const struct stream_events no_events;
-    struct stream *stream = stream_open(&server->loop, &no_events, NULL);
     struct sockaddr_storage address;
-    int descriptor = -1, length = sizeof address;
-    if (!uv_accept(listener, (uv_stream_t *)&stream->tcp) &&
-        !uv_tcp_getpeername(&stream->tcp, (struct sockaddr *)&address, &length) &&
-        !uv_fileno((uv_handle_t *)&stream->tcp, &descriptor) && make_room(http) &&
-        (descriptor = fcntl(descriptor, F_DUPFD_CLOEXEC, 0)) >= 0) {
-        struct address_text caller = stream_remote_address(stream);
-        stream_tune(stream);
-        http->arriving_from = caller.text;
-        MHD_add_connection(http->daemon, descriptor, (struct sockaddr *)&address,
-                           (socklen_t)length);
-        http->arriving_from = NULL;
-        http->is_due = true;
+    int length = sizeof address;
+    if (uv_tcp_getpeername(&stream->tcp, (struct sockaddr *)&address, &length) ||
+        !make_room(http)) {
+        stream_close(stream);
+        return;
     }
-    stream_close(stream);
+    struct address_text caller = stream_remote_address(stream);
+    int descriptor = take_socket(stream);
+    if (descriptor < 0) return;
+    http->arriving_from = caller.text;
+    MHD_add_connection(http->daemon, descriptor, (struct sockaddr *)&address, (socklen_t)length);
+    http->arriving_from = NULL;
+    http->is_due = true;
+}
+
+static void ask_for_https(char first_byte, struct buffer *output) {
+    (void)first_byte;
+    buffer_printf(output, "HTTP/1.1 400 Bad Request\r\nConnection: close\r\n"
+                          "Content-Type: application/json\r\n\r\n"
+                          "{\"error\":\"bad_request\","
+                          "\"message\":\"this node speaks only TLS; write https://\"}\n");
+}
+
+static void on_secured(void *server, struct stream *stream, const char *failure) {
+    if (failure)
+        clients_complain(server, stream, failure);
+    else
+        admit(server, stream);
+}
+
+/* libuv accepts, as it copes with running out of descriptors. */
+static void on_connection(uv_stream_t *listener, int error) {
+    struct server *server = listener->data;
+    struct stream *stream = error ? NULL : stream_accept(listener);
+    if (stream && server->securer.credentials)
+        securing_answer(&server->securer, stream, ask_for_https, on_secured, server);
+    else if (stream)
+        admit(server, stream);
+    clients_make_room(server);
 }
 
 static void on_events(uv_poll_t *events, int error, int kinds) {
@@ -221,7 +252,7 @@ void http_check(struct server *server) {
 
 static bool open_daemon(struct server *server) {
     struct http_host *http = &server->http;
-    http->max_connections = machine_allow_connections().http_connections;
+    http->max_connections = machine_allow_connections(server->config->tls.cert).http_connections;
     struct MHD_OptionItem options[] = {
         {MHD_OPTION_CONNECTION_LIMIT, (intptr_t)http->max_connections + CLOSING_CONNECTIONS, NULL},
         {MHD_OPTION_CONNECTION_MEMORY_LIMIT, HEAD_BYTES, NULL},
@@ -277,7 +308,7 @@ void http_start(struct server *server) {
     uv_poll_init(&server->loop, &http->events,
                  MHD_get_daemon_info(http->daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd);
     uv_poll_start(&http->events, UV_READABLE, on_events);
-    log_line("serving HTTP on %s", config->http_text.text);
+    log_line("serving %s on %s", config->tls.cert ? "HTTPS" : "HTTP", config->http_text.text);
 }
 
 void http_stop_listening(struct server *server) {

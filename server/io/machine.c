@@ -66,14 +66,15 @@ uint64_t machine_memory_limit(void) {
     return limit;
 }
 
-struct allowance machine_allow_connections(void) {
+struct allowance machine_allow_connections(bool uses_tls) {
     struct rlimit files = {0};
     getrlimit(RLIMIT_NOFILE, &files);
     struct rlimit raised = {files.rlim_max, files.rlim_max};
     size_t count = setrlimit(RLIMIT_NOFILE, &raised) == 0 ? raised.rlim_cur : files.rlim_cur;
     count -= MIN(count / 2, (size_t)RESERVED_FILES);
-    size_t for_http = MIN(count / 4, (size_t)MAX_HTTP_CONNECTIONS);
-    return (struct allowance){MIN(count - for_http, (size_t)MAX_CLIENTS), for_http};
+    size_t files_each = uses_tls ? 3 : 1; /* see relay.h */
+    size_t for_http = MIN(count / 4 / files_each, (size_t)MAX_HTTP_CONNECTIONS);
+    return (struct allowance){MIN(count - for_http * files_each, (size_t)MAX_CLIENTS), for_http};
 }
 
 /* The interface of the default IPv4 route, which is seldom a container bridge. */

@@ -18,7 +18,7 @@ bool machine_boot_id(char *id, size_t capacity);
 struct allowance {
     size_t clients, http_connections;
 };
-struct allowance machine_allow_connections(void);
+struct allowance machine_allow_connections(bool uses_tls);
 
 /* The address by which others are most likely to reach this host. It sends nothing. */
 bool machine_own_address(sa_family_t family, char *host, size_t capacity);

@@ -103,6 +103,8 @@ int relay_open(struct stream *outer) {
     outer->owner = &relay->outer;
     relay->outer = (struct side){relay, &relay->inner, .stream = outer};
     relay->inner = (struct side){relay, &relay->outer, .stream = inner};
+    uv_unref((uv_handle_t *)&outer->tcp); /* a stopping node does not wait for idle callers */
+    uv_unref((uv_handle_t *)&inner->tcp);
     uv_timer_init(outer->tcp.loop, &relay->patience);
     settle(relay);
     return pair[1];

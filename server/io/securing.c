@@ -4,7 +4,7 @@
 
 #include "proto/frame.h"
 
-enum { MAX_HANDSHAKES = 4096, HANDSHAKE_MS = 10000 };
+enum { HANDSHAKE_MS = 10000 };
 
 #define READ_BYTES (4 * KIB)
 #define MAX_INPUT_BYTES (128 * KIB)
@@ -45,7 +45,7 @@ static void on_closed(uv_handle_t *deadline) {
 /* The stream has been given up, or away. */
 static void end(struct securing *securing) {
     securing->stream = NULL;
-    securing->securer->count--;
+    if (securing->hint) securing->securer->count--;
     list_remove(&securing->in_all);
     list_remove(&securing->in_queue);
     uv_timer_stop(&securing->deadline);
@@ -67,7 +67,11 @@ static void fail(struct securing *securing, const char *failure) {
 }
 
 void securer_drop_oldest(struct securer *securer, const char *failure) {
-    fail(CONTAINER_OF(securer->all.next, struct securing, in_all), failure);
+    LIST_EACH (securing, &securer->all, struct securing, in_all) {
+        if (!securing->hint) continue;
+        fail(securing, failure);
+        return;
+    }
 }
 
 static void fail_with_last_words(struct securing *securing, const char *failure) {
@@ -186,7 +190,6 @@ static struct securing *open_securing(struct securing model) {
     struct securing *securing = must_allocate(sizeof *securing);
     *securing = model;
     list_append(&model.securer->all, &securing->in_all);
-    model.securer->count++;
     list_init(&securing->in_queue);
     uv_timer_init(model.stream->tcp.loop, &securing->deadline);
     uv_timer_start(&securing->deadline, on_deadline, HANDSHAKE_MS, 0);
@@ -197,8 +200,7 @@ static struct securing *open_securing(struct securing model) {
 
 void securing_answer(struct securer *securer, struct stream *stream, securing_hint *hint,
                      securing_done *done, void *owner) {
-    if (securer->count >= MAX_HANDSHAKES)
-        securer_drop_oldest(securer, "its TLS handshake is the oldest of too many");
+    securer->count++;
     open_securing((struct securing){securer, stream, hint, done, owner,
                                     .session = tls_answer(securer->credentials)});
     stream_read(stream, true);

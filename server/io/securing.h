@@ -8,7 +8,7 @@ struct securer {
     struct tls_credentials *credentials; /* NULL if the node does not use TLS */
     struct list all;                     /* oldest first */
     struct list queue;                   /* with input to work on */
-    size_t count;
+    size_t count;                        /* of those that we answer */
     bool is_working;
     struct dismissals dismissals;
 };

@@ -150,7 +150,7 @@ static void open_logic(struct server *server) {
                                  .readonly_password = config->readonly_password,
                                  .cluster = config->cluster,
                                  .request_timeout_us = config->request_timeout_ms * 1000,
-                                 .max_clients = machine_allow_connections().clients,
+                                 .max_clients = machine_allow_connections(config->tls.cert).clients,
                                  .node_id = config->identity.id,
                                  .clock_us = clock_boot_us,
                                  .usage = machine_process_usage,

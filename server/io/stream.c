@@ -40,6 +40,16 @@ void stream_tune(struct stream *stream) {
     uv_tcp_keepalive(&stream->tcp, true, KEEPALIVE_IDLE_S);
 }
 
+struct stream *stream_accept(uv_stream_t *listener) {
+    struct stream *stream = stream_open(listener->loop, NULL, NULL);
+    if (uv_accept(listener, as_uv(stream))) {
+        stream_close(stream);
+        return NULL;
+    }
+    stream_tune(stream);
+    return stream;
+}
+
 void stream_secure(struct stream *stream, struct tls_session *session) {
     stream->tls = must_allocate_zeroed(1, sizeof *stream->tls);
     stream->tls->session = session;

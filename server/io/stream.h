@@ -47,6 +47,9 @@ struct stream *stream_open(uv_loop_t *loop, const struct stream_events *events, 
 /* Once it is connected: turns off Nagle's delay, and turns on keepalive probes. */
 void stream_tune(struct stream *stream);
 
+/* Returns a tuned stream that has no owner yet, or NULL. */
+struct stream *stream_accept(uv_stream_t *listener);
+
 /* Takes a session whose handshake is done. From here on the owner sees only what is inside it. */
 void stream_secure(struct stream *stream, struct tls_session *session);
 

@@ -9,6 +9,7 @@
 #include <sys/epoll.h>
 #include <unistd.h>
 
+#include "proto/tls/session.h"
 #include "tests/bench/template.h"
 
 enum { PATIENCE_MS = 10000, FRAMING_BYTES = 200 };
@@ -30,6 +31,7 @@ struct connection {
     struct request *requests;
     size_t sent, answered;
     struct buffer in, out;
+    struct tls_session *tls;
     size_t out_done;
     uint64_t started_ns;
 };
@@ -38,6 +40,8 @@ struct generator {
     struct run run;
     struct tally tally;
     int poller;
+    struct tls_credentials *tls;
+    struct buffer scratch;
     uint64_t random_state, filled;
     struct exchange get, set, given;
 };
@@ -94,6 +98,27 @@ static bool next_request(struct generator *generator, struct request *request) {
     return true;
 }
 
+static void seal_output(struct generator *generator, struct connection *connection) {
+    struct buffer plain = connection->out;
+    connection->out = generator->scratch;
+    connection->out.length = 0;
+    generator->scratch = plain;
+    if (!tls_seal(connection->tls, buffer_slice(&plain), &connection->out))
+        die("%s", tls_failure(connection->tls));
+}
+
+static void receive(struct connection *connection, struct buffer *input, size_t room) {
+    ssize_t count = read(connection->socket, buffer_reserve(input, room), room);
+    if (count <= 0) die("the server closed a connection");
+    input->length += (size_t)count;
+}
+
+static struct slice receive_sealed(struct generator *generator, struct connection *connection) {
+    generator->scratch.length = 0;
+    receive(connection, &generator->scratch, 64 * KIB);
+    return buffer_slice(&generator->scratch);
+}
+
 /* Returns false if nothing is left to send. */
 static bool send_batch(struct generator *generator, struct connection *connection) {
     connection->sent = connection->answered = connection->out.length = connection->out_done = 0;
@@ -102,6 +127,7 @@ static bool send_batch(struct generator *generator, struct connection *connectio
         if (!next_request(generator, request)) break;
         buffer_append(&connection->out, template_fill(&request->exchange->request, request->keys));
     }
+    if (connection->tls) seal_output(generator, connection);
     connection->started_ns = latency_now_ns();
     if (connection->sent) flush(generator, connection);
     return connection->sent > 0;
@@ -127,9 +153,11 @@ static bool read_replies(struct generator *generator, struct connection *connect
     const struct settings *settings = &generator->run.settings;
     size_t room = settings->depth *
                   (MAX(settings->value_bytes, generator->given.reply.text.length) + FRAMING_BYTES);
-    ssize_t count = read(connection->socket, buffer_reserve(&connection->in, room), room);
-    if (count <= 0) die("the server closed a connection");
-    connection->in.length += (size_t)count;
+    if (!connection->tls)
+        receive(connection, &connection->in, room);
+    else if (tls_unseal(connection->tls, receive_sealed(generator, connection), &connection->in) !=
+             TLS_GOING)
+        die("the server ended TLS");
 
     struct slice input = buffer_slice(&connection->in);
     while (connection->answered < connection->sent &&
@@ -151,6 +179,17 @@ static bool serve(struct generator *generator, struct epoll_event event) {
     return send_batch(generator, connection);
 }
 
+static void shake_hands(struct generator *generator, struct connection *connection) {
+    connection->tls = tls_call(generator->tls, "127.0.0.1", false);
+    for (struct slice input = {0};; input = receive_sealed(generator, connection)) {
+        connection->out.length = connection->out_done = 0;
+        enum tls_status status = tls_shake(connection->tls, &input, &connection->out);
+        if (status == TLS_FAILED) die("%s", tls_failure(connection->tls));
+        flush(generator, connection);
+        if (status == TLS_DONE) return;
+    }
+}
+
 static void open_connection(struct generator *generator, struct connection *connection) {
     const struct settings *settings = &generator->run.settings;
     struct sockaddr_in server = {.sin_family = AF_INET,
@@ -162,12 +201,17 @@ static void open_connection(struct generator *generator, struct connection *conn
     setsockopt(connection->socket, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
     connection->requests = must_allocate_zeroed(settings->depth, sizeof *connection->requests);
     watch(generator, connection, EPOLL_CTL_ADD);
+    if (generator->tls) shake_hands(generator, connection);
 }
 
 int main(int argument_count, char **arguments) {
     struct generator generator = {.run.settings = settings_read(argument_count, arguments),
                                   .poller = epoll_create1(0)};
     make_exchanges(&generator);
+    struct tls_settings tls = {.ca = generator.run.settings.ca};
+    struct tls_failure failure;
+    generator.tls = tls.ca ? tls_credentials_load(&tls, &failure) : NULL;
+    if (tls.ca && !generator.tls) die("%s", failure.text);
     size_t count = generator.run.settings.connections, busy = 0;
     struct connection *connections = must_allocate_zeroed(count, sizeof *connections);
     for (size_t i = 0; i < count; i++) open_connection(&generator, &connections[i]);

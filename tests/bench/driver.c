@@ -40,6 +40,7 @@ static void read_option(struct settings *settings, int letter, const char *text)
     if (letter == 'm') settings->method = text;
     if (letter == 'T') settings->request = text;
     if (letter == 'R') settings->reply = text;
+    if (letter == 'A') settings->ca = text;
     if (letter == 'f') settings->fill = true;
     for (size_t i = 0; i < COUNT_OF(numbers); i++) {
         if (numbers[i].letter != letter) continue;
@@ -57,7 +58,8 @@ struct settings settings_read(int count, char **arguments) {
                                 .connections = 32,
                                 .clients = 1,
                                 .depth = 32};
-    for (int letter; (letter = getopt(count, arguments, "p:P:t:k:o:v:w:c:d:x:m:i:l:T:R:f")) != -1;)
+    for (int letter;
+         (letter = getopt(count, arguments, "p:P:t:k:o:v:w:c:d:x:m:i:l:T:R:A:f")) != -1;)
         read_option(&settings, letter, optarg);
     if (!settings.ports || !settings.key_count || settings.value_bytes < DIGITS ||
         !settings.connections || !settings.clients || !settings.depth ||

@@ -13,6 +13,7 @@
  *   -f                 cacheload: store every key once, then end
  *   -x UNIX_MS         cacheload: when the entries expire (never)
  *   -T WORDS, -R WORDS cacheload: a request in place of GET and SET, and its reply (template.h)
+ *   -A FILE            cacheload: use TLS, and trust this CA
  *   -m NAME            caller: what to call
  *   -i US              caller: the pause between calls (0) */
 #pragma once
@@ -29,7 +30,7 @@
 enum { DIGITS = 12, KEY_BYTES = sizeof KEY_PREFIX - 1 + DIGITS };
 
 struct settings {
-    const char *ports, *pids, *method, *request, *reply;
+    const char *ports, *pids, *method, *request, *reply, *ca;
     uint64_t duration_ms, key_count, first_key, value_bytes, set_percent, connections, depth;
     uint64_t expires_wall_ms, pause_us, clients;
     bool fill;

@@ -10,6 +10,7 @@ KEYS = 1_000_000
 KEY_BYTES = 16
 
 LETTERS = {
+    "ca": "A",
     "clients": "l",
     "connections": "c",
     "depth": "d",

@@ -61,6 +61,9 @@ class Zcache(Side):
     def _cluster(self, lab, _fails_over):
         return lab.cluster(self.zookeeper)
 
+    def tls_node(self, files):
+        return self.lab.node(max_memory="1g", **files)
+
     def failover_client(self, cluster):
         """The caller's method, and the servers that it starts from."""
         return "library-set", cluster.nodes
@@ -89,6 +92,9 @@ class Valkey(Side):
 
     def _cluster(self, lab, fails_over):
         return valkey.Group(lab, self.program, sentinels=3 if fails_over else 0)
+
+    def tls_node(self, files):
+        return valkey.Server(self.lab, self.program, tls=files).start()
 
     def failover_client(self, cluster):
         return "sentinel-set", cluster.sentinels

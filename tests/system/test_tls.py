@@ -1,6 +1,7 @@
 """TLS for Redis clients, the library, the CLI and nodes."""
 
 import contextlib
+import os
 import random
 import select
 import shutil
@@ -8,15 +9,18 @@ import signal
 import socket
 import ssl
 import threading
+import urllib.request
 
 import pytest
 import redis
 from cryptography.hazmat.primitives.asymmetric import rsa
 from cryptography.x509.oid import ExtendedKeyUsageOID
-from harness import Authority, Connection, ReplyError, free_port
+from harness import Authority, Connection, ReplyError, free_port, wait_until
 from harness.resp import encode
+from harness.web import WebConnection
 
 MIB = 1 << 20
+ENTRY = "/v1/caches/default/entries/k"
 
 
 @pytest.fixture
@@ -43,12 +47,13 @@ def refusal(lab, address, flags):
     return result.stderr
 
 
-def served_certificate(node, context):
-    with Connection(node.host, node.port, tls=context) as connection:
+def served_certificate(node, port):
+    with Connection(node.host, port, tls=node.tls) as connection:
         return ssl.DER_cert_to_PEM_cert(connection.socket.getpeercert(binary_form=True))
 
 
-def test_redis_clients_and_the_cli_share_data(lab, authority, node):
+def test_redis_clients_and_the_cli_share_data_under_an_rsa_key(lab, authority):
+    node = lab.node(**authority.issue(key=rsa.generate_private_key(65537, 2048)))
     assert node.redis(ssl=True, ssl_ca_certs=authority.file).set("k", "v")
     where = ["-h", node.host, "-p", node.port, "--tls", "--cacert", authority.file]
     assert lab.run(shutil.which("redis-cli"), *where, "get", "k").stdout == "v\n"
@@ -123,23 +128,31 @@ def test_a_forged_record_ends_the_connection_and_does_not_run(node):
     assert node.call("DBSIZE") == 0
 
 
-def test_a_node_serves_while_a_crowd_shakes_hands(lab, authority):
-    node = lab.node(**authority.issue(key=rsa.generate_private_key(65537, 2048)))
-    crowd = [Piecewise(node, MIB) for _ in range(200)]
-    with node.connect() as regular, contextlib.ExitStack() as stack:
-        node.signal(signal.SIGSTOP)
-        for client in crowd:
-            stack.enter_context(client.socket)
+def test_requests_and_other_nodes_go_ahead_of_a_crowd_of_handshakes(node):
+    crowd = [Piecewise(node, MIB) for _ in range(60)]
+    node.tls.set_alpn_protocols(["zcache-node"])
+    peer = Piecewise(node, MIB)
+    with node.connect() as regular, select.epoll() as watch, contextlib.ExitStack() as stack:
+        assert regular.call("PING") == "PONG"
+        node.freeze()
+        for client in [*crowd, peer]:
+            watch.register(stack.enter_context(client.socket), select.EPOLLIN)
             with contextlib.suppress(ssl.SSLWantReadError):
                 client.tls.do_handshake()
             client.flush()
+        watch.register(regular.socket, select.EPOLLIN)
         regular.send("PING")
-        node.signal(signal.SIGCONT)
-        assert regular.read() == "PONG"
-        assert regular.call("PING") == "PONG"
-        answered, _, _ = select.select([client.socket for client in crowd], [], [], 0)
-        assert len(answered) < len(crowd)
-        crowd[-1].finish(crowd[-1].tls.do_handshake)
+        node.thaw()
+
+        order = []
+
+        def all_answered():
+            order.extend(ready for ready, _ in watch.poll(0) if ready not in order)
+            return len(order) == len(crowd) + 2
+
+        wait_until(all_answered, "every caller to be answered")
+        assert order.index(regular.socket.fileno()) < len(crowd) / 2
+        assert order.index(peer.socket.fileno()) < len(crowd) / 2
 
 
 @pytest.mark.filterwarnings("ignore::DeprecationWarning")
@@ -207,6 +220,11 @@ def test_client_certificates_can_be_demanded(lab, authority):
         assert "refused our side of TLS" in refusal(lab, node.address, files | trust)
         node.wait_for_log(complaint)
 
+    anonymous = ssl.create_default_context(cafile=authority.file)
+    with WebConnection(node.host, node.http_port, tls=anonymous) as web, pytest.raises(ssl.SSLError):
+        web.ask("GET", "/v1/status")
+    assert node.http("GET", "/v1/status").status == 200
+
     expired = authority.issue(days_left=-1)
     options = {"ssl_certfile": expired["tls_cert"], "ssl_keyfile": expired["tls_key"]}
     with pytest.raises(redis.ConnectionError):
@@ -215,18 +233,51 @@ def test_client_certificates_can_be_demanded(lab, authority):
     assert cli(lab, node.address, authority.issue("app.test"), "set", "k", "v").returncode == 0
 
 
+def test_https_serves_many_requests_on_a_connection_and_frees_it(lab, authority, node):
+    def descriptors():
+        return len(os.listdir(f"/proc/{node.pid}/fd"))
+
+    context = ssl.create_default_context(cafile=authority.file)
+    before = descriptors()
+    with urllib.request.urlopen(f"{node.url}/healthz", context=context) as response:
+        assert response.status == 200
+    with node.connect_http() as connection:
+        for size in (0, 20_000, 5 * MIB, 1):
+            value = random.Random(size).randbytes(size)
+            assert connection.ask("PUT", ENTRY, value).status < 300
+            assert connection.ask("GET", ENTRY).body == value
+    with node.connect_http() as impatient:
+        node.call("SET", "k", bytes(8 * MIB))
+        impatient.request("GET", ENTRY)
+    with WebConnection(node.host, node.http_port) as plain:
+        response = plain.ask("GET", "/healthz")
+        assert response.status == 400 and "https://" in response.json()["message"]
+    wait_until(lambda: descriptors() <= before, "the connections to be closed")
+
+
+@pytest.mark.parametrize("port", ["port", "http_port"])
+def test_silent_callers_cannot_use_up_the_descriptors(lab, authority, port):
+    node = lab.node(launcher=["prlimit", "--nofile=256"], **authority.issue())
+    with contextlib.ExitStack() as stack:
+        for _ in range(300):
+            stack.enter_context(Connection(node.host, node.flags[port]))
+        assert node.call("PING") == "PONG"
+    node.wait_for_log("it has waited longest")
+
+
 def test_sighup_takes_good_files_and_keeps_connections(authority, node):
     first, second = node.flags["tls_cert"].read_text(), authority.issue()
     with node.connect() as connection:
         shutil.copy(second["tls_cert"], node.flags["tls_cert"])
         node.signal(signal.SIGHUP)
         node.wait_for_log("keeping the old TLS files: .* belongs to another certificate")
-        assert served_certificate(node, node.tls) == first
+        assert served_certificate(node, node.port) == first
 
         shutil.copy(second["tls_key"], node.flags["tls_key"])
         node.signal(signal.SIGHUP)
         node.wait_for_log("reloaded the TLS files")
-        assert served_certificate(node, node.tls) == second["tls_cert"].read_text()
+        assert served_certificate(node, node.port) == second["tls_cert"].read_text()
+        assert served_certificate(node, node.http_port) == second["tls_cert"].read_text()
         assert connection.call("PING") == "PONG"
 
 

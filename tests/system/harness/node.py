@@ -43,7 +43,7 @@ class Node(Process):
 
     @property
     def url(self):
-        return f"http://{self.host}:{self.http_port}"
+        return f"http{'s' if self.tls else ''}://{self.host}:{self.http_port}"
 
     @property
     def id(self):
@@ -84,7 +84,7 @@ class Node(Process):
             return connection.call(*words)
 
     def connect_http(self):
-        return WebConnection(self.host, self.http_port, self.password)
+        return WebConnection(self.host, self.http_port, self.password, self.tls)
 
     def http(self, method, path, body=None, headers=None):
         """One request on a connection of its own."""

@@ -6,6 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+from .authority import client_context
 from .node import Node
 from .process import BUILD, Process
 
@@ -49,13 +50,17 @@ def advice(given):
 class Server(Node):
     """`settings` are lines of its configuration file."""
 
-    def __init__(self, lab, program, *settings, sentinel=False):
+    def __init__(self, lab, program, *settings, sentinel=False, tls=None):
         super().__init__(lab.log_path("sentinel" if sentinel else "valkey"))
         self.folder = self.log_path.with_suffix("")
         self.folder.mkdir()
         self.settings = [f"port {self.port}", f"bind {self.host}", f'dir "{self.folder}"']
         if not sentinel:
             self.settings += ['save ""', "repl-diskless-sync-delay 0", "repl-diskless-load swapdb"]
+        if tls:
+            self.tls = client_context(tls)
+            self.settings += ["port 0", f"tls-port {self.port}", "tls-auth-clients no"]
+            self.settings += [f'tls-{part}-file "{tls["tls_" + part]}"' for part in ("cert", "key")]
         self.settings += settings
         self.command = [program, self.folder / "valkey.conf", *(["--sentinel"] * sentinel)]
         lab.own(self)

@@ -24,9 +24,15 @@ class Response:
 
 
 class WebConnection(http.client.HTTPConnection, AbstractContextManager):
-    def __init__(self, host, port, password=None):
+    def __init__(self, host, port, password=None, tls=None):
         super().__init__(host, port, timeout=PATIENCE_S)
+        self.tls = tls
         self.credentials = {"Authorization": f"Bearer {password}"} if password else {}
+
+    def connect(self):
+        super().connect()
+        if self.tls:
+            self.sock = self.tls.wrap_socket(self.sock, server_hostname=self.host)
 
     def __exit__(self, *_):
         self.close()
