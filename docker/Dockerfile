@@ -39,7 +39,7 @@ RUN /usr/local/lib/packages/packages.sh node-image \
 COPY --from=build /source/build/zcached /source/build/zcache /usr/local/bin/
 USER 10001
 ENV ZCACHE_BIND=0.0.0.0
-EXPOSE 7420
+EXPOSE 7420 8420
 # Healthy when this node answers and its cluster has a leader.
 HEALTHCHECK --interval=2s --timeout=5s --start-period=30s \
     CMD zcache --nodes "127.0.0.1:${ZCACHE_PORT:-7420}" status >/dev/null || exit 1

@@ -72,6 +72,7 @@ up() {
     "${zcache_inside[@]}" status
     echo
     echo "The nodes are at $(published_addresses). \`make docker-down\` removes them."
+    echo "The console is at http://$(http_address_of node1)."
 }
 
 down() {
@@ -98,6 +99,14 @@ expect_healthy_and_not_root() {
     expect "$1's user" "$(docker exec "$(container_of "$1")" id -u)" 10001
 }
 
+http_address_of() {
+    docker port "$(container_of "$1")" 8420/tcp
+}
+
+http_get() {
+    curl --silent --show-error --noproxy '*' --user ":${ZCACHE_PASSWORD:-}" "http://$(http_address_of "$1")$2"
+}
+
 leader() {
     "$zcache" --json leader | sed -n 's/.*"id": *"\([^"]*\)".*/\1/p'
 }
@@ -113,6 +122,7 @@ run_test() {
     zcache=$1
     use_project "zcache-test-$$"
     export NODE1_PORT=0 NODE2_PORT=0 NODE3_PORT=0
+    export NODE1_HTTP_PORT=0 NODE2_HTTP_PORT=0 NODE3_HTTP_PORT=0
     trap remove_test_cluster EXIT
     trap 'exit 130' INT TERM
     start
@@ -122,6 +132,9 @@ run_test() {
     ZCACHE_NODES=$(published_addresses)
     export ZCACHE_NODES
     "$zcache" set before written-before-the-kill >/dev/null
+
+    expect "the value over HTTP" "$(http_get node2 /v1/caches/default/entries/before)" \
+        written-before-the-kill
 
     local killed container
     killed=$(leader)

@@ -1,4 +1,5 @@
-# ZooKeeper and three nodes, published on 127.0.0.1:7420 to 7422. See docs/docker.md.
+# ZooKeeper and three nodes, published on 127.0.0.1:7420 to 7422, with HTTP on 8420 to 8422.
+# See docs/docker.md.
 x-hardened: &hardened
   # A crash restarts a container. `docker kill` and `docker stop` do not.
   restart: on-failure
@@ -18,7 +19,17 @@ x-node: &node
   depends_on: [zookeeper]
   read_only: true
   stop_grace_period: 2m # a node saves before it exits
+  healthcheck:
+    # The image has no curl.
+    test:
+      - CMD
+      - bash
+      - -c
+      - >-
+        exec 3<>/dev/tcp/127.0.0.1/8420 && printf 'GET /readyz HTTP/1.0\r\n\r\n' >&3 &&
+        grep -qx ready <&3
   environment:
+    ZCACHE_HTTP_HOSTS: node1,node2,node3
     ZCACHE_DATA_DIR: /var/lib/zcache
     ZCACHE_ZOOKEEPER: zookeeper:2181
     ZCACHE_PASSWORD:
@@ -41,21 +52,21 @@ services:
     pull_policy: build
     command: zcached --node-id node1 --advertise node1.zcache.internal:7420
     networks: {default: {aliases: [node1.zcache.internal]}}
-    ports: ["127.0.0.1:${NODE1_PORT:-7420}:7420"]
+    ports: ["127.0.0.1:${NODE1_PORT:-7420}:7420", "127.0.0.1:${NODE1_HTTP_PORT:-8420}:8420"]
     volumes: ["node1:/var/lib/zcache"]
 
   node2:
     <<: *node
     command: zcached --node-id node2 --advertise node2.zcache.internal:7420
     networks: {default: {aliases: [node2.zcache.internal]}}
-    ports: ["127.0.0.1:${NODE2_PORT:-7421}:7420"]
+    ports: ["127.0.0.1:${NODE2_PORT:-7421}:7420", "127.0.0.1:${NODE2_HTTP_PORT:-8421}:8420"]
     volumes: ["node2:/var/lib/zcache"]
 
   node3:
     <<: *node
     command: zcached --node-id node3 --advertise node3.zcache.internal:7420
     networks: {default: {aliases: [node3.zcache.internal]}}
-    ports: ["127.0.0.1:${NODE3_PORT:-7422}:7420"]
+    ports: ["127.0.0.1:${NODE3_PORT:-7422}:7420", "127.0.0.1:${NODE3_HTTP_PORT:-8422}:8420"]
     volumes: ["node3:/var/lib/zcache"]
 
 volumes: {zookeeper: {}, node1: {}, node2: {}, node3: {}}

@@ -7,6 +7,6 @@ docker-down: ## remove them, and keep their saved data
 	@docker/cluster.sh down
 
 docker-test: ## start a second such cluster, write from the host, kill the leader, restart all, and read
-	@$(INSTALL_PACKAGES) build
+	@$(INSTALL_PACKAGES) build docker
 	+@$(PARALLEL_MAKE) $(OUT)/zcache
 	@docker/cluster.sh test $(abspath $(OUT))/zcache

@@ -30,7 +30,7 @@ TOUR = [
     *(("GET", path, 200) for path in ("/v1/caches", CACHE, CACHE + "/query-stats")),
     *(("GET", path, 200) for path in ("/v1/processors", "/v1/processors/{name}")),
     *(("GET", path, 200) for path in ("/v1/status", "/healthz", "/readyz", "/openapi.json")),
-    *(("GET", path, 200) for path in ("/", "/console/{file}")),
+    *(("GET", path, 200) for path in ("/", "/console/{file}", "/metrics", "/v1/stats")),
     *(("DELETE", CACHE + tail, 204) for tail in ("/hotkeys", "/query-stats", "/entries/{key}")),
     ("POST", CACHE + "/clear", 204),
     ("DELETE", "/v1/processors/{name}", 204),
