@@ -42,13 +42,17 @@ static bool let_stranger_speak(struct connection *connection, size_t bytes) {
     return false;
 }
 
+static bool starts_like_tls(struct input *input) {
+    struct room unparsed = input_unparsed(input);
+    return unparsed.bytes && unparsed.length && *unparsed.bytes == TLS_HANDSHAKE_MAGIC;
+}
+
 size_t resp_read(struct connection *connection) {
     struct workspace *workspace = connection->workspace;
     struct resp_parser *parser = &workspace->parser;
     if (UNLIKELY(connection->stay.goes_on) && !find_place(connection)) return 0;
 
-    if (UNLIKELY(connection->profile.commands == 0) &&
-        *input_unparsed(&workspace->input).bytes == TLS_HANDSHAKE_MAGIC) {
+    if (UNLIKELY(connection->profile.commands == 0) && starts_like_tls(&workspace->input)) {
         end_with_error(connection, "", "this node does not speak TLS");
         connection->complaint = "it speaks TLS, and this node has no --tls-cert";
         return 0;

@@ -38,7 +38,8 @@ def as_words(flags):
 
 
 def cli(lab, address, flags, *words, **options):
-    return lab.run("zcache", "--nodes", address, "--timeout=20s", *as_words(flags), *words, **options)
+    where = ["--nodes", address, "--timeout=20s"]
+    return lab.run("zcache", *where, *as_words(flags), *words, **options)
 
 
 def refusal(lab, address, flags):
@@ -221,7 +222,8 @@ def test_client_certificates_can_be_demanded(lab, authority):
         node.wait_for_log(complaint)
 
     anonymous = ssl.create_default_context(cafile=authority.file)
-    with WebConnection(node.host, node.http_port, tls=anonymous) as web, pytest.raises(ssl.SSLError):
+    web = WebConnection(node.host, node.http_port, tls=anonymous)
+    with web, pytest.raises(ssl.SSLError):
         web.ask("GET", "/v1/status")
     assert node.http("GET", "/v1/status").status == 200
 
