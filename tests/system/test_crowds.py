@@ -2,7 +2,8 @@
 
 import contextlib
 
-from harness import Connection
+import pytest
+from harness import Authority, Connection
 
 PASSWORD = "secret"
 OPEN_FILES, CROWD = 400, 600
@@ -16,8 +17,10 @@ def crowd_in(stack, node, count, opening):
             connection.socket.sendall(opening)
 
 
-def test_more_strangers_than_descriptors_keep_no_client_out(lab):
-    node = lab.node(password=PASSWORD, launcher=FEW_FILES)
+@pytest.mark.parametrize("tls", [False, True], ids=["plain", "tls"])
+def test_more_strangers_than_descriptors_keep_no_client_out(lab, tls):
+    flags = Authority(lab.folder).issue() if tls else {}
+    node = lab.node(password=PASSWORD, launcher=FEW_FILES, **flags)
     with node.connect() as earlier:
         for opening in [b"", b"*2\r\n$4\r\nAUTH\r\n", b"\xfa", b"*x\r\n"]:
             with contextlib.ExitStack() as stack:

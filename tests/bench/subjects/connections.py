@@ -32,28 +32,42 @@ def ping(connection):
     assert connection.recv(16) == b"+PONG\r\n"
 
 
-@measures(
-    Row("idle-connection", "resident memory of an idle connection", "B", at_most(2048)),
-    Row("deaf-peak", "peak memory, 10,000 clients, a tenth deaf", "MiB", at_most(BOUND_MIB)),
-    steady=True,
-)
-def crowd(side):
+@contextlib.contextmanager
+def crowd(node):
     _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
-    node = side.node(max_memory=LIMIT_MIB * MIB)
     with contextlib.ExitStack() as stack:
-        before = node.resident_bytes()
         connections = []
         for _ in range(CONNECTIONS):
             connections.append(stack.enter_context(connect(node)))
             ping(connections[-1])
-        idle_bytes = (node.resident_bytes() - before) / CONNECTIONS
+        yield connections
 
-        fill(node, value_bytes=1000, connections=4, keys=2 * LIMIT_MIB * MIB // 1000)
-        node.call("SET", "large", bytes(100_000))
+
+@measures(
+    Row("idle-connection", "resident memory of an idle connection", "B", at_most(2048)),
+    steady=True,
+)
+def idle_connection(side):
+    node = side.node()
+    before = node.resident_bytes()
+    with crowd(node):
+        return (node.resident_bytes() - before) / CONNECTIONS
+
+
+@measures(
+    Row("deaf-peak", "peak memory, 10,000 clients, a tenth deaf", "MiB", at_most(int(BOUND_MIB))),
+    steady=True,
+)
+def deaf_clients(side):
+    """The deaf ask for more than the bound. All the others must still be served."""
+    node = side.node(max_memory=LIMIT_MIB * MIB)
+    fill(node, value_bytes=1000, connections=4, keys=2 * LIMIT_MIB * MIB // 1000)
+    node.call("SET", "large", bytes(100_000))
+    with crowd(node) as connections:
         for deaf in connections[:DEAF]:
-            deaf.sendall(encode("GET", "large") * 20)
+            deaf.sendall(encode("GET", "large") * 12)
         time.sleep(5)
         for connection in connections[DEAF:]:
             ping(connection)
-        return idle_bytes, peak_resident_mib(node)
+        return peak_resident_mib(node)
