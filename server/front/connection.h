@@ -167,7 +167,8 @@ struct connection {
     char *name; /* CLIENT SETNAME's, or NULL */
     struct list in_front;
     struct stay stay;
-    struct handshake handshake;
+    uint8_t nonce[NONCE_BYTES];
+    struct handshake *handshake; /* only while a native caller is not yet welcome */
 };
 
 struct workspace *workspace_take(struct connection *connection);

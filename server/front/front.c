@@ -139,16 +139,12 @@ struct connection *connection_open(struct front *front, const uint8_t nonce[NONC
         .id = config->client_id_base + ++front->stats.accepted_connections,
         .listener.hear = invalidation_hear,
         .listener.receive = mailbox_receive,
-        .handshake = {.password = config->password,
-                      .readonly_password = config->readonly_password,
-                      .cluster = config->cluster},
     };
-    memcpy(connection->handshake.nonce, nonce, NONCE_BYTES);
+    memcpy(connection->nonce, nonce, NONCE_BYTES);
     share_init(&connection->share);
     list_init(&connection->in_notified);
     list_init(&connection->redirect.sources);
     list_init(&connection->redirect.in_sources);
-    handshake_answer(&connection->handshake);
     list_append(&front->connections, &connection->in_front);
     front->stats.open_connections++;
     lobby_enter(connection);
@@ -193,6 +189,7 @@ void connection_free(struct connection *connection) {
     multi_reset(connection);
     names_free(&connection->tracking.prefixes);
     mailbox_clear(connection);
+    free(connection->handshake);
     free(connection->name);
     free_profile(&connection->profile);
     free(connection);

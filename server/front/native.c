@@ -1,4 +1,6 @@
 /* A native client's side of connection.h. docs/protocol.md describes the frames. */
+#include <stdlib.h>
+
 #include "server/front/connection.h"
 
 /* A shape unpacks to many times its size. This one describes millions of words. */
@@ -36,7 +38,7 @@ static void send_route(struct connection *connection, struct route route) {
 
 static void welcome(struct connection *connection) {
     const struct input *input = &connection->workspace->input;
-    if (connection->handshake.peer) {
+    if (connection->handshake->peer) {
         /* A node waits for our proof, so the link starts with no input. */
         if (input_unparsed(input).length || input->spooled_bytes)
             refuse_as_broken(connection, "a node must wait for the handshake to end");
@@ -48,14 +50,27 @@ static void welcome(struct connection *connection) {
         connection->front->stats.rejected_connections++;
     } else {
         connection->trusted = true;
-        connection->read_only = connection->handshake.read_only;
+        connection->read_only = connection->handshake->read_only;
+        free(connection->handshake);
+        connection->handshake = NULL;
         lobby_leave(connection);
         send_route(connection, partition_route(connection->front->partition));
     }
 }
 
+static void begin_handshake(struct connection *connection) {
+    const struct front_config *config = &connection->front->config;
+    struct handshake *handshake = connection->handshake = must_allocate(sizeof *handshake);
+    *handshake = (struct handshake){.password = config->password,
+                                    .readonly_password = config->readonly_password,
+                                    .cluster = config->cluster};
+    memcpy(handshake->nonce, connection->nonce, NONCE_BYTES);
+    handshake_answer(handshake);
+}
+
 static void take_handshake_frame(struct connection *connection, const struct frame *frame) {
-    switch (handshake_step(&connection->handshake, frame, output_tail(connection->workspace))) {
+    if (!connection->handshake) begin_handshake(connection);
+    switch (handshake_step(connection->handshake, frame, output_tail(connection->workspace))) {
     case HANDSHAKE_GOING:
         break;
     case HANDSHAKE_DONE:
@@ -63,7 +78,7 @@ static void take_handshake_frame(struct connection *connection, const struct fra
         break;
     case HANDSHAKE_FAILED:
         connection->ending = CONNECTION_FINISHED;
-        connection->complaint = connection->handshake.failure;
+        connection->complaint = connection->handshake->failure;
         break;
     }
 }
