@@ -47,8 +47,8 @@ static void wake(void *context) {
 static struct node *open_node(const char *servers, const char *cluster, uint32_t timeout_ms) {
     struct node *node = calloc(1, sizeof *node);
     sem_init(&node->wake_ups, 0, 0);
-    node->link =
-        zookeeper_link_open(&(struct zookeeper_options){servers, cluster, timeout_ms, wake, node});
+    node->link = zookeeper_link_open(
+        &(struct zookeeper_options){servers, cluster, NULL, timeout_ms, wake, node});
     ck_assert_ptr_nonnull(node->link);
     return node;
 }
