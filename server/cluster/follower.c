@@ -6,6 +6,7 @@
 
 #define FIRST_REDIAL_US (5 * MS_US)
 #define LONGEST_REDIAL_US (100 * MS_US)
+#define MAX_COPY_INDEX INT64_MAX /* so the log's indexes never wrap round */
 
 static const struct identity *leader_of(const struct partition *node) {
     bool is_us = same_process(node->view.leader, node->self.incarnation);
@@ -89,7 +90,8 @@ void follower_heard(struct partition *node) {
 static bool start_stream(struct partition *node, const Wire__Lead *lead) {
     struct follower *follower = &node->follower;
     const char *leader_id = leader_of(node)->id;
-    if (lead->mode == WIRE__LEAD__MODE__COPY && node->copy == COPY_BLANK) {
+    if (lead->mode == WIRE__LEAD__MODE__COPY && node->copy == COPY_BLANK &&
+        lead->index <= MAX_COPY_INDEX) {
         restart_forget(node);
         log_restart(&node->log, lead->index_epoch, lead->index);
         node->applied_index = lead->index;
@@ -176,6 +178,8 @@ static bool take_slice(struct partition *node, const struct frame *frame) {
     if (node->copy != COPY_PARTIAL || !changes_apply_log(node, node->log.last_index)) return false;
     const Wire__Copy *slice = UNPACK(node, frame, copy);
     if (!slice || !changes_apply(node, slice->changes, frame->payload)) return false;
+    /* The first slice defines the caches. */
+    if (!dataset_cache_by_id(node->dataset, 0).cache) return false;
     if (slice->last) finish_copy(node);
     node->follower.copied_slices++;
     node->follower.owes_ack = true;
