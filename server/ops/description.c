@@ -46,11 +46,12 @@ static void describe_rule(struct json_writer *json, const struct keyspace *keysp
     json_end_object(json);
 }
 
-static void describe_counts(struct json_writer *json, struct tally tally,
-                            struct counters counters) {
+static void describe_tally(struct json_writer *json, struct tally tally) {
     json_unsigned(json_key(json, "entries"), tally.entries);
     json_unsigned(json_key(json, "used_memory"), tally.bytes);
-    json_unsigned(json_key(json, "hits"), counters.hits);
+}
+
+static void describe_removals(struct json_writer *json, struct counters counters) {
     json_unsigned(json_key(json, "evictions"), counters.evictions);
     json_unsigned(json_key(json, "expiries"), counters.expiries);
 }
@@ -63,8 +64,9 @@ static void describe_generations(struct json_writer *json, const struct keyspace
     json_begin_array(json);
     for (unsigned generation = 0; generation < GENERATIONS; generation++) {
         json_begin_object(json);
-        describe_counts(json, cache_generation_tally(keyspace->cache, generation),
-                        keyspace->counters[generation]);
+        describe_tally(json, cache_generation_tally(keyspace->cache, generation));
+        json_unsigned(json_key(json, "hits"), keyspace->counters[generation].hits);
+        describe_removals(json, keyspace->counters[generation]);
         json_end_object(json);
     }
     json_end_array(json);
@@ -73,8 +75,10 @@ static void describe_generations(struct json_writer *json, const struct keyspace
 static void describe_statistics(struct json_writer *json, const struct keyspace *keyspace) {
     const struct cache *cache = keyspace->cache;
     struct counters counters = keyspace_counters(keyspace);
-    describe_counts(json, (struct tally){cache_count(cache), cache_used_bytes(cache)}, counters);
+    describe_tally(json, (struct tally){cache_count(cache), cache_used_bytes(cache)});
+    json_unsigned(json_key(json, "hits"), counters.hits);
     json_unsigned(json_key(json, "misses"), counters.misses);
+    describe_removals(json, counters);
     describe_generations(json_key(json, "generations"), keyspace);
     json_unsigned(json_key(json, "rule_errors"), keyspace->rule_errors);
     json_text(json_key(json, "last_rule_error"),

@@ -56,7 +56,11 @@ def test_a_terminal_follows_a_failover_gets_only_text_and_is_restored(cluster):
     with open(screen, "rb", buffering=0) as shown, open(terminal, "wb") as output:
 
         def await_text(text):
-            wait_until(lambda: seen.extend(shown.read() or b"") or text.encode() in seen, repr(text))
+            def has_come():
+                seen.extend(shown.read() or b"")
+                return text.encode() in seen
+
+            wait_until(has_come, repr(text))
 
         process = subprocess.Popen(command, stdout=output, env=environment())
         try:

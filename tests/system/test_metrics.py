@@ -66,7 +66,8 @@ def test_counts_are_by_cache_and_by_generation(node):
     samples = scrape(node)
 
     def by_generation(name):
-        return [samples[f'zcache_generation_{name}{{cache="aged",generation="{n}"}}'] for n in "012"]
+        family = f"zcache_generation_{name}"
+        return [samples[f'{family}{{cache="aged",generation="{n}"}}'] for n in range(3)]
 
     assert by_generation("hits_total") == [0, 0, 3]
     assert by_generation("expiries_total") == [1, 0, 0]
