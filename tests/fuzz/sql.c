@@ -42,6 +42,7 @@ static struct buffer command_of(struct slice input) {
 
 /* An error is one line, and anything else is JSON. */
 static bool check_reply(struct slice reply) {
+    assert(reply.bytes);
     const char *line_end = memchr(reply.bytes, '\n', reply.length);
     assert(line_end);
     struct slice rest = slice_after(reply, (size_t)(line_end + 1 - reply.bytes));
