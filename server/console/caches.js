@@ -58,7 +58,7 @@ function describeQueries(name, { optimized, unoptimized, longest, worth_indexing
   const fields = worth_indexing.slice(0, FIELDS_TO_INDEX).map(({ field }) => field);
   return [
     `Queries on ${name}: ${tally(optimized, "with an index")}, ${tally(unoptimized, "without")}`,
-    longest && `Longest, at ${format.millis(longest.ms)}: ${longest.query}`,
+    longest && `Longest, at ${format.millis(longest.ms)}: ${format.sql(longest.query)}`,
     fields.length && `Worth indexing: ${fields.join(", ")}`,
   ].filter(Boolean).map(format.visible).join("\n");
 }
@@ -66,7 +66,8 @@ function describeQueries(name, { optimized, unoptimized, longest, worth_indexing
 export async function refreshSelectedCache() {
   const name = selected;
   try {
-    const [hotKeys, queries] = await Promise.all([api.hotKeys(name, HOT_KEYS), api.queryStats(name)]);
+    const [hotKeys, queries] =
+      await Promise.all([api.hotKeys(name, HOT_KEYS), api.queryStats(name)]);
     if (name !== selected) return;
     show(byId("hot-keys"), hotKeys.map((each) => hotKeyRow(each, hotKeys[0].count)));
     say(byId("query-stats"), describeQueries(name, queries));

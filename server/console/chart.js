@@ -90,7 +90,8 @@ export class Chart {
       ...(pointed ? [upright("cursor", x(pointed))] : []),
     ]);
     say(this.#scale, `0 to ${unit(top)}`);
-    say(this.#span, pointed ? format.clock(pointed.wallMs) : `last ${format.seconds(spanMs / 1000)}`);
+    const span = `last ${format.seconds(spanMs / 1000)}`;
+    say(this.#span, pointed ? format.clock(pointed.wallMs) : span);
     this.#describe(pointed ?? newest);
   }
 

@@ -34,6 +34,8 @@ const hex = (character) => character.codePointAt(0).toString(16);
 export const visible = (text) =>
   text.replace(/[\p{Cc}\p{Bidi_Control}]/gu, (each) => ESCAPES[each] ?? `\\u{${hex(each)}}`);
 
+export const sql = (text) => visible(text.replace(/\s*\n\s*/g, " "));
+
 // The API gives bytes that are not UTF-8 as {base64}.
 export const key = (given) =>
   typeof given === "string"

@@ -34,8 +34,8 @@ function showLoss(error) {
   lostAtWallMs ??= Date.now();
   document.body.className = "disconnected";
   showHealth("bad", "Disconnected",
-    `${error.message} The figures are from ${format.clock(lostAtWallMs)}. Other nodes may be ` +
-    "serving, and each has this console. Trying again…");
+    `${error.message} Trying again since ${format.clock(lostAtWallMs)}. ` +
+    "Other nodes may be serving, and each has this console.");
   showTrends(null);
 }
 

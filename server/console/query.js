@@ -5,16 +5,16 @@ import { byId, element, say } from "./dom.js";
 import * as format from "./format.js";
 
 const MAX_ROWS = 500;
-const MAX_CELL_CHARACTERS = 2000;
+const MAX_CELL_LENGTH = 2000;
+
+const isNumber = (value) => typeof value === "number" || JSON.isRawJSON?.(value);
 
 function cell(value) {
   const whole = typeof value === "string" ? value : JSON.stringify(value);
-  const text = whole.length > MAX_CELL_CHARACTERS ? `${whole.slice(0, MAX_CELL_CHARACTERS)}…` : whole;
+  const text = whole.slice(0, MAX_CELL_LENGTH) + (whole.length > MAX_CELL_LENGTH ? "…" : "");
   const kind = value === null ? "null" : isNumber(value) ? "number" : "";
   return element("td", { class: kind }, element("div", {}, format.visible(text)));
 }
-
-const isNumber = (value) => typeof value === "number" || value?.rawJSON !== undefined;
 
 function table({ columns, rows }) {
   const heading = (name, position) =>
@@ -43,7 +43,8 @@ let isRunning = false;
 
 async function run(sql) {
   if (isRunning) return;
-  if (/^\s*(delete|drop)\b/i.test(sql) && !confirm(`This cannot be undone. Run it?\n\n${sql}`)) return;
+  const destroys = /^\s*(delete|drop)\b/i.test(sql);
+  if (destroys && !confirm(`This cannot be undone. Run it?\n\n${sql}`)) return;
   isRunning = true;
   showOutcome({ summary: "Running…" });
   const startedMs = performance.now();

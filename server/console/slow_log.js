@@ -5,7 +5,7 @@ import * as format from "./format.js";
 
 function slowRow({ words, duration_us, time_ms, client }) {
   const isQuery = words[0].toUpperCase() === "ZC.QUERY";
-  const text = format.visible(words.slice(isQuery ? 1 : 0).join(" "));
+  const text = isQuery ? format.sql(words.slice(1).join(" ")) : format.visible(words.join(" "));
   return element("li", {},
     element("strong", {}, format.micros(duration_us)),
     element("code", { class: "clip", title: text }, text),

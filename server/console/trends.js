@@ -5,6 +5,7 @@ import { byId } from "./dom.js";
 import * as format from "./format.js";
 
 const HISTORY_MS = 300_000;
+const COUNTERS = ["commands", "hits", "misses", "evictions"];
 
 const perSecond = (rate) => (Number.isFinite(rate) ? `${format.count(rate)}/s` : "–");
 
@@ -19,7 +20,9 @@ const charts = [
   new Chart(byId("hit-ratio"), {
     unit: format.percent,
     top: 1,
-    series: { hitRatio: ({ hits, misses }) => `hits ${perSecond(hits)}, misses ${perSecond(misses)}` },
+    series: {
+      hitRatio: ({ hits, misses }) => `hits ${perSecond(hits)}, misses ${perSecond(misses)}`,
+    },
   }),
   new Chart(byId("latency"), {
     unit: format.micros,
@@ -56,7 +59,7 @@ function quantileUs(boundsUs, counts, share) {
 export function rates(before, now) {
   if (before?.epoch !== now.epoch || now.clock_ms <= before.clock_ms) return {};
   const perSecondOf = (change) => (1000 * change) / (now.clock_ms - before.clock_ms);
-  const changes = ["commands", "hits", "misses", "evictions"].map((name) => now[name] - before[name]);
+  const changes = COUNTERS.map((name) => now[name] - before[name]);
   const reads = minus(now.latency.reads, before.latency.reads);
   const writes = minus(now.latency.writes, before.latency.writes);
   if (Math.min(...changes, ...reads, ...writes) < 0) return {};
