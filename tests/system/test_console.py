@@ -144,7 +144,9 @@ def test_an_operator_signs_in_looks_around_and_watches_a_failover(lab, zookeeper
     check_failover(browser, cluster, leader)
 
     browser.driver.set_window_size(500, 800)
-    assert browser.driver.execute_script("return document.documentElement.scrollWidth <= innerWidth")
+    assert browser.driver.execute_script(
+        "return document.documentElement.scrollWidth <= innerWidth"
+    )
     assert browser.texts("main img") == []
     assert browser.faults() == []
 

@@ -64,4 +64,6 @@ class Browser(Process):
     def faults(self):
         """Script errors and breaches of the page's security policy since the last call."""
         entries = self.driver.get_log("browser")
-        return [e["message"] for e in entries if e["level"] == "SEVERE" and e["source"] != "network"]
+        return [
+            e["message"] for e in entries if e["level"] == "SEVERE" and e["source"] != "network"
+        ]
