@@ -60,8 +60,9 @@ static bool read_forward(struct guest *guest, const Wire__Forward *forward, stru
     buffer_append(&guest->words, slice_of_field(forward->cache));
     buffer_append(&guest->words, slice_of_field(forward->caller));
     buffer_append(&guest->words, payload);
-    payload = slice_after(buffer_slice(&guest->words), forward->cache.len + forward->caller.len);
-    call->caller = (struct slice){payload.bytes - forward->caller.len, forward->caller.len};
+    struct slice after_cache = slice_after(buffer_slice(&guest->words), forward->cache.len);
+    call->caller = (struct slice){after_cache.bytes, forward->caller.len};
+    payload = slice_after(after_cache, forward->caller.len);
     if (commands_decode(&guest->commands, SHAPE_READER(forward, payload), &call->batch))
         return false;
     call->batch.cache = (struct slice){guest->words.bytes, forward->cache.len};
