@@ -1,33 +1,15 @@
 #include "client/cli/hash_json.h"
 
-#include "client/cli/load.h"
-#include "client/cli/output.h"
-#include "proto/base/text.h"
+#include <stdlib.h>
 
-static bool names_are_text(const zc_result *hash) {
-    for (size_t i = 0; i < hash->item_count; i += 2) {
-        struct slice name = slice_of_bytes(hash->items[i].bytes);
-        if (text_utf8_length(name) != name.length) return false;
-    }
-    return true;
-}
+#include "client/cli/load.h"
+#include "proto/json/binary.h"
 
 void json_hash(struct json_writer *json, const zc_result *hash) {
-    const zc_result *items = hash->items;
-    if (names_are_text(hash)) {
-        json_begin_object(json);
-        for (size_t i = 0; i < hash->item_count; i++) json_bytes(json, items[i].bytes);
-        json_end_object(json);
-        return;
-    }
-    json_begin_array(json);
-    for (size_t i = 0; i + 1 < hash->item_count; i += 2) {
-        json_begin_object(json);
-        json_bytes(json_key(json, "field"), items[i].bytes);
-        json_bytes(json_key(json, "value"), items[i + 1].bytes);
-        json_end_object(json);
-    }
-    json_end_array(json);
+    struct slice *words = must_allocate_zeroed(hash->item_count + 1, sizeof *words);
+    for (size_t i = 0; i < hash->item_count; i++) words[i] = slice_of_bytes(hash->items[i].bytes);
+    binary_write_hash(json, words, hash->item_count);
+    free(words);
 }
 
 static bool add_word(struct columns *words, const struct json_field *field) {

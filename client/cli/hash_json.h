@@ -1,5 +1,4 @@
-/* A hash as JSON, both ways: an object of its fields. A name that is not UTF-8 cannot be a
- * member's, so a hash that has one is [{"field": name, "value": value}, ...]. */
+/* A hash as JSON, both ways, in the shape that proto/json/binary.h gives. */
 #pragma once
 
 #include "client/cli/cli.h"

@@ -1,11 +1,11 @@
 /* Loading JSON: users' documents, or the lines that dump.c writes. */
 #include <inttypes.h>
-#include <nettle/base64.h>
 
 #include "client/cli/hash_json.h"
 #include "client/cli/load.h"
 #include "proto/base/bounds.h"
 #include "proto/base/text.h"
+#include "proto/json/binary.h"
 
 /* In a dump, a control character takes six bytes. */
 #define MAX_DUMP_LINE_BYTES (6 * (MAX_KEY_BYTES + MAX_VALUE_BYTES) + KIB)
@@ -55,21 +55,12 @@ static bool take_document(void *context, const struct json_record *record) {
     return load_store_document(load, record->line, key->text, record->text);
 }
 
-static bool decode_base64(const char *text, struct buffer *out) {
-    size_t length = strlen(text);
-    struct base64_decode_ctx decoder;
-    base64_decode_init(&decoder);
-    uint8_t *room = (uint8_t *)buffer_reserve(out, BASE64_DECODE_LENGTH(length));
-    return base64_decode_update(&decoder, &out->length, room, length, text) &&
-           base64_decode_final(&decoder);
-}
-
 bool load_read_bytes(const struct json_field *field, struct buffer *room, zc_bytes *bytes) {
     *bytes = (zc_bytes){field->text.bytes, field->text.length};
     if (field->kind == JSON_FIELD_STRING) return true;
     struct json_value *object = json_parse(field->text);
     const char *encoded = json_as_text(json_member(object, "base64"));
-    bool decoded = encoded && decode_base64(encoded, room);
+    bool decoded = encoded && binary_decode(slice_of(encoded), room);
     json_free(object);
     *bytes = (zc_bytes){room->bytes, room->length};
     return decoded;

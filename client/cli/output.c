@@ -1,7 +1,6 @@
 #include "client/cli/output.h"
 
 #include <errno.h>
-#include <nettle/base64.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -9,6 +8,7 @@
 
 #include "client/cli/caret.h"
 #include "proto/base/text.h"
+#include "proto/json/binary.h"
 
 void output_start(struct cli *cli) {
     cli->to_terminal = isatty(STDOUT_FILENO);
@@ -79,17 +79,7 @@ void output_json_text(struct cli *cli, struct slice json) {
 }
 
 void json_bytes(struct json_writer *json, zc_bytes bytes) {
-    if (text_utf8_length(slice_of_bytes(bytes)) == bytes.length) {
-        json_string(json, slice_of_bytes(bytes));
-        return;
-    }
-    struct buffer encoded = {0};
-    base64_encode_raw(buffer_extend(&encoded, BASE64_ENCODE_RAW_LENGTH(bytes.length)), bytes.length,
-                      (const uint8_t *)bytes.data);
-    json_begin_object(json);
-    json_string(json_key(json, "base64"), buffer_slice(&encoded));
-    json_end_object(json);
-    buffer_free(&encoded);
+    binary_write(json, slice_of_bytes(bytes));
 }
 
 // NOLINTNEXTLINE(misc-no-recursion): the library bounds the depth

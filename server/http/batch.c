@@ -2,7 +2,7 @@
 #include <stdio.h>
 
 #include "proto/base/text.h"
-#include "server/http/binary.h"
+#include "proto/json/binary.h"
 #include "server/http/body.h"
 #include "server/http/handlers.h"
 #include "server/http/results.h"
@@ -51,6 +51,28 @@ static void write_results(struct exchange *exchange) {
     respond_json(exchange, HTTP_OK);
 }
 
+/* Whether every command so far was refused because the route's own cache does not exist. */
+static bool lacks_cache(const struct exchange *exchange) {
+    char refusal[sizeof(struct text_excerpt) + sizeof NO_SUCH_CACHE + sizeof " ''"];
+    snprintf(refusal, sizeof refusal, NO_SUCH_CACHE " '%s'",
+             text_excerpt(exchange->state.cache).text);
+    for (struct columns_reader results = results_of(exchange); results.number_count;) {
+        struct result result = result_take(&results);
+        if (result.kind != WIRE__KIND__ERROR || !slice_starts_with(result.bytes, slice_of(refusal)))
+            return false;
+    }
+    return true;
+}
+
+static void take_first_results(struct exchange *exchange) {
+    if (!exchange->state.unanswered && lacks_cache(exchange)) {
+        respond_with_nothing(exchange); /* but the error */
+        return;
+    }
+    exchange->state.then = write_results;
+    write_results(exchange);
+}
+
 static bool add_command(struct exchange *exchange, const struct item *command, size_t index) {
     char what[32];
     snprintf(what, sizeof what, "commands[%zu]", index);
@@ -85,7 +107,7 @@ static void submit_commands(struct exchange *exchange, const struct item *body) 
     json_begin_object(json);
     json_begin_array(json_key(json, "results"));
     if (commands->count)
-        exchange_call(exchange, write_results);
+        exchange_call(exchange, take_first_results);
     else
         write_results(exchange);
 }

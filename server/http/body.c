@@ -4,7 +4,7 @@
 
 #include "proto/base/spelling.h"
 #include "proto/base/text.h"
-#include "server/http/binary.h"
+#include "proto/json/binary.h"
 
 enum { MAX_DEPTH = 4 };
 

@@ -1,20 +1,27 @@
-/* One entry, with the body as its value.
+/* One entry, with the body as its value. A hash is read as JSON, and has no ETag.
  *
  * An ETag is a hash of the value, so every node gives the same one. A write that depends on a tag
  * reads the value, and then asks the leader to write only if the value is still that. */
 #include <inttypes.h>
 #include <stdio.h>
+#include <stdlib.h>
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
 #include "proto/base/text.h"
 #include "proto/base/units.h"
+#include "proto/json/binary.h"
 #include "server/http/handlers.h"
 #include "server/http/results.h"
 #include "server/ops/decimal.h"
 
 /* Each attempt that fails has lost to another client's write. */
 enum { MAX_ATTEMPTS = 16 };
+
+enum { MAX_JSON_HASH_WORDS = 2 * 50000 };
+
+/* No list of tags holds it, so only * matches. */
+#define TAG_OF_A_HASH "\n"
 
 static const char *tag_of(struct exchange *exchange, struct slice value) {
     XXH128_hash_t hash = XXH3_128bits(value.bytes, value.length);
@@ -72,8 +79,75 @@ static void command_on_key(struct exchange *exchange, struct slice command) {
     exchange_word(exchange, exchange->state.name);
 }
 
+static bool may_try_again(struct exchange *exchange) {
+    if (++exchange->state.attempts <= MAX_ATTEMPTS) return true;
+    respond_error(exchange, HTTP_CONFLICT, "contended",
+                  "other clients keep changing the entry, and nothing was changed; try again");
+    return false;
+}
+
+/* False if it has refused instead. */
+static bool send_content(struct exchange *exchange, const char *tag, const char *type,
+                         struct slice content) {
+    if (!meets_if_match(exchange, tag)) {
+        fail_condition(exchange);
+        return false;
+    }
+
+    /* A 304 gives the content's length, but not the content. */
+    respond(exchange, meets_if_none_match(exchange, tag) ? HTTP_OK : HTTP_NOT_MODIFIED, type,
+            content);
+    if (exchange->state.ttl_ms < 0) return true;
+    *decimal_write(exchange->state.header_text, exchange->state.ttl_ms) = '\0';
+    respond_header(exchange, "Zcache-TTL-Ms", exchange->state.header_text);
+    return true;
+}
+
+static void send_fields(struct exchange *exchange, struct columns_reader *results, size_t count) {
+    if (count > MAX_JSON_HASH_WORDS || results->bytes.length > MAX_JSON_RESULTS_BYTES) {
+        refuse_request(exchange, "the hash has over 50,000 fields or 8 MiB; use HSCAN in a batch");
+        return;
+    }
+    struct slice *words = must_allocate_zeroed(count, sizeof *words);
+    for (size_t i = 0; i < count; i++) words[i] = result_take(results).bytes;
+    binary_write_hash(exchange_json(exchange), words, count);
+    free(words);
+    send_content(exchange, TAG_OF_A_HASH, TYPE_JSON, buffer_slice(&exchange->output));
+}
+
+static bool is_of_other_type(struct columns_reader results) {
+    struct result next = result_take(&results);
+    return next.kind == WIRE__KIND__ERROR && slice_starts_with(next.bytes, SLICE("WRONGTYPE"));
+}
+
+/* The results of PTTL and HGETALL, which may come one at a time. */
+static void send_hash(struct exchange *exchange) {
+    struct columns_reader results = results_of(exchange);
+    struct result result;
+    if (exchange->state.unanswered + exchange->call.answered == 2) {
+        if (!result_accept(exchange, &results, &result)) return;
+        exchange->state.ttl_ms = result.number;
+    }
+    if (exchange->state.unanswered) return;
+    if (is_of_other_type(results)) {
+        if (may_try_again(exchange)) get_entry(exchange);
+        return;
+    }
+    if (!result_accept(exchange, &results, &result)) return;
+    if (result.number)
+        send_fields(exchange, &results, result_part_count(result));
+    else
+        report_absence(exchange);
+}
+
 static void send_value(struct exchange *exchange) {
     struct columns_reader results = results_of(exchange);
+    if (UNLIKELY(is_of_other_type(results))) {
+        command_on_key(exchange, SLICE("pttl"));
+        command_on_key(exchange, SLICE("hgetall"));
+        exchange_call(exchange, send_hash);
+        return;
+    }
     struct result found;
     if (!result_accept(exchange, &results, &found)) return;
     if (found.kind == WIRE__KIND__NIL) {
@@ -81,20 +155,10 @@ static void send_value(struct exchange *exchange) {
         return;
     }
     struct slice value = result_take(&results).bytes;
-    int64_t ttl_ms = result_take(&results).number;
+    exchange->state.ttl_ms = result_take(&results).number;
     const char *tag = tag_of(exchange, value);
-    if (!meets_if_match(exchange, tag)) {
-        fail_condition(exchange);
-        return;
-    }
-
-    /* A 304 gives the content's length, but not the content. */
-    respond(exchange, meets_if_none_match(exchange, tag) ? HTTP_OK : HTTP_NOT_MODIFIED,
-            "application/octet-stream", value);
-    respond_header(exchange, "ETag", tag);
-    if (ttl_ms < 0) return;
-    *decimal_write(exchange->state.header_text, ttl_ms) = '\0';
-    respond_header(exchange, "Zcache-TTL-Ms", exchange->state.header_text);
+    if (send_content(exchange, tag, "application/octet-stream", value))
+        respond_header(exchange, "ETag", tag);
 }
 
 void get_entry(struct exchange *exchange) {
@@ -108,13 +172,14 @@ static bool is_conditional(const struct exchange *exchange) {
            exchange_header(exchange, HEADER_IF_NONE_MATCH);
 }
 
+static bool has_only_star(const struct exchange *exchange, enum header header) {
+    enum header other = header == HEADER_IF_MATCH ? HEADER_IF_NONE_MATCH : HEADER_IF_MATCH;
+    return is_star(exchange_header(exchange, header)) && !exchange_header(exchange, other);
+}
+
 static void read_before_writing(struct exchange *exchange, http_handler *then) {
     exchange->state.has_written = false;
-    if (++exchange->state.attempts > MAX_ATTEMPTS) {
-        respond_error(exchange, HTTP_CONFLICT, "contended",
-                      "other clients keep changing the entry, and nothing was changed; try again");
-        return;
-    }
+    if (!may_try_again(exchange)) return;
     command_on_key(exchange, SLICE("get"));
     exchange_call(exchange, then);
 }
@@ -196,10 +261,12 @@ static void put_if_unchanged(struct exchange *exchange) {
 
 void store_entry(struct exchange *exchange) {
     if (!accept_conditions(exchange)) return;
-    const char *if_match = exchange_header(exchange, HEADER_IF_MATCH);
-    const char *if_none_match = exchange_header(exchange, HEADER_IF_NONE_MATCH);
-    bool only_creates = is_star(if_none_match) && !if_match;
-    bool only_replaces = is_star(if_match) && !if_none_match;
+    if (exchange_header(exchange, HEADER_CONTENT_RANGE)) {
+        refuse_request(exchange, "a PUT replaces the whole value, and so takes no Content-Range");
+        return;
+    }
+    bool only_creates = has_only_star(exchange, HEADER_IF_NONE_MATCH);
+    bool only_replaces = has_only_star(exchange, HEADER_IF_MATCH);
     uint64_t ttl_ms;
     if (is_conditional(exchange) && !only_creates && !only_replaces) {
         if (parse_ttl(exchange, &ttl_ms)) read_before_writing(exchange, put_if_unchanged);
@@ -224,6 +291,8 @@ static void report_deleted(struct exchange *exchange) {
         respond(exchange, HTTP_NO_CONTENT, NULL, SLICE(""));
     else if (exchange->state.attempts)
         read_before_writing(exchange, delete_if_unchanged);
+    else if (is_conditional(exchange))
+        fail_condition(exchange);
     else
         report_absence(exchange);
 }
@@ -242,7 +311,7 @@ static void delete_if_unchanged(struct exchange *exchange) {
 
 void remove_entry(struct exchange *exchange) {
     if (!accept_conditions(exchange)) return;
-    if (is_conditional(exchange)) {
+    if (is_conditional(exchange) && !has_only_star(exchange, HEADER_IF_MATCH)) {
         read_before_writing(exchange, delete_if_unchanged);
         return;
     }

@@ -17,6 +17,7 @@
 static const char *const header_names[HEADER_COUNT] = {
     [HEADER_AUTHORIZATION] = "Authorization",
     [HEADER_CONTENT_LENGTH] = "Content-Length",
+    [HEADER_CONTENT_RANGE] = "Content-Range",
     [HEADER_FETCH_SITE] = "Sec-Fetch-Site",
     [HEADER_HOST] = "Host",
     [HEADER_IF_MATCH] = "If-Match",

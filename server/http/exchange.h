@@ -33,6 +33,7 @@ enum http_status {
 enum header {
     HEADER_AUTHORIZATION,
     HEADER_CONTENT_LENGTH,
+    HEADER_CONTENT_RANGE,
     HEADER_FETCH_SITE,
     HEADER_HOST,
     HEADER_IF_MATCH,
@@ -73,6 +74,7 @@ struct exchange {
         http_handler *then;
         bool tolerates_outage, has_sent_words, has_written;
         unsigned attempts;
+        int64_t ttl_ms; /* of the entry that was read; negative for none */
 
         struct json_writer *json;
         struct http_response response;

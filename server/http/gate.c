@@ -4,8 +4,8 @@
 
 #include "proto/base/address.h"
 #include "proto/base/text.h"
+#include "proto/json/binary.h"
 #include "server/front/access.h"
-#include "server/http/binary.h"
 #include "server/http/routes.h"
 
 static bool is_listed(const char *list, const char *name) {
@@ -65,7 +65,8 @@ static struct slice offered_password(struct exchange *exchange) {
     struct slice credentials = text_trim(slice_of(header + scheme.length));
     if (slice_is_word(scheme, "Bearer")) return credentials;
     struct buffer *pair = &exchange->scratch;
-    if (!slice_is_word(scheme, "Basic") || !binary_decode(credentials, pair)) return SLICE("");
+    if (!slice_is_word(scheme, "Basic") || !binary_decode(credentials, pair) || !pair->length)
+        return SLICE("");
     const char *colon = memchr(pair->bytes, ':', pair->length);
     return colon ? slice_after(buffer_slice(pair), (size_t)(colon + 1 - pair->bytes)) : SLICE("");
 }

@@ -1,6 +1,6 @@
 #include "server/http/results.h"
 
-#include "server/http/binary.h"
+#include "proto/json/binary.h"
 
 /* By how the message starts. Any other error is the request's fault. */
 static const struct failure {
@@ -8,7 +8,7 @@ static const struct failure {
     enum http_status status;
     const char *code;
 } failures[] = {
-    {"ERR no cache is named", HTTP_NOT_FOUND, "no_such_cache"},
+    {NO_SUCH_CACHE, HTTP_NOT_FOUND, "no_such_cache"},
     {"ERR no processor is named", HTTP_NOT_FOUND, "no_such_processor"},
     {"ERR no cursor is named", HTTP_NOT_FOUND, "no_such_cursor"},
     {"WRONGTYPE", HTTP_CONFLICT, "wrong_type"},

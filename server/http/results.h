@@ -8,6 +8,8 @@
 #define MAX_JSON_RESULTS_BYTES (8 * MIB)
 #define RESULTS_TOO_LARGE "the results are over the limit of 8 MiB; ask for less at a time"
 
+#define NO_SUCH_CACHE "ERR no cache is named"
+
 struct result {
     Wire__Kind kind;
     int64_t number; /* an integer; or how many results, or pairs of them, follow */

@@ -9,6 +9,7 @@
 #include "proto/base/text.h"
 #include "proto/base/units.h"
 #include "server/io/flags.h"
+#include "server/io/log.h"
 #include "server/io/machine.h"
 
 #define DEFAULT_MAX_MEMORY ((uint64_t)1024 * MIB)
@@ -96,9 +97,11 @@ static void resolve_bind(struct config *config, struct address *bound) {
 
 static void choose_http_port(struct config *config, struct address bound) {
     if (config->http_port == UNCHOSEN_PORT) config->http_port = config->port + HTTP_PORT_OFFSET;
-    if (config->http_port > UINT16_MAX)
-        flags_refuse("--port plus %d is no port; give an --http-port, or 0 for no HTTP",
-                     HTTP_PORT_OFFSET);
+    if (config->http_port > UINT16_MAX) {
+        log_line("serving no HTTP, as --port plus %d is no port; --http-port gives it one",
+                 HTTP_PORT_OFFSET);
+        config->http_port = 0;
+    }
     if (config->http_port == config->port)
         flags_refuse("--http-port must differ from --port; leave it out, or give 0 for no HTTP");
     bound.port = (uint16_t)config->http_port;

@@ -58,8 +58,42 @@ def test_a_mistake_in_the_url_stores_nothing(node, ask):
 def test_errors_of_the_data_have_their_own_statuses(lab):
     node = lab.node(max_memory="1m")
     node.call("HSET", "hash", "field", "value")
-    assert node.http("GET", ENTRIES + "hash").refusal == (409, "wrong_type")
+    tagged = node.http("PUT", ENTRIES + "hash", b"v", {"If-Match": '"x"'})
+    assert tagged.refusal == (409, "wrong_type")
     assert node.http("PUT", ENTRIES + "k", bytes(2 << 20)).refusal == (507, "out_of_memory")
+
+
+def test_a_hash_is_read_as_json(node, ask):
+    path = ENTRIES + "h"
+    node.call("HSET", "h", "name", "<b>", "photo", b"\xff")
+    response = ask("GET", path)
+    assert response.json() == {"name": "<b>", "photo": {"base64": "/w=="}}
+    assert response.headers["Content-Type"] == "application/json"
+    assert response.headers["ETag"] is response.headers["Zcache-TTL-Ms"] is None
+    node.call("EXPIRE", "h", 1000)
+    assert 900_000 < int(ask("HEAD", path).headers["Zcache-TTL-Ms"]) <= 1_000_000
+    assert ask("GET", path, None, {"If-None-Match": '""'}).status == 200
+    assert ask("GET", path, None, {"If-None-Match": "*"}).status == 304
+    assert ask("GET", path, None, {"If-Match": '""'}).refusal == UNMET
+    assert ask("DELETE", path, None, {"If-Match": "*"}).status == 204
+    assert ask("DELETE", path, None, {"If-Match": "*"}).refusal == UNMET
+
+    node.call("HSET", "h", b"\xff", "v")
+    assert ask("GET", path).json() == [{"field": {"base64": "/w=="}, "value": "v"}]
+    node.call("HSET", "h", "large", bytes(9 << 20))
+    assert ask("GET", path).refusal == BAD
+
+
+def test_a_part_of_a_value_does_not_replace_it(node, ask):
+    node.call("SET", "k", "whole")
+    assert ask("PUT", ENTRIES + "k", b"e", {"Content-Range": "bytes 4-4/5"}).refusal == BAD
+    assert node.call("GET", "k") == b"whole"
+
+
+def test_a_batch_for_an_unknown_cache_is_not_found(ask):
+    body = {"commands": [["SET", "k", "v"], ["GET", "k"]]}
+    assert ask("POST", "/v1/caches/typo/batch", body).refusal == (404, "no_such_cache")
+    assert ask("POST", BATCH, {"commands": [["ZC.QUERY", "SELECT * FROM typo"]]}).status == 200
 
 
 def test_conditions_follow_the_etag(ask):

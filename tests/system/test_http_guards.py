@@ -122,6 +122,11 @@ def test_clients_that_never_read_lose_their_buffers(node):
 
 def test_the_port_can_be_off_and_must_be_free(lab, node):
     assert "HTTP" not in lab.node(http_port=0).log()
-    for flags in (["--port", free_port(), "--http-port", node.http_port], ["--port", 65000]):
-        result = lab.run("zcached", *flags)
-        assert result.returncode != 0 and "--http-port" in result.stderr
+    result = lab.run("zcached", "--port", free_port(), "--http-port", node.http_port)
+    assert result.returncode != 0 and "--http-port" in result.stderr
+
+
+def test_a_port_too_high_for_the_default_http_port_is_served_without_http(lab):
+    node = lab.node(start=False, port=free_port(range(64536, 65536)))
+    del node.flags["http_port"]
+    assert "serving no HTTP" in node.start().log()

@@ -4,7 +4,7 @@ import re
 from fnmatch import fnmatch
 
 import jsonschema
-from harness import ROOT
+from harness import ROOT, wait_until
 
 ROUTES = ROOT / "server/http/routes.c"
 CACHE = "/v1/caches/{cache}"
@@ -60,6 +60,22 @@ def test_the_document_has_exactly_the_routes_and_says_which_need_the_password(la
         assert allowed == {known for known, its_path in operations if its_path == path}
         status = node.http(method, url, None, {"Authorization": None}).status
         assert status == (200 if operation.get("security") == [] else 401), (method, path)
+
+
+def test_hashes_and_a_clusters_figures_have_the_documented_shape(cluster):
+    node = cluster.followers()[0]
+    document = node.http("GET", "/openapi.json").json()
+    node.call("CONFIG", "SET", "slowlog-log-slower-than", 0)
+    node.call("HSET", "text", "field", b"\xff")
+    node.call("HSET", "binary", b"\xff", "value")
+    stats = wait_until(
+        lambda: (answer := node.http("GET", "/v1/stats").json())["cluster"] and answer, "figures"
+    )
+    assert stats["cluster"]["followers"] and stats["cluster"]["slow"]
+    jsonschema.validate(stats, document | {"$ref": "#/components/schemas/Stats"})
+    for key in ("text", "binary"):
+        fields = node.http("GET", ENTRY.format(cache="default", key=key)).json()
+        jsonschema.validate(fields, document | {"$ref": "#/components/schemas/Hash"})
 
 
 def test_every_documented_success_happens_in_the_documented_shape(node):

@@ -11,7 +11,8 @@ from concurrent.futures import ThreadPoolExecutor
 import drivers
 from rows import Row, at_most, measures
 
-PATHS = ["/metrics", "/v1/stats", "/v1/status", "/v1/caches/default/hotkeys"]
+CACHE = "/v1/caches/default"
+PATHS = ["/metrics", "/v1/stats", "/v1/status", CACHE + "/hotkeys", CACHE + "/query-stats"]
 PAUSE_S = 0.002
 
 

@@ -36,8 +36,8 @@ def _own_ports():
 _unused_ports = _own_ports()
 
 
-def free_port():
-    for port in _unused_ports:
+def free_port(among=None):
+    for port in among or _unused_ports:
         with socket.socket() as probe:
             if _can_bind(probe, ("127.0.0.1", port)):
                 return port
