@@ -39,11 +39,17 @@ function showOutcome({ summary = "", error = "", result }) {
   byId("query-result").hidden = !result?.columns.length;
 }
 
+// Comments may come before it.
+function firstWord(sql) {
+  const bare = sql.replace(/--[^\n]*|\/\*.*?(\*\/|$)/gs, " ");
+  return bare.match(/^\s*(\w*)/)[1].toUpperCase();
+}
+
 let isRunning = false;
 
 async function run(sql) {
   if (isRunning) return;
-  const destroys = /^\s*(delete|drop)\b/i.test(sql);
+  const destroys = ["DELETE", "DROP"].includes(firstWord(sql));
   if (destroys && !confirm(`This cannot be undone. Run it?\n\n${sql}`)) return;
   isRunning = true;
   showOutcome({ summary: "Running…" });
@@ -60,7 +66,7 @@ async function run(sql) {
 byId("query").addEventListener("submit", (event) => {
   event.preventDefault();
   const sql = byId("sql").value;
-  const needsPrefix = event.submitter === byId("explain") && !/^\s*explain\b/i.test(sql);
+  const needsPrefix = event.submitter === byId("explain") && firstWord(sql) !== "EXPLAIN";
   run(needsPrefix ? `EXPLAIN ${sql}` : sql);
 });
 

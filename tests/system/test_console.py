@@ -65,7 +65,7 @@ def check_queries(browser):
     browser.wait_for("#query-error", "at position 8")
     assert browser.texts("#query-result") == []
 
-    ask(browser, 'DELETE FROM "default" WHERE id > 0')
+    ask(browser, '-- tidy\n/* up */ delete FROM "default" WHERE id > 0')
     browser.driver.switch_to.alert.accept()
     browser.wait_for("#query-error", "read-only")
 
