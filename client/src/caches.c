@@ -14,7 +14,8 @@ struct cache_command {
 };
 
 static zc_status check_settings(const zc_cache_settings *settings) {
-    if (fail_unless_sized(settings, sizeof *settings, "zc_cache_settings") != ZC_OK)
+    if (fail_unless_sized(settings, sizeof *settings, sizeof *settings, "zc_cache_settings") !=
+        ZC_OK)
         return ZC_INVALID;
     if ((unsigned)settings->policy > ZC_POLICY_GENERATIONAL)
         return fail_with(ZC_INVALID, "the policy is no zc_policy");

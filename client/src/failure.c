@@ -25,9 +25,11 @@ zc_status fail_for_resources(void) {
     return fail_with(ZC_NO_RESOURCES, "the system has no memory or thread to spare");
 }
 
-zc_status fail_unless_sized(const void *given, size_t known_size, const char *type) {
+zc_status fail_unless_sized(const void *given, size_t first_size, size_t known_size,
+                            const char *type) {
     size_t size = *(const size_t *)given;
-    if (size < known_size) return fail_with(ZC_INVALID, "set the size to sizeof(%s)", type);
+    if (size < first_size || size % sizeof size)
+        return fail_with(ZC_INVALID, "set the size to sizeof(%s)", type);
     for (size_t i = known_size; i < size; i++)
         if (((const char *)given)[i])
             return fail_with(ZC_INVALID, "a field of %s needs a newer libzcache", type);

@@ -276,7 +276,8 @@ static zc_status check_loading(const zc_client *client, const zc_bytes *keys, si
     if (client_check(client) != ZC_OK) return ZC_INVALID;
     if (count && !keys) return fail_with(ZC_INVALID, "the keys are NULL");
     if (!loader) return fail_with(ZC_INVALID, "the loader is NULL");
-    if (fail_unless_sized(loader, sizeof *loader, "zc_loader") != ZC_OK) return ZC_INVALID;
+    if (fail_unless_sized(loader, sizeof *loader, sizeof *loader, "zc_loader") != ZC_OK)
+        return ZC_INVALID;
     return loader->load ? ZC_OK : fail_with(ZC_INVALID, "the loader's load function is NULL");
 }
 

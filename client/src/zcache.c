@@ -83,8 +83,11 @@ static zc_status settle_near_options(zc_options *options) {
 static zc_status settle_options(const zc_options *given, zc_options *options) {
     *options = (zc_options){0};
     if (given) {
-        if (fail_unless_sized(given, sizeof *given, "zc_options") != ZC_OK) return ZC_INVALID;
-        *options = *given;
+        if (fail_unless_sized(given, offsetof(zc_options, tls), sizeof *given, "zc_options") !=
+            ZC_OK)
+            return ZC_INVALID;
+        memcpy(options, given, MIN(given->size, sizeof *options));
+        options->size = sizeof *options;
     }
 
     if (options->cluster && !*options->cluster) options->cluster = NULL;

@@ -238,6 +238,18 @@ START_TEST(the_largest_key_and_value_work_and_larger_ones_change_nothing) {
 }
 END_TEST
 
+START_TEST(options_of_the_first_release_still_open_a_client) {
+    zc_options options = {offsetof(zc_options, tls), address, .password = PASSWORD};
+    memset(&options.tls, 0xff, sizeof options - options.size); /* whatever lay behind them */
+    zc_client *older;
+    EXPECT(zc_open(&options, &older), ZC_OK);
+    EXPECT(zc_set(older, KEY, KEY, 0), ZC_OK);
+    zc_close(older);
+    options.size -= sizeof(void *);
+    EXPECT(zc_open(&options, &older), ZC_INVALID);
+}
+END_TEST
+
 START_TEST(bad_arguments_are_named) {
     zc_client *none;
     EXPECT(zc_open(&(zc_options){.nodes = address}, &none), ZC_INVALID);
@@ -550,6 +562,7 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, a_command_gives_typed_results);
     tcase_add_test(tests, a_scan_finds_the_keys_of_a_long_batch_by_prefix);
     tcase_add_test(tests, the_largest_key_and_value_work_and_larger_ones_change_nothing);
+    tcase_add_test(tests, options_of_the_first_release_still_open_a_client);
     tcase_add_test(tests, bad_arguments_are_named);
     tcase_add_test(tests, a_wrong_password_or_cluster_is_denied_without_waiting_for_the_deadline);
     tcase_add_test(tests, a_handle_has_its_own_cache_and_outlives_its_client);
