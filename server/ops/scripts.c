@@ -30,6 +30,11 @@ static struct slice shebang_of(struct slice source) {
     return end ? (struct slice){source.bytes, (size_t)(end - source.bytes)} : source;
 }
 
+static struct sha name_script(struct execution *run, struct slice source) {
+    run->turn.work += source.length / (BYTES_PER_WORK / 8);
+    return sha_of(source);
+}
+
 /* This and the next write an error if they return NULL. */
 static struct script *compile(struct execution *run, struct slice text) {
     struct script_source source = {CHUNK_NAME, "KEYS, ARGV, redis, server",
@@ -45,8 +50,7 @@ static struct script *compile(struct execution *run, struct slice text) {
 
 static struct program *load_script(struct execution *run, struct slice source) {
     if (!admit_source(run, source)) return NULL;
-    struct sha sha = sha_of(source);
-    run->turn.work += source.length / (BYTES_PER_WORK / 8);
+    struct sha sha = name_script(run, source);
     struct program *program = find_script(run, slice_of(sha.hex));
     if (program) return program;
     struct script *compiled = compile(run, source);
@@ -141,9 +145,23 @@ static bool parse_key_count(struct execution *run, size_t *key_count) {
     return false;
 }
 
+static void evaluate_without_keeping(struct evaluation *evaluation, struct slice source) {
+    if (!admit_source(evaluation->run, source)) return;
+    struct sha sha = name_script(evaluation->run, source);
+    struct program *kept = find_script(evaluation->run, slice_of(sha.hex));
+    struct program passing = {.source = source};
+    evaluate(evaluation, kept ? kept : &passing);
+    script_free(passing.compiled);
+}
+
 void run_eval(struct execution *run) {
     struct evaluation evaluation = {.run = run};
     if (!parse_key_count(run, &evaluation.key_count)) return;
+    /* The read-only password may send EVAL_RO, which must not push out the scripts of others. */
+    if (!run->op->writes && !has_spare_room_for_script(&run->turn, run->args[1])) {
+        evaluate_without_keeping(&evaluation, run->args[1]);
+        return;
+    }
     struct program *program = load_script(run, run->args[1]);
     if (program) evaluate(&evaluation, program);
 }

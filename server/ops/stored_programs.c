@@ -18,6 +18,12 @@ static bool has_room(const struct programs *programs, size_t max_bytes, struct s
            programs->source_bytes - freed_bytes + source.length <= max_bytes;
 }
 
+bool has_spare_room_for_script(const struct turn *turn, struct slice source) {
+    const struct programs *scripts = &turn->dataset->programs[PROGRAM_SCRIPT];
+    return scripts->count < MAX_PROGRAMS / 2 &&
+           scripts->source_bytes + source.length <= MAX_SCRIPTS_BYTES / 2;
+}
+
 static void change_program(struct turn *turn, enum effect_kind change, enum program_kind kind,
                            struct slice name, struct slice source) {
     turn_perform(turn, &(struct effect){.kind = change,

@@ -13,3 +13,6 @@ struct program *store_program(struct execution *run, enum program_kind kind, str
 
 void drop_program(struct turn *turn, enum program_kind kind, const struct program *program);
 void drop_all_scripts(struct turn *turn);
+
+/* Whether the kept scripts would take at most half of their room, with this one. */
+bool has_spare_room_for_script(const struct turn *turn, struct slice source);

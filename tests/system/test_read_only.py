@@ -87,6 +87,15 @@ def test_every_command_that_is_listed_as_a_write_is_refused(lab):
                 reader.call(name, "load" if name == b"script" else "delete", "b", "c")
 
 
+def test_a_reader_pushes_out_no_script(lab):
+    node = lab.node(**SECRETS)
+    kept = node.call("SCRIPT", "LOAD", "return 'kept'")
+    with reader_of(node) as reader:
+        for number in range(150):
+            assert reader.call("EVAL_RO", f"return {number} --" + "x" * 60_000, 0) == number
+        assert reader.call("EVALSHA_RO", kept, 0) == b"kept"
+
+
 def test_the_last_password_given_decides(lab):
     with reader_of(lab.node(**SECRETS)) as connection:
         for greeting, outcome in [
