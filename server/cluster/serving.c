@@ -205,6 +205,7 @@ static void run(struct partition *node, struct call *call) {
 
     bool had_taken_effect = ops_has_taken_effect(call->passage.task);
     struct op_context context = begin_changes(node, call);
+    context.stops_early = !call->writes && !call->passage.origin; /* no commit, no round trip */
     uint64_t earlier_script_us = node->serving.turn_script_us;
     call->answered = ops_run(&context, &call->batch, &call->reply, &call->passage.task);
     rest_after_script(node, node->serving.turn_script_us - earlier_script_us);

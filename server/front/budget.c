@@ -42,10 +42,26 @@ struct share *budget_release(struct budget *budget) {
     return first;
 }
 
+static size_t largest_share_bytes(const struct budget *budget) {
+    size_t largest = 0;
+    LIST_EACH (share, &budget->large, struct share, in_large) largest = MAX(largest, share->bytes);
+    return largest;
+}
+
+static bool holds_only(const struct list *list, const struct list *member) {
+    return list_is_empty(list) || (list->next == member && member->next == list);
+}
+
+/* One largest command or reply may be over a small bound by itself. */
+static bool hinders_nobody(const struct budget *budget, const struct share *share) {
+    return holds_only(&budget->large, &share->in_large) &&
+           holds_only(&budget->line, &share->in_line);
+}
+
 struct share *budget_victim(const struct budget *budget, struct instant now) {
     if (!budget_is_spent(budget)) return NULL;
     /* Only the replies of writes, which cannot be put off, take the total this far. */
-    bool desperate = budget->bytes / 2 > budget->max_bytes;
+    bool desperate = (budget->bytes - largest_share_bytes(budget)) / 2 > budget->max_bytes;
     struct share *victim = NULL;
     LIST_EACH (share, &budget->large, struct share, in_large) {
         uint64_t patience_us = desperate && share != budget->favoured ? 0 : CROWDED_STALL_US;
@@ -53,5 +69,5 @@ struct share *budget_victim(const struct budget *budget, struct instant now) {
                        now.boot_us >= share->stalled_since_boot_us + patience_us;
         if (stalled && (!victim || share->bytes > victim->bytes)) victim = share;
     }
-    return victim;
+    return victim && !hinders_nobody(budget, victim) ? victim : NULL;
 }

@@ -8,7 +8,7 @@
 #include "server/front/multi.h"
 #include "server/ops/table.h"
 
-/* Commands wait while this much of their replies does. */
+/* Commands wait while this much of their replies does, or as soon as the socket takes no more. */
 #define UNSENT_PAUSE_BYTES (256 * KIB)
 
 /* Input that may wait behind a call. */
@@ -69,8 +69,9 @@ static size_t output_length(const struct workspace *workspace) {
 /* A client that is not reading costs either its commands or their replies. We keep the smaller. */
 static bool replies_are_piling_up(const struct connection *connection) {
     const struct workspace *workspace = connection->workspace;
-    return connection->unsent_bytes + output_length(workspace) >=
-           MAX(UNSENT_PAUSE_BYTES, workspace->input.spooled_bytes);
+    size_t waiting_bytes = connection->unsent_bytes + output_length(workspace);
+    return (connection->unsent_bytes || waiting_bytes >= UNSENT_PAUSE_BYTES) &&
+           waiting_bytes >= workspace->input.spooled_bytes;
 }
 
 static bool has_job(const struct workspace *workspace) {
@@ -310,6 +311,24 @@ static bool wants_input(const struct connection *connection) {
     return connection->unsent_bytes && spooled_bytes < MAX_SPOOL_BYTES;
 }
 
+/* Buffers keep their memory for the next reply, which may now be long in coming. */
+static void free_empty_buffers(struct workspace *workspace) {
+    struct buffer *reply = &workspace->call.reply.columns.bytes;
+    if (workspace->call_state == CALL_UNUSED && reply->length == 0) buffer_free(reply);
+    for (size_t i = 0; i < OUTPUT_PARTS; i++)
+        if (workspace->output[i].length == 0) buffer_free(&workspace->output[i]);
+}
+
+/* A pipeline of large replies then needs one large buffer, and not two that take turns. */
+static void reuse_sent_buffer(struct workspace *workspace) {
+    struct buffer *reply = &workspace->call.reply.columns.bytes, sent = workspace->output[0];
+    if (workspace->call_state != CALL_UNUSED || reply->length || sent.length ||
+        sent.capacity <= reply->capacity)
+        return;
+    workspace->output[0] = *reply;
+    *reply = sent;
+}
+
 static void note_unsent(struct connection *connection, size_t unsent_bytes) {
     size_t taken_bytes =
         connection->offered_bytes - connection->unsent_bytes - output_length(connection->workspace);
@@ -383,6 +402,10 @@ struct connection_needs connection_settle(struct connection *connection, size_t 
                                           struct instant now) {
     struct workspace *workspace = workspace_of(connection);
     note_unsent(connection, unsent_bytes);
+    if (UNLIKELY(unsent_bytes))
+        free_empty_buffers(workspace);
+    else if (UNLIKELY(has_job(workspace)))
+        reuse_sent_buffer(workspace);
     account(connection);
     size_t waiting_bytes = unsent_bytes + output_length(workspace);
     if (UNLIKELY(connection->killed) && waiting_bytes)

@@ -25,7 +25,12 @@ enum { MAX_STRANGERS = 8192, STRANGERS_AT_A_FULL_NODE = 32, MAX_STRANGER_COMMAND
 
 /* The bound on what all clients hold in buffers, and how long one may stall above it. */
 #define CLIENT_BUFFER_BYTES (512 * MIB)
+#define LEAST_CLIENT_BUFFER_BYTES (64 * MIB)
 #define CROWDED_STALL_US ((uint64_t)2 * 1000 * 1000)
+
+static inline size_t client_buffer_bytes_for(uint64_t max_memory) {
+    return MIN(MAX(max_memory / 2, LEAST_CLIENT_BUFFER_BYTES), CLIENT_BUFFER_BYTES);
+}
 
 /* Ids then stay below 2^53, where JavaScript's numbers are exact. */
 #define CLIENT_ID_BASES ((uint64_t)1 << 52)

@@ -17,6 +17,7 @@ enum {
 };
 
 #define LARGE_REPLY_BYTES MIB
+#define EARLY_STOP_REPLY_BYTES (64 * KIB)
 
 /* One call of ops_run or ops_reclaim. */
 struct turn {
@@ -48,6 +49,7 @@ struct execution {
     struct turn turn;
     struct keyspace *keyspace; /* may be NULL for a row that `needs_no_cache` */
     struct reply *reply;
+    size_t enough_reply_bytes; /* no further command of the batch begins */
     struct task **task;
     struct multi multi;
 

@@ -127,7 +127,7 @@ static inline void execute(struct execution *run, const struct request *request,
 
 static bool must_stop(const struct execution *run) {
     return (run->unfinished || run->turn.work >= TURN_WORK ||
-            columns_size(&run->reply->columns) >= LARGE_REPLY_BYTES) &&
+            columns_size(&run->reply->columns) >= run->enough_reply_bytes) &&
            !run->multi.is_open;
 }
 
@@ -251,6 +251,7 @@ size_t ops_run(const struct op_context *context, const struct batch *batch, stru
                struct task **task) {
     assert(context->dataset->founded);
     struct execution run = {.turn = begin_turn(context), .reply = reply, .task = task};
+    run.enough_reply_bytes = context->stops_early ? EARLY_STOP_REPLY_BYTES : LARGE_REPLY_BYTES;
     run.keyspace = open_keyspace(&run.turn, batch->cache);
     if (UNLIKELY(*task)) execution_resume(&run);
     if (UNLIKELY(!run.keyspace)) return run_without_cache(&run, batch);

@@ -20,6 +20,8 @@ struct op_context {
     uint64_t now_wall_ms;
     size_t followers; /* those in sync, which hold all that is committed */
 
+    bool stops_early; /* the rest of the batch is cheap to bring again, so keep the reply small */
+
     uint64_t (*clock_us)(void); /* for script budgets and timings only; may be NULL */
     uint64_t script_timeout_us; /* 0 for the default */
     uint64_t *script_spent_us;  /* scripts add their time to it; may be NULL */

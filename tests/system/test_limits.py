@@ -220,6 +220,16 @@ def test_large_commands_that_together_pass_the_bound_all_finish(node):
         assert list(pool.map(store, connections)) == ["OK"] * 12
 
 
+def test_the_bound_follows_a_small_cache_and_a_command_above_it_still_runs(lab):
+    node = lab.node(max_memory=8 * MIB)
+    assert node.call("EXISTS", *[bytes(60_000)] * 1200) == 0
+    node.call("SET", "large", bytes(4 * MIB))
+    with contextlib.ExitStack() as stack:
+        for _ in range(6):
+            stack.enter_context(node.connect()).send("MGET", *["large"] * 5)
+        wait_until(lambda: "buffers are full" in node.log(), "a stalled client to be dropped")
+
+
 def test_more_memory_than_the_store_can_use_is_refused():
     command = [BUILD / "zcached", "--max-memory", "113g"]
     result = subprocess.run(command, capture_output=True, text=True, timeout=10, check=False)

@@ -14,7 +14,7 @@ from .memory import MIB, peak_resident_mib
 CONNECTIONS, DEAF = 10_000, 1000
 LIMIT_MIB = 128
 # As docs/limits.md states it: the cache, all buffers, and what each connection may hold besides.
-BOUND_MIB = 1.1 * LIMIT_MIB + 24 + 512 + DEAF / 4 + CONNECTIONS * 2 / 1024
+BOUND_MIB = 1.1 * LIMIT_MIB + 24 + LIMIT_MIB / 2 + DEAF / 4 + CONNECTIONS * 2 / 1024
 
 
 def connect(node):

@@ -396,6 +396,29 @@ START_TEST(above_the_bound_a_large_reply_waits_its_turn_and_a_small_one_does_not
 }
 END_TEST
 
+START_TEST(a_deaf_client_holds_one_reply_of_its_pipeline) {
+    start((struct rig_options){0});
+    store_large(&other, 100 * KIB);
+    client.deaf = true;
+    ask(&client, "GET large\r\nGET large\r\nGET large\r\nGET large\r\n");
+    ck_assert_uint_gt(rig.front->budget.bytes, 100 * KIB);
+    ck_assert_uint_lt(rig.front->budget.bytes, 101 * KIB);
+}
+END_TEST
+
+START_TEST(one_client_may_pass_the_bound_until_another_has_to_wait) {
+    start((struct rig_options){.max_buffer_bytes = MIB});
+    store_large(&other, MIB / 2);
+    client.deaf = true;
+    ask(&client, "MGET large large large large large large\r\n");
+    client_wait(&client, CROWDED_STALL_US);
+    ck_assert_int_eq(client.needs.fate, CONNECTION_OPEN);
+    ck_assert_uint_eq(occurrences(ask(&other, "GET large\r\n"), "v"), 0);
+    client_serve(&client);
+    ck_assert_int_eq(client.needs.fate, CONNECTION_DROPPED);
+}
+END_TEST
+
 START_TEST(waiters_that_wake_together_keep_within_the_bound_and_all_get_the_value) {
     start((struct rig_options){.max_buffer_bytes = 3 * MIB});
     struct client waiters[20];
@@ -459,6 +482,8 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, a_large_command_is_dropped_only_when_it_stalls);
     tcase_add_test(tests, above_the_bound_the_largest_stalled_client_goes_and_one_held_back_stays);
     tcase_add_test(tests, above_the_bound_a_large_reply_waits_its_turn_and_a_small_one_does_not);
+    tcase_add_test(tests, a_deaf_client_holds_one_reply_of_its_pipeline);
+    tcase_add_test(tests, one_client_may_pass_the_bound_until_another_has_to_wait);
     tcase_add_test(tests, waiters_that_wake_together_keep_within_the_bound_and_all_get_the_value);
     tcase_add_test(tests, a_run_that_moves_many_bytes_says_so);
     tcase_add_test(tests, a_client_too_many_is_told_so);
