@@ -215,10 +215,10 @@ static void send_as_they_are(struct stream *stream, struct buffer *parts, size_t
     if (LIKELY(!stream->write_error)) {
         if (stream_unsent_bytes(stream)) return;
         int result = try_write(stream, pieces, piece_count);
-        if (LIKELY(result >= 0) || result == UV_EAGAIN)
-            queue_write(stream, parts, count, (size_t)MAX(result, 0));
-        else
+        if (UNLIKELY(result < 0) && result != UV_EAGAIN)
             stream->write_error = result;
+        else if (UNLIKELY(piece_count > 1 || (size_t)result != pieces->len))
+            queue_write(stream, parts, count, (size_t)MAX(result, 0));
     }
     for (size_t i = 0; i < count; i++) buffer_clear(&parts[i]);
 }
