@@ -282,10 +282,10 @@ bool connection_run(struct connection *connection, struct instant now) {
     struct workspace *workspace = workspace_of(connection);
     size_t output_before = output_length(workspace), taken_bytes = 0;
     bool was_held_back = connection->share.held_back;
-    if (workspace->call_state == CALL_FINISHED) answer_call(connection, now);
+    size_t work = workspace->call_state == CALL_FINISHED ? answer_call(connection, now) : 0;
     deliver_messages(connection);
     if (!replies_are_piling_up(connection)) deliver_notices(connection);
-    for (size_t work = 0; work < ROUND_WORK && can_run(connection);) {
+    while (work < ROUND_WORK && can_run(connection)) {
         work += has_job(workspace) ? run_part(connection, now) : read_job(connection, now);
         taken_bytes = MAX(taken_bytes, workspace->input.parsed_bytes);
     }
