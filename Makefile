@@ -29,7 +29,8 @@ PROTO_HEADERS := $(PROTOS:%.proto=$(GENERATED)/%.pb-c.h)
 objects_in = $(patsubst %.c,$(OUT)/obj/%.o,$(wildcard $(addsuffix /*.c,$1)))
 
 LIBRARY_DIRS := proto proto/base proto/tls election client/src
-CORE_DIRS := $(LIBRARY_DIRS) proto/json $(filter-out server/io,$(wildcard server/*))
+SERVER_DIRS := $(sort $(patsubst %/,%,$(dir $(wildcard server/*/*.c server/*/*/*.c))))
+CORE_DIRS := $(LIBRARY_DIRS) proto/json $(filter-out server/io,$(SERVER_DIRS))
 PROTO_OBJECTS := $(PROTOS:%.proto=$(OUT)/obj/%.pb-c.o)
 
 JOBS ?= $(shell nproc)

@@ -6,8 +6,8 @@
  * submitted. Whenever the node cannot be sure of that, it announces that everything has changed. */
 #pragma once
 
-#include "server/ops/notices.h"
-#include "server/ops/topics.h"
+#include "server/ops/listening/notices.h"
+#include "server/ops/listening/topics.h"
 
 struct call;
 

@@ -5,8 +5,8 @@
 #include <stdlib.h>
 
 #include "proto/base/random.h"
-#include "server/cluster/membership.h"
 #include "server/cluster/node.h"
+#include "server/cluster/roles/membership.h"
 
 /* We ask for a turn every beat, so a much longer gap means that this process was not running. */
 #define PAUSE_US (4 * BEAT_US)

@@ -3,7 +3,7 @@
 #include <ctype.h>
 
 #include "proto/base/bounds.h"
-#include "server/query/indexer.h"
+#include "server/query/index/indexer.h"
 
 const char *policy_name(enum policy policy) {
     return policy == POLICY_GENERATIONAL ? "generational" : "lru";

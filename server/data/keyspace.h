@@ -11,7 +11,7 @@
 #include "server/data/programs.h"
 #include "server/data/undo.h"
 #include "server/query/cursors.h"
-#include "server/query/indexer.h"
+#include "server/query/index/indexer.h"
 #include "server/store/cache.h"
 
 enum { SLOT_BITS = 10 };

@@ -1,6 +1,6 @@
 /* The keys that somebody is loading, and those that a load has found missing. They change through
  * effects and are part of a full copy, but are never saved. Forgetting one is always safe: its load
- * is then not stored. server/ops/leasing.h keeps them within their bounds. */
+ * is then not stored. server/ops/keeping/leasing.h keeps them within their bounds. */
 #pragma once
 
 #include "proto/base/columns.h"

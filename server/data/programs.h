@@ -1,7 +1,8 @@
 /* Named Lua sources: entry processors, and Redis's scripts under their SHA-1 in lower-case hex.
  *
  * Both kinds change only through effects, and are part of a full copy. Processors also belong to
- * the definitions, and so are saved. server/ops/stored_programs.h keeps them within the bounds. */
+ * the definitions, and so are saved. server/ops/scripting/stored_programs.h keeps them within the
+ * bounds. */
 #pragma once
 
 #include "proto/base/columns.h"

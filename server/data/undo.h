@@ -1,5 +1,5 @@
 /* The memory that a leader's transactions work in. They run one at a time, and each leaves it empty
- * for the next, so that none need allocate. See server/ops/undoing.h. */
+ * for the next, so that none need allocate. See server/ops/transactions/undoing.h. */
 #pragma once
 
 #include "proto/base/columns.h"

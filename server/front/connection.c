@@ -4,8 +4,8 @@
 
 #include "server/front/access.h"
 #include "server/front/invalidation.h"
-#include "server/front/local.h"
-#include "server/front/multi.h"
+#include "server/front/local/local.h"
+#include "server/front/resp/multi.h"
 #include "server/ops/table.h"
 
 /* Commands wait while this much of their replies does, or as soon as the socket takes no more. */

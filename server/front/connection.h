@@ -10,9 +10,9 @@
 #include "server/front/lobby.h"
 #include "server/front/mailbox.h"
 #include "server/front/names.h"
-#include "server/front/resp_parser.h"
+#include "server/front/resp/parser.h"
 #include "server/ops/decimal.h"
-#include "server/ops/watches.h"
+#include "server/ops/transactions/watches.h"
 
 #define TOO_MANY_CLIENTS "the node has too many clients; raise its limit of open files"
 #define TOO_MANY_PREFIXES "a connection may track 256 prefixes"

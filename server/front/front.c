@@ -4,8 +4,8 @@
 
 #include "server/front/connection.h"
 #include "server/front/invalidation.h"
-#include "server/front/local.h"
-#include "server/front/multi.h"
+#include "server/front/local/local.h"
+#include "server/front/resp/multi.h"
 
 /* A spare workspace that is larger is made anew at the next trim. */
 #define LARGEST_RESTING_WORKSPACE_BYTES (512 * KIB)

@@ -1,6 +1,6 @@
 /* What a node says of its process and its clients. */
 #include "server/front/connection.h"
-#include "server/ops/exposition.h"
+#include "server/ops/monitoring/exposition.h"
 
 static void expose_process(struct exposition *page, const struct front *front, struct instant now) {
     const struct front_config *config = &front->config;

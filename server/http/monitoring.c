@@ -1,7 +1,7 @@
 /* Figures for Prometheus and the console. docs/monitoring.md lists them. */
 #include "server/http/handlers.h"
 #include "server/http/results.h"
-#include "server/ops/exposition.h"
+#include "server/ops/monitoring/exposition.h"
 
 #define TYPE_METRICS "text/plain; version=0.0.4; charset=utf-8"
 

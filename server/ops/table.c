@@ -2,7 +2,7 @@
 
 #include "server/ops/arguments.h"
 #include "server/ops/handlers.h"
-#include "server/ops/multi.h"
+#include "server/ops/transactions/multi.h"
 
 #define NAME(literal) \
     { literal, sizeof(literal) - 1 }

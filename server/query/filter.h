@@ -1,10 +1,10 @@
 /* Whether conditions hold: for one row, or for a chunk of indexed rows at once. */
 #pragma once
 
-#include "server/query/index.h"
+#include "server/query/index/index.h"
 #include "server/query/mask.h"
 #include "server/query/progress.h"
-#include "server/query/statement.h"
+#include "server/query/sql/statement.h"
 
 /* The row is the entry's. A LIKE that takes too long fails the query. */
 bool condition_holds(const struct condition *condition, const struct value *row,

@@ -1,7 +1,7 @@
 /* Sets of a chunk's rows. */
 #pragma once
 
-#include "server/query/column.h"
+#include "server/query/index/column.h"
 
 struct mask {
     uint64_t words[CHUNK_WORDS];

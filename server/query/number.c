@@ -7,7 +7,7 @@
 
 #include "proto/base/memory.h"
 #include "proto/base/text.h"
-#include "server/query/lexer.h"
+#include "server/query/sql/lexer.h"
 
 struct value number_of_text(struct slice text) {
     text = text_trim(text);

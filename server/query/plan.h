@@ -2,8 +2,8 @@
  * each part of the condition is tested. A plan is good until the version of the indexes changes. */
 #pragma once
 
-#include "server/query/index.h"
-#include "server/query/statement.h"
+#include "server/query/index/index.h"
+#include "server/query/sql/statement.h"
 
 /* The cheapest tests come first, so that the others see fewer rows. */
 enum stage { ON_CHUNKS, BEFORE_PARSING, AFTER_PARSING, STAGES };

@@ -2,7 +2,7 @@
  * so under a LIMIT it holds no more tuples than are wanted. */
 #pragma once
 
-#include "server/query/statement.h"
+#include "server/query/sql/statement.h"
 #include "server/query/tuples.h"
 
 struct sorter {

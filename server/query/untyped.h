@@ -5,7 +5,7 @@
 #pragma once
 
 #include "server/query/progress.h"
-#include "server/query/statement.h"
+#include "server/query/sql/statement.h"
 #include "server/store/entry.h"
 
 /* A constant's other reading, or null: the number that '90210' spells, or the text that a field

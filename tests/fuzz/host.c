@@ -1,6 +1,6 @@
 #include "tests/fuzz/host.h"
 
-#include "server/front/inline.h"
+#include "server/front/resp/inline.h"
 
 struct partition_config host_config(void) {
     return (struct partition_config){.node_id = "one",

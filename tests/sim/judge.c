@@ -1,6 +1,6 @@
 #include "tests/sim/judge.h"
 
-#include "server/cluster/view.h"
+#include "server/cluster/roles/view.h"
 #include "tests/sim/world.h"
 
 /* A halt that is on its way when the operator's call ends still counts as ordered. */

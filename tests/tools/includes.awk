@@ -32,6 +32,9 @@ function complain(text) {
 FNR == 1 {
     folder = FILENAME
     sub(/\/[^\/]*$/, "", folder)
+    # The subjects inside one of the server's layers may all use each other.
+    if (folder ~ /^server\/.*\//) sub(/\/[^\/]*$/, "", folder)
+    own = folder (folder ~ /^server/ ? "/.*" : "/[^/]*")
     if (folder !~ /^tests/ && !(folder in may)) complain("add this folder to tests/tools/includes.awk")
 }
 
@@ -41,7 +44,7 @@ FNR == 1 {
     if (folder ~ /^tests/)
         allowed = folder !~ /^tests\/sim/ || path !~ /^server\/io\//
     else
-        allowed = path ~ ("^(" folder "/[^/]*|proto/base/.*" (may[folder] ? "|" may[folder] : "") ")$")
+        allowed = path ~ ("^(" own "|proto/base/.*" (may[folder] ? "|" may[folder] : "") ")$")
     if (!allowed) complain(folder " may not include " path)
 }
 

@@ -37,7 +37,7 @@ lint-includes:
 	awk -f tests/tools/includes.awk $(C_SOURCES) $(C_HEADERS)
 
 # These folders are given the time and their bytes, which is what lets the simulator run them.
-IO_FREE_DIRS := $(addprefix server/,store script query data ops disk cluster front http)
+IO_FREE_DIRS := $(filter-out server/io,$(SERVER_DIRS))
 CLOCK_CALLS := clock(_gettime)?|gettimeofday|time|timespec_get|(nano|u)?sleep|timerfd_.*
 SOCKET_CALLS := socket|connect|accept4?|bind|listen|getaddrinfo|(send|recv)(to|from|msg)?
 WAITING_CALLS := (read|write)v?|p?poll|select|epoll_.*|uv_.*|zoo(keeper)?_.*

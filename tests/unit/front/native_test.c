@@ -1,6 +1,6 @@
 #include <stdio.h>
 
-#include "server/front/inline.h"
+#include "server/front/resp/inline.h"
 #include "tests/unit/front/rig.h"
 
 static struct rig rig;

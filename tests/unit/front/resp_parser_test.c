@@ -1,6 +1,6 @@
 #include <stdlib.h>
 
-#include "server/front/resp_parser.h"
+#include "server/front/resp/parser.h"
 #include "tests/unit/test.h"
 
 /* What a stream parses to: each command as [word|word], and then any fault. */

@@ -1,5 +1,5 @@
 #include "server/data/snapshot.h"
-#include "server/ops/leasing.h"
+#include "server/ops/keeping/leasing.h"
 #include "tests/unit/ops/leader.h"
 
 #define NONE "*1\r\n$4\r\nnone"

@@ -1,4 +1,4 @@
-#include "server/ops/topics.h"
+#include "server/ops/listening/topics.h"
 
 #include "proto/base/random.h"
 #include "server/ops/glob.h"

@@ -1,4 +1,4 @@
-#include "server/ops/tracker.h"
+#include "server/ops/listening/tracker.h"
 
 #include "tests/unit/ops/leader.h"
 

@@ -1,7 +1,7 @@
 #include "proto/client.pb-c.h"
 #include "server/data/snapshot.h"
-#include "server/ops/stored_programs.h"
-#include "server/ops/transaction.h"
+#include "server/ops/scripting/stored_programs.h"
+#include "server/ops/transactions/transaction.h"
 #include "tests/unit/ops/leader.h"
 
 /* A handler's view of the leader, with a transaction that is begun. */

@@ -1,5 +1,5 @@
 #include "server/data/snapshot.h"
-#include "server/ops/indexing.h"
+#include "server/ops/keeping/indexing.h"
 #include "tests/unit/ops/leader.h"
 
 static struct keyspace *default_of(const struct dataset *dataset) {

@@ -1,0 +1,32 @@
+/* Starts a new cluster: when there has never been one (Z5), when every copy is proven gone (X1), or
+ * when the operator says so (X3, X4). Otherwise it says what it waits for. The data comes from a
+ * member's files if X5 allows, and is otherwise empty. */
+#pragma once
+
+#include "server/cluster/roles/survey.h"
+
+#define RESET_ADVICE                                                                          \
+    "If it is gone for good, make sure that it is stopped, then run `zcache cluster reset`, " \
+    "which starts the cluster empty"
+
+struct founding {
+    enum { FOUNDING_IDLE, FOUNDING_ASKING, FOUNDING_WAITING, FOUNDING_WRITING } phase;
+    uint64_t phase_boot_us;
+    uint64_t leaderless_since_boot_us;
+    struct survey survey;
+
+    /* What ZooKeeper held before the survey. Its answers count only while that stands. */
+    uint64_t session, cluster_id;
+    int32_t view_version;
+
+    struct list orders;          /* the operator's calls */
+    bool obeying;                /* past the point of refusing them */
+    uint64_t ordered_cluster_id; /* the cluster that they are to end */
+};
+
+void founding_init(struct founding *founding);
+void founding_submit(struct partition *node, struct call *call);
+void founding_advance(struct partition *node);
+
+/* Whether this node is a candidate for a cluster of its own making. */
+bool founding_is_writing(const struct partition *node);
