@@ -28,7 +28,7 @@ PROTOS := $(wildcard proto/*.proto)
 PROTO_HEADERS := $(PROTOS:%.proto=$(GENERATED)/%.pb-c.h)
 objects_in = $(patsubst %.c,$(OUT)/obj/%.o,$(wildcard $(addsuffix /*.c,$1)))
 
-LIBRARY_DIRS := proto proto/base proto/tls election client/src
+LIBRARY_DIRS := proto proto/base proto/tls election $(wildcard client/src/*)
 SERVER_DIRS := $(sort $(patsubst %/,%,$(dir $(wildcard server/*/*.c server/*/*/*.c))))
 CORE_DIRS := $(LIBRARY_DIRS) proto/json $(filter-out server/io,$(SERVER_DIRS))
 PROTO_OBJECTS := $(PROTOS:%.proto=$(OUT)/obj/%.pb-c.o)
@@ -69,7 +69,7 @@ $(OUT)/core.a: $(call objects_in,$(CORE_DIRS)) $(PROTO_OBJECTS)
 $(OUT)/zcached: $(call objects_in,server/io $(filter-out client/%,$(CORE_DIRS))) $(PROTO_OBJECTS)
 	$(LINK) $^ $(LIBS) -o $@
 
-$(OUT)/zcache: $(call objects_in,client/cli $(filter-out server/%,$(CORE_DIRS))) $(PROTO_OBJECTS)
+$(OUT)/zcache: $(call objects_in,client/cli client/cli/* $(filter-out server/%,$(CORE_DIRS))) $(PROTO_OBJECTS)
 	$(LINK) $^ $(LIBS) -o $@
 
 # Each target that installs packages builds in a second make, which starts once they are there.

@@ -6,7 +6,7 @@ INCLUDEDIR ?= $(PREFIX)/include
 OBJCOPY ?= objcopy
 
 SONAME := libzcache.so.0
-LIBRARY_OBJECTS := $(call objects_in,client/src)
+LIBRARY_OBJECTS := $(call objects_in,client/src/*)
 
 .PHONY: library install uninstall
 
@@ -17,7 +17,7 @@ $(OUT)/zcache: LIBS += -lcsv -ledit
 library: $(OUT)/libzcache.a $(OUT)/libzcache.so ## build libzcache, static and shared
 
 # An archive, so that the library takes only the parts that it uses.
-$(OUT)/obj/library_parts.a: $(call objects_in,$(filter-out client/src,$(LIBRARY_DIRS))) $(PROTO_OBJECTS)
+$(OUT)/obj/library_parts.a: $(call objects_in,$(filter-out client/%,$(LIBRARY_DIRS))) $(PROTO_OBJECTS)
 	@rm -f $@
 	$(AR) qcs $@ $^
 

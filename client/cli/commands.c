@@ -1,6 +1,6 @@
 #include "client/cli/commands.h"
 
-#include "client/cli/output.h"
+#include "client/cli/print/output.h"
 #include "proto/base/text.h"
 
 #define CACHE_SETTINGS                                                         \

@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "client/cli/input.h"
-#include "client/cli/output.h"
+#include "client/cli/print/output.h"
 #include "proto/base/text.h"
 
 #define MAX_PASSWORD_FILE_BYTES (8 * KIB)

@@ -2,7 +2,7 @@
 
 #include <ctype.h>
 
-#include "client/cli/table.h"
+#include "client/cli/print/table.h"
 
 static const char indent[] = "  ";
 

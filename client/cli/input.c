@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <unistd.h>
 
-#include "client/cli/output.h"
+#include "client/cli/print/output.h"
 #include "client/cli/source.h"
 #include "proto/base/bounds.h"
 #include "proto/base/text.h"

@@ -5,7 +5,7 @@
 #include "client/cli/commands.h"
 #include "client/cli/connect.h"
 #include "client/cli/help.h"
-#include "client/cli/output.h"
+#include "client/cli/print/output.h"
 
 static enum exit_status show_version(struct cli *cli) {
     if (cli->json) {

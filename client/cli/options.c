@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "client/cli/output.h"
+#include "client/cli/print/output.h"
 #include "proto/base/bounds.h"
 #include "proto/base/text.h"
 #include "proto/base/units.h"

@@ -4,7 +4,7 @@ TEST_PROGRAMS += $(BENCH_DRIVERS)
 $(OUT)/tests/bench/caller $(OUT)/tests/bench/nearload: LIBS += -lhiredis
 $(OUT)/tests/bench/cacheload: $(OUT)/obj/tests/bench/template.o
 $(BENCH_DRIVERS): $(OUT)/tests/bench/%: $(OUT)/obj/tests/bench/%.o $(OUT)/obj/tests/bench/driver.o \
-		$(OUT)/obj/client/cli/latency.o $(OUT)/core.a
+		$(OUT)/obj/client/cli/bench/latency.o $(OUT)/core.a
 	@mkdir -p $(@D)
 	$(LINK) $(filter %.o,$^) $(OUT)/core.a $(LIBS) -o $@
 

@@ -22,7 +22,7 @@
 #include <stdint.h>
 #include <zcache.h>
 
-#include "client/cli/latency.h"
+#include "client/cli/bench/latency.h"
 #include "proto/base/common.h"
 
 /* A key ends with its number, and its value starts with it. */

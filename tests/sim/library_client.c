@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "client/src/engine.h"
+#include "client/src/engine/engine.h"
 #include "tests/sim/line.h"
 #include "tests/sim/world.h"
 

@@ -1,7 +1,7 @@
 /* An application on libzcache: a few threads that share the real engine. */
 #pragma once
 
-#include "client/src/job.h"
+#include "client/src/operations/job.h"
 #include "tests/sim/near_judge.h"
 #include "tests/sim/network.h"
 #include "tests/sim/workload.h"

@@ -25,7 +25,7 @@ def mutant(name, fault, *edits):
     return Mutant(name, fault, [edits[i : i + 3] for i in range(0, len(edits), 3)])
 
 
-NEAR = "../../client/src/near.c"
+NEAR = "../../client/src/near/near.c"
 
 # fmt: off
 MUTANTS = [
@@ -154,7 +154,7 @@ MUTANTS = [
     mutant("C1-deferred", "the library voids keys ahead of the Response that they follow",
            NEAR, "if (!invalidate->after_response)", "if (true)"),
     mutant("C3-bound", "copies are served after the last ping has run out",
-           "../../client/src/serve.c", "now_us >= near->vouched_until_us || ", ""),
+           "../../client/src/near/serve.c", "now_us >= near->vouched_until_us || ", ""),
     mutant("C3-sent", "the bound counts from a ping's answer",
            NEAR, "near->answered_us + near->staleness_us", "now_us + near->staleness_us"),
     mutant("C3-ttl", "an untracked copy outlives the bound",

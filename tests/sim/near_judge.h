@@ -2,7 +2,7 @@
  * was not replaced longer ago than the bound, and that is no older than the client's own writes. */
 #pragma once
 
-#include "client/src/near.h"
+#include "client/src/near/near.h"
 #include "tests/sim/timers.h"
 #include "tests/sim/workload.h"
 

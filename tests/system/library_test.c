@@ -2,7 +2,7 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
-#include "client/src/system.h"
+#include "client/src/io/system.h"
 #include "proto/base/bounds.h"
 #include "tests/system/standalone.h"
 

@@ -19,8 +19,13 @@ BEGIN {
     may["server/http"] = wire "|" json "|server/(store|data|ops|front)/.*|server/cluster/(partition|call).h"
     may["server/io"] = "(proto|server|election)/.*|uv.h"
     may["client/include"] = ""
-    may["client/src"] = wire "|proto/tls/.*|election/.*|client/include/.*|uv.h"
-    may["client/cli"] = json "|client/include/.*|client/src/statement.h"
+    library = wire "|client/include/.*|client/src/operations/.*"
+    may["client/src/operations"] = library
+    may["client/src/near"] = library "|client/src/engine/(dispatch|link).h"
+    may["client/src/engine"] = library "|client/src/near/near.h"
+    may["client/src/io"] = library "|client/src/engine/.*|proto/tls/.*|election/.*|uv.h"
+    may["client/src/api"] = library "|client/src/.*|proto/tls/.*|election/.*"
+    may["client/cli"] = json "|client/include/.*|client/src/operations/statement.h"
     may["client/examples"] = "client/include/.*"
 }
 
@@ -32,9 +37,9 @@ function complain(text) {
 FNR == 1 {
     folder = FILENAME
     sub(/\/[^\/]*$/, "", folder)
-    # The subjects inside one of the server's layers may all use each other.
-    if (folder ~ /^server\/.*\//) sub(/\/[^\/]*$/, "", folder)
-    own = folder (folder ~ /^server/ ? "/.*" : "/[^/]*")
+    # The subjects inside the CLI, or inside one of the server's layers, may all use each other.
+    if (folder ~ /^(server\/.*|client\/cli)\//) sub(/\/[^\/]*$/, "", folder)
+    own = folder (folder ~ /^(server|client\/cli)/ ? "/.*" : "/[^/]*")
     if (folder !~ /^tests/ && !(folder in may)) complain("add this folder to tests/tools/includes.awk")
 }
 

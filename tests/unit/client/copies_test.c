@@ -1,4 +1,4 @@
-#include "client/src/copies.h"
+#include "client/src/near/copies.h"
 
 #include "tests/unit/test.h"
 

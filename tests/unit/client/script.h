@@ -4,7 +4,7 @@
 
 #include <stdio.h>
 
-#include "client/src/engine.h"
+#include "client/src/engine/engine.h"
 #include "proto/client.pb-c.h"
 #include "tests/unit/test.h"
 

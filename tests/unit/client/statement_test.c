@@ -1,6 +1,6 @@
-#include "client/src/statement.h"
+#include "client/src/operations/statement.h"
 
-#include "client/src/translate.h"
+#include "client/src/operations/translate.h"
 #include "proto/client.pb-c.h"
 #include "tests/unit/test.h"
 
