@@ -5,13 +5,13 @@
  * into output. */
 #pragma once
 
+#include "proto/base/decimal.h"
 #include "server/front/budget.h"
 #include "server/front/input.h"
 #include "server/front/lobby.h"
 #include "server/front/mailbox.h"
 #include "server/front/names.h"
 #include "server/front/resp/parser.h"
-#include "server/ops/decimal.h"
 #include "server/ops/transactions/watches.h"
 
 #define TOO_MANY_CLIENTS "the node has too many clients; raise its limit of open files"

@@ -1,10 +1,10 @@
 /* Runs an exchange's handlers, and the calls between them. */
 #include <assert.h>
 
+#include "proto/base/decimal.h"
 #include "server/front/access.h"
 #include "server/http/exchange.h"
 #include "server/http/routes.h"
-#include "server/ops/decimal.h"
 
 void exchange_command(struct exchange *exchange, struct slice name) {
     struct request_state *state = &exchange->state;

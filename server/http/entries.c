@@ -8,12 +8,12 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
+#include "proto/base/decimal.h"
 #include "proto/base/text.h"
 #include "proto/base/units.h"
 #include "proto/json/binary.h"
 #include "server/http/handlers.h"
 #include "server/http/results.h"
-#include "server/ops/decimal.h"
 
 /* Each attempt that fails has lost to another client's write. */
 enum { MAX_ATTEMPTS = 16 };

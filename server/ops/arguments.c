@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "proto/base/bounds.h"
-#include "server/ops/decimal.h"
+#include "proto/base/decimal.h"
 
 void refuse_syntax(struct execution *run) {
     reply_error(run->reply, "ERR syntax error");

@@ -1,6 +1,6 @@
 #include "server/ops/listing.h"
 
-#include "server/ops/decimal.h"
+#include "proto/base/decimal.h"
 
 void reply_listing(struct reply *reply, const struct listing *listing) {
     reply_array(reply, listing->count);

@@ -4,9 +4,9 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "proto/base/decimal.h"
 #include "proto/base/spelling.h"
 #include "proto/client.pb-c.h"
-#include "server/ops/decimal.h"
 
 enum {
     MAX_ERROR_BYTES = 1024,

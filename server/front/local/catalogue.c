@@ -2,10 +2,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "proto/base/decimal.h"
 #include "server/front/local/handlers.h"
 #include "server/front/local/local.h"
 #include "server/ops/arguments.h"
-#include "server/ops/decimal.h"
 #include "server/ops/table.h"
 
 /* A row of either table, or neither for an unknown name. */

@@ -1,11 +1,11 @@
 /* Who a client is, and which protocol it speaks: AUTH, HELLO and a client's name and id. */
 #include <stdlib.h>
 
+#include "proto/base/decimal.h"
 #include "server/front/access.h"
 #include "server/front/local/handlers.h"
 #include "server/front/local/local.h"
 #include "server/ops/arguments.h"
-#include "server/ops/decimal.h"
 
 enum { MAX_CLIENT_NAME_BYTES = 1024 };
 

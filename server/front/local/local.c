@@ -1,10 +1,10 @@
 #include "server/front/local/local.h"
 
+#include "proto/base/decimal.h"
 #include "server/front/access.h"
 #include "server/front/local/handlers.h"
 #include "server/front/resp/multi.h"
 #include "server/ops/arguments.h"
-#include "server/ops/decimal.h"
 #include "server/ops/execution.h"
 #include "server/ops/run.h"
 

@@ -1,10 +1,10 @@
 /* The connections of this node, as CLIENT LIST, INFO and KILL see them. */
 #include <inttypes.h>
 
+#include "proto/base/decimal.h"
 #include "server/front/local/handlers.h"
 #include "server/front/local/local.h"
 #include "server/ops/arguments.h"
-#include "server/ops/decimal.h"
 #include "server/ops/execution.h"
 
 #define US_PER_SECOND 1000000

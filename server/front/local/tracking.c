@@ -1,8 +1,8 @@
 /* CLIENT TRACKING and the commands that go with it. */
+#include "proto/base/decimal.h"
 #include "server/front/invalidation.h"
 #include "server/front/local/handlers.h"
 #include "server/ops/arguments.h"
-#include "server/ops/decimal.h"
 
 #define SWITCH_ADVICE \
     "before disabling tracking for this client, and then re-enabling it with a different mode."

@@ -2,10 +2,10 @@
 
 #include <stdlib.h>
 
+#include "proto/base/decimal.h"
 #include "server/front/local/local.h"
 #include "server/front/resp/results.h"
 #include "server/ops/arguments.h"
-#include "server/ops/decimal.h"
 #include "server/ops/table.h"
 #include "server/ops/transactions/multi.h"
 

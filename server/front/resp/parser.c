@@ -3,8 +3,8 @@
 #include <ctype.h>
 #include <stdio.h>
 
+#include "proto/base/decimal.h"
 #include "server/front/resp/inline.h"
-#include "server/ops/decimal.h"
 #include "server/ops/table.h"
 
 enum { SHORTEST_WORD_BYTES = sizeof "$0\r\n\r\n" - 1 };

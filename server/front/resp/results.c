@@ -1,7 +1,7 @@
 #include "server/front/resp/results.h"
 
 #include "proto/base/common.h"
-#include "server/ops/decimal.h"
+#include "proto/base/decimal.h"
 
 static struct slice take(struct slice *rest, size_t length) {
     struct slice taken = {rest->bytes, MIN(length, rest->length)};

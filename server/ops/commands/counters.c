@@ -1,7 +1,7 @@
 /* Values that hold a decimal number. A counter keeps its expiry time as it changes. */
+#include "proto/base/decimal.h"
 #include "server/ops/arguments.h"
 #include "server/ops/commands/floats.h"
-#include "server/ops/decimal.h"
 #include "server/ops/handlers.h"
 #include "server/ops/keeping/entries.h"
 #include "server/ops/keeping/lifetime.h"

@@ -3,10 +3,10 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "proto/base/decimal.h"
 #include "server/ops/arguments.h"
 #include "server/ops/commands/floats.h"
 #include "server/ops/commands/hashes.h"
-#include "server/ops/decimal.h"
 #include "server/ops/handlers.h"
 #include "server/ops/keeping/entries.h"
 #include "server/ops/keeping/lifetime.h"

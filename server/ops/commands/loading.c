@@ -1,6 +1,6 @@
 /* ZC.FETCH and its companions: of all who miss a key, one loads it and the others wait. */
+#include "proto/base/decimal.h"
 #include "server/ops/arguments.h"
-#include "server/ops/decimal.h"
 #include "server/ops/handlers.h"
 #include "server/ops/keeping/entries.h"
 #include "server/ops/keeping/lifetime.h"

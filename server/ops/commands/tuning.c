@@ -4,9 +4,9 @@
 
 #include <inttypes.h>
 
+#include "proto/base/decimal.h"
 #include "proto/base/units.h"
 #include "server/ops/arguments.h"
-#include "server/ops/decimal.h"
 #include "server/ops/handlers.h"
 #include "server/ops/keeping/entries.h"
 #include "server/ops/monitoring/monitor.h"

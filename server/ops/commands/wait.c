@@ -1,6 +1,6 @@
 /* WAIT. Every write waits for all in-sync followers anyway, so it only has to count them. */
+#include "proto/base/decimal.h"
 #include "server/ops/arguments.h"
-#include "server/ops/decimal.h"
 #include "server/ops/handlers.h"
 
 void run_wait(struct execution *run) {

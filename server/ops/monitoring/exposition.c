@@ -3,8 +3,8 @@
 
 #include <inttypes.h>
 
+#include "proto/base/decimal.h"
 #include "proto/base/text.h"
-#include "server/ops/decimal.h"
 
 static void begin_family(struct exposition *page, const char *name, const char *help,
                          const char *type) {

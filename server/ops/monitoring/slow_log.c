@@ -2,8 +2,8 @@
 
 #include <stdlib.h>
 
+#include "proto/base/decimal.h"
 #include "server/ops/arguments.h"
-#include "server/ops/decimal.h"
 #include "server/ops/handlers.h"
 #include "server/ops/monitoring/monitor.h"
 

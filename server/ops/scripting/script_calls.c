@@ -3,10 +3,10 @@
 #include <nettle/base16.h>
 #include <nettle/sha1.h>
 
+#include "proto/base/decimal.h"
 #include "proto/base/spelling.h"
 #include "proto/client.pb-c.h"
 #include "server/ops/arguments.h"
-#include "server/ops/decimal.h"
 #include "server/ops/keeping/names.h"
 #include "server/ops/table.h"
 

@@ -1,8 +1,8 @@
 #include "server/ops/transactions/multi.h"
 
 #include "proto/base/bounds.h"
+#include "proto/base/decimal.h"
 #include "server/ops/arguments.h"
-#include "server/ops/decimal.h"
 #include "server/ops/handlers.h"
 #include "server/ops/keeping/names.h"
 #include "server/ops/table.h"
