@@ -3,6 +3,7 @@
 import contextlib
 import random
 import subprocess
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -209,14 +210,21 @@ def test_clients_that_never_read_share_one_bound_and_others_go_on(node):
 def test_large_commands_that_together_pass_the_bound_all_finish(node):
     command = memoryview(encode("SET", "large", bytes(60 * MIB)))
 
+    well_begun = []
+
     def store(connection):
-        connection.socket.sendall(command[40 * MIB :])
+        sent = 40 * MIB
+        connection.socket.sendall(command[:sent])
+        well_begun.append(connection)
+        while len(well_begun) < 12:  # a client that fell silent meanwhile would be dropped
+            connection.socket.sendall(command[sent : sent + 1024])
+            sent += 1024
+            time.sleep(0.05)
+        connection.socket.sendall(command[sent:])
         return connection.read()
 
     with contextlib.ExitStack() as stack, ThreadPoolExecutor(12) as pool:
         connections = [stack.enter_context(node.connect()) for _ in range(12)]
-        for connection in connections:
-            connection.socket.sendall(command[: 40 * MIB])
         assert list(pool.map(store, connections)) == ["OK"] * 12
 
 

@@ -1,7 +1,7 @@
 #!/bin/sh
 # Runs a private ZooKeeper in the foreground, as this very process, on 127.0.0.1 only.
 # It keeps its data in DIR: reuse DIR to restart it, and empty DIR to wipe it.
-# It serves once its answer to "srvr" holds "Mode". Sessions last from 2 to 100 ticks.
+# It serves once its answer to "srvr" holds "Mode". Sessions last from 2 to 300 ticks.
 set -eu
 
 if [ $# -lt 2 ]; then
@@ -16,7 +16,7 @@ dataDir=$directory
 clientPort=$port
 clientPortAddress=127.0.0.1
 tickTime=$tick_ms
-maxSessionTimeout=$((100 * tick_ms))
+maxSessionTimeout=$((300 * tick_ms))
 maxClientCnxns=0
 admin.enableServer=false
 4lw.commands.whitelist=srvr,cons,dump,wchs

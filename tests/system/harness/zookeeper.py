@@ -23,7 +23,7 @@ def packet(body):
 
 
 class ZooKeeper(Process):
-    """Sessions last from 2 to 100 ticks, whatever a node asks for."""
+    """Sessions last from 2 to 300 ticks, whatever a node asks for."""
 
     clean_statuses = (0, -signal.SIGTERM, 128 + signal.SIGTERM)
 

@@ -324,7 +324,7 @@ START_TEST(a_session_outlives_a_restart_and_a_wipe_brings_a_new_one) {
     read_once_reconnected(early);
     close_node(early);
 
-    struct node *patient = join(server.address, "restart", LONG_SESSION_MS, 1);
+    struct node *patient = join(server.address, "restart", PATIENCE_MS, 1);
     uint64_t session = patient->ballot.session;
     ck_assert_int_eq(write_view(patient, 1, NO_VIEW), ELECTION_DONE);
     private_zookeeper_kill(&server);
