@@ -1,19 +1,15 @@
-/* The public functions: they check arguments, turn calls into jobs, and explain failures. */
-#include "client/include/zcache.h"
+/* A handle's life, and the calls through it: they check arguments, become jobs, and explain their
+ * failures. */
+#include "client/src/api/client.h"
 
 #include <stdlib.h>
 
-#include "client/src/api/client.h"
+#include "client/src/api/settings.h"
 #include "client/src/io/hub.h"
 #include "client/src/io/system.h"
 #include "client/src/operations/translate.h"
-#include "election/zookeeper.h"
-#include "proto/base/address.h"
 
-enum { DEFAULT_TIMEOUT_MS = 10000, DEFAULT_STALENESS_MS = 1000 };
-
-#define DEFAULT_MAX_QUEUED_BYTES (64 * MIB)
-#define LONGEST_TIMEOUT_MS ((uint64_t)1 << 48) /* for ever, without overflow */
+enum { DEFAULT_TIMEOUT_MS = 10000 };
 
 struct zc_client {
     struct hub *hub;
@@ -61,59 +57,11 @@ static zc_status make_handle(const zc_client *model, const char *cache, uint64_t
     return ZC_OK;
 }
 
-static zc_status check_option(const char *name, const char *text, const char *complaint) {
-    return complaint ? fail_with(ZC_INVALID, "%s: \"%.200s\" %s", name, text, complaint) : ZC_OK;
-}
-
-static zc_status settle_near_options(zc_options *options) {
-    uint64_t staleness_ms = MIN(options->near_max_staleness_ms, LONGEST_TIMEOUT_MS);
-    options->near_max_staleness_ms = staleness_ms ? staleness_ms : DEFAULT_STALENESS_MS;
-    if ((unsigned)options->near_strategy > ZC_NEAR_BY_TTL)
-        return fail_with(ZC_INVALID, "near_strategy is no zc_near_strategy");
-    const char *const *prefixes = options->near_prefixes;
-    if (prefixes && options->near_strategy != ZC_NEAR_BY_PREFIX)
-        return fail_with(ZC_INVALID, "near_prefixes needs the near_strategy ZC_NEAR_BY_PREFIX");
-    for (size_t i = 0; prefixes && prefixes[i]; i++)
-        if (i == MAX_PREFIXES || strlen(prefixes[i]) > MAX_PREFIX_BYTES)
-            return fail_with(ZC_INVALID, "near_prefixes has at most %d prefixes, of %d bytes each",
-                             MAX_PREFIXES, MAX_PREFIX_BYTES);
-    return ZC_OK;
-}
-
-static zc_status settle_options(const zc_options *given, zc_options *options) {
-    *options = (zc_options){0};
-    if (given) {
-        if (fail_unless_sized(given, offsetof(zc_options, tls), sizeof *given, "zc_options") !=
-            ZC_OK)
-            return ZC_INVALID;
-        memcpy(options, given, MIN(given->size, sizeof *options));
-        options->size = sizeof *options;
-    }
-
-    if (options->cluster && !*options->cluster) options->cluster = NULL;
-    if (!options->nodes && !options->zookeeper) options->nodes = "127.0.0.1";
-    if (!options->cluster && options->zookeeper) options->cluster = "default";
-    if (!options->max_queued_bytes) options->max_queued_bytes = DEFAULT_MAX_QUEUED_BYTES;
-    if (settle_near_options(options) != ZC_OK) return ZC_INVALID;
-
-    if (options->zookeeper_auth && !*options->zookeeper_auth) options->zookeeper_auth = NULL;
-    const char *complaint = zookeeper_check_auth(options->zookeeper_auth);
-    if (complaint) return fail_with(ZC_INVALID, "%s", complaint);
-
-    const char *servers = options->zookeeper, *cluster = options->cluster;
-    if (servers && check_option("zookeeper", servers, zookeeper_check_servers(servers)) != ZC_OK)
-        return ZC_INVALID;
-    return cluster ? check_option("cluster", cluster, zookeeper_check_cluster(cluster)) : ZC_OK;
-}
-
 static zc_status open_hub(const zc_options *options, struct tls_credentials *tls, uint64_t slack_ms,
                           zc_client *model) {
     struct address parsed[MAX_NODES];
-    size_t count = 0;
-    if (options->nodes && check_option("nodes", options->nodes,
-                                       address_parse_list(slice_of(options->nodes), DEFAULT_PORT,
-                                                          parsed, MAX_NODES, &count)) != ZC_OK)
-        return ZC_INVALID;
+    size_t count;
+    if (settings_parse_nodes(options, parsed, &count) != ZC_OK) return ZC_INVALID;
 
     struct address_text texts[MAX_NODES];
     const char *addresses[MAX_NODES] = {0};
@@ -128,23 +76,13 @@ static zc_status open_hub(const zc_options *options, struct tls_credentials *tls
     return ZC_OK;
 }
 
-static zc_status load_tls(const zc_options *options, struct tls_credentials **tls) {
-    struct tls_settings settings = {options->tls_cert, options->tls_key, options->tls_ca,
-                                    .name = options->tls_name};
-    if (!options->tls && !settings.cert && !settings.key && !settings.ca && !settings.name)
-        return ZC_OK;
-    struct tls_failure failure;
-    *tls = tls_credentials_load(&settings, &failure);
-    return *tls ? ZC_OK : fail_with(ZC_INVALID, "%s", failure.text);
-}
-
 static zc_status open_client(const zc_options *options, struct tls_credentials *shared_tls,
                              uint64_t slack_ms, zc_client **client) {
     zc_options settled;
     struct tls_credentials *tls = tls_credentials_retain(shared_tls);
     zc_client model = {.timeout_ms = DEFAULT_TIMEOUT_MS};
-    zc_status status = settle_options(options, &settled);
-    if (status == ZC_OK && !tls) status = load_tls(&settled, &tls);
+    zc_status status = settings_settle(options, &settled);
+    if (status == ZC_OK && !tls) status = settings_load_tls(&settled, &tls);
     if (status == ZC_OK) status = open_hub(&settled, tls, slack_ms, &model);
     tls_credentials_release(tls);
     if (status == ZC_OK) status = make_handle(&model, settled.cache, settled.timeout_ms, client);
@@ -299,67 +237,4 @@ zc_status zc_near_statistics(zc_client *client, zc_near_stats *stats) {
     *stats = near_statistics(client->near);
     stats->size = size;
     return ZC_OK;
-}
-
-zc_status zc_get(zc_client *client, zc_bytes key, zc_result *value) {
-    return zc_run(client, &(zc_op){ZC_GET, .key = key}, value);
-}
-
-zc_status zc_set(zc_client *client, zc_bytes key, zc_bytes value, uint64_t ttl_ms) {
-    return zc_run(client, &(zc_op){ZC_SET, .key = key, .value = value, .ttl_ms = ttl_ms}, NULL);
-}
-
-zc_status zc_delete(zc_client *client, zc_bytes key) {
-    return zc_run(client, &(zc_op){ZC_DELETE, .key = key}, NULL);
-}
-
-zc_status zc_increment(zc_client *client, zc_bytes key, int64_t amount, int64_t *value) {
-    zc_result result;
-    zc_status status =
-        zc_run(client, &(zc_op){ZC_INCREMENT, .key = key, .amount = amount}, &result);
-    if (value && status == ZC_OK) *value = result.integer;
-    zc_results_free(&result, 1);
-    return status;
-}
-
-zc_status zc_get_field(zc_client *client, zc_bytes key, zc_bytes field, zc_result *value) {
-    return zc_run(client, &(zc_op){ZC_GET_FIELD, key, .field = field}, value);
-}
-
-zc_status zc_get_fields(zc_client *client, zc_bytes key, zc_result *map) {
-    return zc_run(client, &(zc_op){ZC_GET_FIELDS, .key = key}, map);
-}
-
-zc_status zc_set_field(zc_client *client, zc_bytes key, zc_bytes field, zc_bytes value) {
-    return zc_run(client, &(zc_op){ZC_SET_FIELD, key, value, .field = field}, NULL);
-}
-
-zc_status zc_command(zc_client *client, const zc_bytes *words, size_t count, zc_result *result) {
-    return zc_run(client, &(zc_op){ZC_COMMAND, .words = words, .word_count = count}, result);
-}
-
-/* The cluster refuses an empty name or statement, and says what it lacks. */
-static zc_bytes text_or_empty(const char *text) {
-    return zc_text(text ? text : "");
-}
-
-zc_status zc_processor_put(zc_client *client, const char *name, zc_bytes source) {
-    return zc_run(client, &(zc_op){ZC_PUT_PROCESSOR, .key = text_or_empty(name), .value = source},
-                  NULL);
-}
-
-zc_status zc_process(zc_client *client, const char *name, zc_bytes key, const zc_bytes *arguments,
-                     size_t count, zc_result *json) {
-    zc_op op = {ZC_PROCESS, key, text_or_empty(name), .words = arguments, .word_count = count};
-    return zc_run(client, &op, json);
-}
-
-zc_status zc_query(zc_client *client, const char *sql, const zc_bytes *arguments, size_t count,
-                   zc_result *page) {
-    zc_op op = {ZC_QUERY, .value = text_or_empty(sql), .words = arguments, .word_count = count};
-    return zc_run(client, &op, page);
-}
-
-zc_status zc_query_more(zc_client *client, zc_bytes cursor, zc_result *page) {
-    return zc_run(client, &(zc_op){ZC_QUERY_MORE, .key = cursor}, page);
 }
