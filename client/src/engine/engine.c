@@ -24,7 +24,7 @@ struct engine *engine_open(const struct engine_config *config) {
     router_init(&engine->router, config->discovers, random_next(&random));
     engine->router.slack_us = config->slack_us;
     for (size_t i = 0; i < config->address_count; i++)
-        roster_add(&engine->router.roster, SOURCE_CONFIGURED, config->addresses[i]);
+        known_nodes_add(&engine->router.known, SOURCE_CONFIGURED, config->addresses[i]);
     if (!config->near.max_bytes) return engine;
     engine->dispatch.near = near_open(&config->near, random_next(&random));
     if (engine->dispatch.near) return engine;

@@ -48,10 +48,10 @@ static bool is_same_cluster(const struct router *router, const struct known_node
 }
 
 static void learn_addresses(struct router *router, const Wire__Route *route) {
-    if (route->n_addresses) roster_forget(&router->roster, SOURCE_ROUTE);
-    roster_add(&router->roster, SOURCE_ROUTE, route->leader_address);
+    if (route->n_addresses) known_nodes_forget(&router->known, SOURCE_ROUTE);
+    known_nodes_add(&router->known, SOURCE_ROUTE, route->leader_address);
     for (size_t i = 0; i < MIN(route->n_addresses, MAX_NODES); i++)
-        roster_add(&router->roster, SOURCE_ROUTE, route->addresses[i]);
+        known_nodes_add(&router->known, SOURCE_ROUTE, route->addresses[i]);
 }
 
 void router_take_route(struct router *router, struct client_link *link, const Wire__Route *route) {
@@ -68,7 +68,7 @@ void router_take_route(struct router *router, struct client_link *link, const Wi
     link->state = CLIENT_LINK_READY;
     link->locating = false;
     if (is_current ||
-        (!router->current && (roster_is_trusted(node) || is_same_cluster(router, node))))
+        (!router->current && (known_node_is_trusted(node) || is_same_cluster(router, node))))
         learn_addresses(router, route);
 }
 
@@ -93,7 +93,7 @@ void router_close(struct router *router, struct client_link *link) {
 
 void router_blame(struct router *router, const struct client_link *link, const char *cause,
                   bool denied, uint64_t now_us) {
-    if (router->denied || !(link == router->current || roster_is_trusted(link->node))) return;
+    if (router->denied || !(link == router->current || known_node_is_trusted(link->node))) return;
     snprintf(router->trouble, sizeof router->trouble, "%.180s: %.256s", link->node->address, cause);
     router->denied = denied && !router->current;
     router->denied_us = now_us;
@@ -107,8 +107,9 @@ void router_discovered(struct router *router, const char *const *addresses, size
         if (!router->denied) snprintf(router->trouble, sizeof router->trouble, "%s", cause);
         return;
     }
-    roster_forget(&router->roster, SOURCE_DISCOVERED);
-    for (size_t i = 0; i < count; i++) roster_add(&router->roster, SOURCE_DISCOVERED, addresses[i]);
+    known_nodes_forget(&router->known, SOURCE_DISCOVERED);
+    for (size_t i = 0; i < count; i++)
+        known_nodes_add(&router->known, SOURCE_DISCOVERED, addresses[i]);
     router->redial.due_us = now_us;
 }
 
@@ -133,7 +134,7 @@ static bool is_eligible(const struct router *router, const struct client_link *l
                         uint64_t now_us) {
     return link != router->current && link->state == CLIENT_LINK_READY &&
            now_us < link->heard_us + STALL_US &&
-           (is_same_cluster(router, link->node) || (adrift && roster_is_trusted(link->node)));
+           (is_same_cluster(router, link->node) || (adrift && known_node_is_trusted(link->node)));
 }
 
 struct client_link *router_choose(struct router *router, enum router_load load, uint64_t now_us) {
@@ -141,11 +142,11 @@ struct client_link *router_choose(struct router *router, enum router_load load, 
     struct client_link *best = NULL, *current = router->current;
     LIST_EACH (link, &router->links, struct client_link, in_router) {
         if (is_eligible(router, link, adrift, now_us) &&
-            (!best || roster_outranks(link->node, best->node)))
+            (!best || known_node_outranks(link->node, best->node)))
             best = link;
     }
     if (!best || !current) return best;
-    if (roster_outranks(best->node, current->node))
+    if (known_node_outranks(best->node, current->node))
         return adrift || load != ROUTER_WAITING ? best : NULL;
     if (load != ROUTER_WAITING || !is_stalled(router, load, now_us)) return NULL;
     if (is_suspect(router, now_us)) return best;
@@ -187,8 +188,8 @@ static bool back_off(struct router *router, struct backoff *backoff, uint64_t le
 
 /* A second link to the current node tells a busy node from a frozen one. */
 static void survey(struct router *router, bool current_too, uint64_t now_us) {
-    for (size_t i = 0; i < COUNT_OF(router->roster.nodes); i++) {
-        struct known_node *node = &router->roster.nodes[i];
+    for (size_t i = 0; i < COUNT_OF(router->known.nodes); i++) {
+        struct known_node *node = &router->known.nodes[i];
         bool is_current = router->current && router->current->node == node;
         if (is_current ? !current_too || node->link_count > 1 : !node->sources || node->link_count)
             continue;
@@ -221,7 +222,7 @@ static void tend_scouts(struct router *router, bool stalled, uint64_t now_us) {
         } else if (stalled) {
             if (asking) locate(link);
         } else if (!router->current || !is_eligible(router, link, false, now_us) ||
-                   !roster_outranks(link->node, router->current->node)) {
+                   !known_node_outranks(link->node, router->current->node)) {
             router_close(router, link);
         }
     }

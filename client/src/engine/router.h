@@ -5,8 +5,8 @@
  * follower. */
 #pragma once
 
+#include "client/src/engine/known_nodes.h"
 #include "client/src/engine/link.h"
-#include "client/src/engine/roster.h"
 #include "proto/client.pb-c.h"
 
 struct backoff {
@@ -32,7 +32,7 @@ struct router {
     bool denied;
     uint64_t denied_us;
     char trouble[448]; /* why there is no current link, for a person */
-    struct roster roster;
+    struct known_nodes known;
 };
 
 enum router_load {

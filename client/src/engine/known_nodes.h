@@ -19,17 +19,17 @@ struct known_node {
     uint64_t heard_us; /* on any link */
 };
 
-struct roster {
+struct known_nodes {
     struct known_node nodes[3 * MAX_NODES];
 };
 
 /* Forgets what `source` has said so far. */
-void roster_forget(struct roster *roster, enum node_source source);
+void known_nodes_forget(struct known_nodes *known, enum node_source source);
 
 /* Leaves out an address that is empty, too long or not printable, or that finds no room. */
-void roster_add(struct roster *roster, enum node_source source, const char *address);
+void known_nodes_add(struct known_nodes *known, enum node_source source, const char *address);
 
-bool roster_is_trusted(const struct known_node *node);
+bool known_node_is_trusted(const struct known_node *node);
 
 /* True if `node` is in a later epoch than `other`, or closer to the same epoch's leader. */
-bool roster_outranks(const struct known_node *node, const struct known_node *other);
+bool known_node_outranks(const struct known_node *node, const struct known_node *other);
