@@ -1,27 +1,18 @@
 #include "election/znode_data.h"
 
-#include "proto/election.pb-c.h"
+#include "election/identity.h"
 
 enum { VIEW_FORMAT = 1, MAX_ZNODE_BYTES = 64 * KIB };
 
-static Stored__Identity identity_message(const struct identity *identity) {
-    Stored__Identity message = STORED__IDENTITY__INIT;
-    message.id = (char *)identity->id;
-    message.address = (char *)identity->address;
-    message.incarnation = identity->incarnation;
-    message.max_memory = identity->max_memory;
-    return message;
-}
-
 void identity_to_znode(const struct identity *identity, struct znode_data *data) {
-    Stored__Identity message = identity_message(identity);
+    Stored__Identity message = identity_to_message(identity);
     data->length = stored__identity__pack(&message, data->bytes);
 }
 
 void view_to_znode(const struct view *view, struct znode_data *data) {
     Stored__Identity members[MAX_NODES], *member_pointers[MAX_NODES];
     for (size_t i = 0; i < view->member_count; i++) {
-        members[i] = identity_message(&view->members[i]);
+        members[i] = identity_to_message(&view->members[i]);
         member_pointers[i] = &members[i];
     }
     Stored__View message = STORED__VIEW__INIT;
@@ -36,17 +27,6 @@ void view_to_znode(const struct view *view, struct znode_data *data) {
     data->length = stored__view__pack(&message, data->bytes);
 }
 
-static bool copy_if_it_fits(char *to, size_t capacity, const char *text) {
-    return memccpy(to, text, '\0', capacity) != NULL;
-}
-
-static bool read_identity(const Stored__Identity *message, struct identity *identity) {
-    identity->incarnation = message->incarnation;
-    identity->max_memory = message->max_memory;
-    return message->id[0] && copy_if_it_fits(identity->id, sizeof identity->id, message->id) &&
-           copy_if_it_fits(identity->address, sizeof identity->address, message->address);
-}
-
 static bool read_view(const Stored__View *message, struct view *view) {
     if (message->format != VIEW_FORMAT || message->n_members > MAX_NODES) return false;
     view->cluster_id = message->cluster_id;
@@ -55,8 +35,8 @@ static bool read_view(const Stored__View *message, struct view *view) {
     view->last_incarnation = message->last_incarnation;
     view->member_count = message->n_members;
     for (size_t i = 0; i < view->member_count; i++)
-        if (!read_identity(message->members[i], &view->members[i])) return false;
-    return copy_if_it_fits(view->last_node_id, sizeof view->last_node_id, message->last_node_id);
+        if (!identity_from_message(message->members[i], &view->members[i])) return false;
+    return memccpy(view->last_node_id, message->last_node_id, 0, sizeof view->last_node_id) != NULL;
 }
 
 static void *unpack(const ProtobufCMessageDescriptor *type, struct slice data) {
@@ -66,8 +46,7 @@ static void *unpack(const ProtobufCMessageDescriptor *type, struct slice data) {
 
 bool identity_from_znode(struct slice data, struct identity *identity) {
     Stored__Identity *message = unpack(&stored__identity__descriptor, data);
-    *identity = (struct identity){0};
-    bool good = message && read_identity(message, identity);
+    bool good = identity_from_message(message, identity);
     if (!good) *identity = (struct identity){0};
     stored__identity__free_unpacked(message, NULL);
     return good;

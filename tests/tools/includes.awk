@@ -14,7 +14,7 @@ BEGIN {
     may["server/data"] = json "|server/query/.*|proto/definition.pb-c.h|server/store/.*|server/script/(rule|script).h"
     may["server/ops"] = wire "|" json "|server/(store|query|data)/.*|server/script/.*"
     may["server/disk"] = wire "|server/(store|data)/.*"
-    may["server/cluster"] = wire "|" json "|server/(store|data|ops|disk)/.*|election/election.h"
+    may["server/cluster"] = wire "|" json "|server/(store|data|ops|disk)/.*|election/(election|identity).h"
     may["server/front"] = wire "|" json "|server/ops/.*|server/cluster/(partition|call).h"
     may["server/http"] = wire "|" json "|server/(store|data|ops|front)/.*|server/cluster/(partition|call).h"
     may["server/io"] = "(proto|server|election)/.*|uv.h"

@@ -61,7 +61,7 @@ static void ask_to_follow(struct partition *node) {
             *(uint64_t *)buffer_extend(&epochs, sizeof index) =
                 log_record(&node->log, index)->epoch;
 
-    Wire__Peer peer = identity_to_wire(&node->self);
+    Stored__Identity peer = identity_to_message(&node->self);
     Wire__Follow follow = WIRE__FOLLOW__INIT;
     follow.peer = &peer;
     follow.cluster_id = node->view.cluster_id;

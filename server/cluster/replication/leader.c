@@ -118,7 +118,7 @@ static struct replica *replica_for(struct partition *node, const struct identity
 static bool take_follow(struct partition *node, struct channel *channel,
                         const Wire__Follow *follow) {
     struct identity identity;
-    if (!follow || !identity_from_wire(follow->peer, &identity)) return false;
+    if (!follow || !identity_from_peer(follow->peer, &identity)) return false;
     if (follow->cluster_id != node->view.cluster_id) return false;
     if (follow->epoch > node->leader.epoch) {
         node->epoch = MAX(node->epoch, follow->epoch);

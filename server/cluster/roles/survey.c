@@ -59,7 +59,7 @@ bool survey_answer_probe(struct partition *node, struct channel *channel,
     const Wire__Probe *probe = UNPACK(node, frame, probe);
     if (!probe || channel->replica || node->config.standalone) return false;
     struct report report = report_self(node, probe->halt);
-    Wire__Peer peer = identity_to_wire(&report.identity);
+    Stored__Identity peer = identity_to_message(&report.identity);
     Wire__Holding holding = holding_to_wire(&report.holding);
     Wire__Report wire = WIRE__REPORT__INIT;
     wire.peer = &peer;
@@ -97,7 +97,7 @@ static bool read_report(const Wire__Report *wire, struct report *report) {
         .holding = holding_from_wire(wire->holding),
     };
     snprintf(report->note, sizeof report->note, "%s", wire->note);
-    return identity_from_wire(wire->peer, &report->identity);
+    return identity_from_peer(wire->peer, &report->identity);
 }
 
 static struct inquiry *inquiry_at(const struct survey *survey, const char *address) {

@@ -6,20 +6,8 @@ bool same_id(const struct identity *a, const struct identity *b) {
     return strcmp(a->id, b->id) == 0;
 }
 
-Wire__Peer identity_to_wire(const struct identity *identity) {
-    Wire__Peer peer = WIRE__PEER__INIT;
-    peer.id = (char *)identity->id;
-    peer.address = (char *)identity->address;
-    peer.incarnation = identity->incarnation;
-    peer.max_memory = identity->max_memory;
-    return peer;
-}
-
-bool identity_from_wire(const Wire__Peer *peer, struct identity *identity) {
-    if (!peer || !peer->incarnation) return false;
-    *identity = (struct identity){.incarnation = peer->incarnation, .max_memory = peer->max_memory};
-    return memccpy(identity->id, peer->id, 0, sizeof identity->id) &&
-           memccpy(identity->address, peer->address, 0, sizeof identity->address);
+bool identity_from_peer(const Stored__Identity *message, struct identity *identity) {
+    return identity_from_message(message, identity) && identity->incarnation;
 }
 
 const struct identity *view_member(const struct view *view, uint64_t incarnation) {

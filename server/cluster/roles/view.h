@@ -1,7 +1,7 @@
 /* Questions about identities, views and ballots. */
 #pragma once
 
-#include "election/election.h"
+#include "election/identity.h"
 #include "proto/peer.pb-c.h"
 
 /* An incarnation is a random number for the process, above a count of its discarded copies. */
@@ -13,9 +13,8 @@ static inline bool same_process(uint64_t incarnation, uint64_t other) {
 
 bool same_id(const struct identity *a, const struct identity *b);
 
-/* The result borrows the identity's strings. */
-Wire__Peer identity_to_wire(const struct identity *identity);
-bool identity_from_wire(const Wire__Peer *peer, struct identity *identity);
+/* Also false for the incarnation 0, which stands for nobody. */
+bool identity_from_peer(const Stored__Identity *message, struct identity *identity);
 
 /* These return NULL if there is none. */
 const struct identity *view_member(const struct view *view, uint64_t incarnation);
