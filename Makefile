@@ -21,7 +21,7 @@ PROJECT_FLAGS := -std=c17 -D_GNU_SOURCE -DTHREADED -DZCACHE_VERSION='"$(VERSION)
 COMPILE = $(CC) $(PROJECT_FLAGS) $(CPPFLAGS) $(CFLAGS) -fPIC -fvisibility=hidden -MD -MP
 LINK = $(CC) $(CFLAGS) $(LDFLAGS) -pthread -Wl,--as-needed
 
-LIBRARY_LIBS := -luv -lzookeeper_mt -lprotobuf-c -lnettle -lgnutls
+LIBRARY_LIBS := -luv -lzookeeper_mt -lprotobuf-c -lnettle -lgnutls -lunistring
 LIBS := $(LIBRARY_LIBS) -lyajl -llua5.4 -lmicrohttpd -lm
 
 PROTOS := $(wildcard proto/*.proto)

@@ -5,7 +5,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-#include "proto/base/printable.h"
+#include "proto/base/text.h"
 
 /* The labels differ, so that one side's proof is of no use as the other's. */
 #define CALLER_LABEL "zcache client"
@@ -22,7 +22,7 @@ static enum handshake_status fail(struct handshake *handshake, struct buffer *ou
     va_start(arguments, format);
     vsnprintf(handshake->failure, sizeof handshake->failure, format, arguments);
     va_end(arguments);
-    make_printable(handshake->failure);
+    text_mask(handshake->failure);
     handshake->cause = cause;
     handshake->awaited = 0;
 

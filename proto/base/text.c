@@ -1,21 +1,10 @@
 #include "proto/base/text.h"
 
-size_t text_decode(struct slice bytes, uint32_t *code) {
-    static const uint32_t smallest[] = {[2] = 0x80, [3] = 0x800, [4] = 0x10000};
-    const unsigned char *at = (const unsigned char *)bytes.bytes;
-    *code = at[0];
-    if (at[0] < 0x80) return 1;
-    if (at[0] < 0xc0 || at[0] >= 0xf8) return 0;
+#include <unistr.h>
 
-    size_t length = 2 + (size_t)(at[0] >= 0xe0) + (size_t)(at[0] >= 0xf0);
-    if (length > bytes.length) return 0;
-    *code &= 0x7fU >> length;
-    for (size_t i = 1; i < length; i++) {
-        if ((at[i] & 0xc0) != 0x80) return 0;
-        *code = *code << 6 | (at[i] & 0x3fU);
-    }
-    bool surrogate = *code >= 0xd800 && *code <= 0xdfff;
-    return *code < smallest[length] || *code > 0x10ffff || surrogate ? 0 : length;
+size_t text_decode(struct slice bytes, uint32_t *code) {
+    int length = u8_mbtoucr(code, (const uint8_t *)bytes.bytes, bytes.length);
+    return length < 0 ? 0 : (size_t)length;
 }
 
 bool text_is_control(uint32_t code) {
@@ -80,15 +69,23 @@ struct text_excerpt text_excerpt(struct slice bytes) {
     return excerpt;
 }
 
-size_t text_utf8_length(struct slice bytes) {
-    size_t valid = 0;
-    while (valid < bytes.length) {
-        uint32_t code = (unsigned char)bytes.bytes[valid];
-        size_t length = LIKELY(code < 0x80) ? 1 : text_decode(slice_after(bytes, valid), &code);
-        if (!length) break;
-        valid += length;
+void text_mask(char *text) {
+    for (struct slice rest = slice_of(text); rest.length;) {
+        uint32_t code;
+        size_t length = text_decode(rest, &code);
+        if (!length || text_is_control(code)) {
+            length = MAX(length, 1);
+            memset(text, '?', length);
+        }
+        text += length;
+        rest = slice_after(rest, length);
     }
-    return valid;
+}
+
+size_t text_utf8_length(struct slice bytes) {
+    if (!bytes.length) return 0;
+    const uint8_t *start = (const uint8_t *)bytes.bytes, *fault = u8_check(start, bytes.length);
+    return fault ? (size_t)(fault - start) : bytes.length;
 }
 
 static bool is_space(char byte) {

@@ -23,6 +23,10 @@ struct text_excerpt {
 /* The start of `bytes`, escaped, for a message. */
 struct text_excerpt text_excerpt(struct slice bytes);
 
+/* For a whole message, whose parts may be escaped already: puts '?' in place of each byte that
+ * would need an escape, other than a backslash. */
+void text_mask(char *text);
+
 /* Reads the first character of `bytes`, which is not empty. Returns its length, or 0 if it is not
  * well-formed UTF-8. */
 size_t text_decode(struct slice bytes, uint32_t *code);

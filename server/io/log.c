@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <time.h>
 
-#include "proto/base/printable.h"
+#include "proto/base/text.h"
 #include "server/io/clock.h"
 
 enum { RATION_LINES = 10, RATION_PERIOD_US = 60 * 1000 * 1000 };
@@ -15,7 +15,7 @@ void log_line(const char *format, ...) {
     va_start(arguments, format);
     vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
-    make_printable(text);
+    text_mask(text);
 
     struct timespec now;
     struct tm parts;

@@ -3,7 +3,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-#include "proto/base/printable.h"
+#include "proto/base/text.h"
 
 /* Like errno, and the library's only state outside its handles. */
 static _Thread_local char last_error[512];
@@ -17,7 +17,7 @@ zc_status fail_with(zc_status status, const char *format, ...) {
     va_start(arguments, format);
     vsnprintf(last_error, sizeof last_error, format, arguments);
     va_end(arguments);
-    make_printable(last_error);
+    text_mask(last_error);
     return status;
 }
 

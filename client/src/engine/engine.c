@@ -5,8 +5,8 @@
 
 #include "client/src/engine/dispatch.h"
 #include "client/src/engine/router.h"
-#include "proto/base/printable.h"
 #include "proto/base/random.h"
+#include "proto/base/text.h"
 
 struct engine {
     struct dispatch dispatch;
@@ -118,7 +118,7 @@ static const char *describe_fault(struct engine *engine, const struct frame *fra
             ? decoder_unpack(&engine->decoder, &wire__refusal__descriptor, frame->message)
             : NULL;
     if (!refusal) return "the node sent a broken or unexpected frame";
-    make_printable(refusal->message);
+    text_mask(refusal->message);
     return refusal->message;
 }
 

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "proto/base/printable.h"
+#include "proto/base/text.h"
 
 void known_nodes_forget(struct known_nodes *known, enum node_source source) {
     for (size_t i = 0; i < COUNT_OF(known->nodes); i++)
@@ -13,7 +13,7 @@ void known_nodes_add(struct known_nodes *known, enum node_source source, const c
     struct known_node added = {.sources = source};
     size_t length = strlen(address);
     if (length == 0 || length > MAX_ADDRESS_BYTES) return;
-    make_printable(memcpy(added.address, address, length + 1));
+    text_mask(memcpy(added.address, address, length + 1));
     if (strcmp(added.address, address) != 0) return;
 
     struct known_node *vacant = NULL;

@@ -4,7 +4,7 @@
 
 #include <stdlib.h>
 
-#include "proto/base/printable.h"
+#include "proto/base/text.h"
 #include "proto/client.pb-c.h"
 
 enum { MAX_DEPTH = 64 };
@@ -63,7 +63,7 @@ static void keep(zc_result *head, struct columns_reader *reader, struct room *ro
     if (head->bytes.data) {
         head->bytes.data = memcpy(room->bytes, head->bytes.data, head->bytes.length);
         room->bytes[head->bytes.length] = '\0';
-        if (head->type == ZC_ERROR) make_printable(room->bytes);
+        if (head->type == ZC_ERROR) text_mask(room->bytes);
         room->bytes += head->bytes.length + 1;
     }
     if (head->type == ZC_ERROR) head->status = ZC_REFUSED;

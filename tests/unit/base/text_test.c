@@ -42,6 +42,13 @@ START_TEST(text_is_cut_between_characters) {
 }
 END_TEST
 
+START_TEST(a_masked_message_keeps_its_letters_and_escapes) {
+    char message[] = "'日本' \\n \x1b[2J\n\xe2\x80\xa8 \xff\xe6\x97";
+    text_mask(message);
+    ck_assert_str_eq(message, "'日本' \\n ?[2J???? ???");
+}
+END_TEST
+
 static char take_unescaped(struct slice *text) {
     const char *at = text->bytes;
     *text = slice_after(*text, at[0] != '\\' ? 1 : at[1] == 'x' ? 4 : 2);
@@ -71,5 +78,6 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, nothing_can_act_on_a_terminal_or_forge_a_line);
     tcase_add_test(tests, only_well_formed_utf8_counts);
     tcase_add_test(tests, text_is_cut_between_characters);
+    tcase_add_test(tests, a_masked_message_keeps_its_letters_and_escapes);
     tcase_add_test(tests, any_bytes_become_valid_text_that_tells_them_exactly);
 }
