@@ -5,7 +5,7 @@
 
 #include "server/disk/journal.h"
 #include "tests/fuzz/host.h"
-#include "tests/sim/memory_folder.h"
+#include "tests/sim/node/memory_folder.h"
 
 /* As blocks.h and journal.h lay files out. */
 enum { PREAMBLE_BYTES = 16, SEAL_OFFSET = 4088 };

@@ -1,7 +1,7 @@
 # Fuzzing with libFuzzer, which needs clang. docs/fuzzing.md says how to use it.
 FUZZ_TARGETS := resp native peer sql snapshot journal definitions
 FUZZ_OBJECTS := $(filter-out %/fuzzer.o %_test.o,$(call objects_in,tests/fuzz)) \
-	$(OUT)/obj/tests/sim/memory_folder.o
+	$(OUT)/obj/tests/sim/node/memory_folder.o
 FUZZ_BUILD := $(BUILD)/fuzz
 FUZZ_CC ?= clang
 FUZZ_CFLAGS := -O1 -g -fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all \

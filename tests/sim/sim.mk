@@ -7,13 +7,13 @@ TEST_TARGETS += test-sim
 
 .PHONY: sim sim-mutants test-sim
 
-# ledger.c says why log_trim is wrapped, which LTO would undo.
-$(SIM): $(call objects_in,tests/sim) $(HISTORY_OBJECTS) $(OUT)/core.a
+# judges/ledger.c says why log_trim is wrapped, which LTO would undo.
+$(SIM): $(call objects_in,tests/sim tests/sim/*) $(HISTORY_OBJECTS) $(OUT)/core.a
 	@mkdir -p $(@D)
 	$(LINK) -fno-lto -Wl,--wrap=log_trim $^ $(LIBS) -o $@
 
 $(OUT)/tests/unit/disk/crash_test $(OUT)/tests/unit/disk/warmth_test: \
-	$(OUT)/obj/tests/sim/memory_folder.o
+	$(OUT)/obj/tests/sim/node/memory_folder.o
 
 sim: $(SIM) ## simulate SEEDS=FIRST-LAST; SEEDS=N SIM_FLAGS=--trace shows one run
 	@$(FIXED_ADDRESSES) $(SIM) $(SIM_FLAGS) $(SEEDS)

@@ -3,7 +3,7 @@
 
 #include "election/election.h"
 #include "proto/frame.h"
-#include "tests/sim/network.h"
+#include "tests/sim/network/network.h"
 
 void trace_frame(const struct world *world, const struct socket *receiver,
                  const struct frame *frame);

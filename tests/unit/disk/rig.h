@@ -5,7 +5,7 @@
 
 #include "server/data/effect.h"
 #include "server/disk/disk.h"
-#include "tests/sim/memory_folder.h"
+#include "tests/sim/node/memory_folder.h"
 #include "tests/unit/test.h"
 
 enum { SAVE_INTERVAL_US = 1000000, START_WALL_MS = 1000 };
