@@ -1,5 +1,7 @@
 /* batchload: cacheload's load through libzcache. Each of its connections is here a caller, which
- * submits a batch, and the next from the callback of the last. Callers share clients. */
+ * submits a batch, and the next from the callback of the last. Callers share clients.
+ * With -m blocking, each caller is a thread that waits for its batch. */
+#include <pthread.h>
 #include <stdlib.h>
 
 #include "proto/base/memory.h"
@@ -16,21 +18,25 @@ struct connection {
     struct slot *slots;
     zc_op *ops;
     struct tally tally;
+    pthread_t thread;
 };
 
 static zc_callback on_answered;
 
-static void submit_batch(struct connection *connection) {
+static void make_batch(struct connection *connection) {
     const struct settings *settings = &connection->run->settings;
     for (size_t i = 0; i < settings->depth; i++) {
-        uint64_t key = pick_key(settings, &connection->random_state);
-        write_digits(connection->slots[i].key + KEY_BYTES - DIGITS, key);
-        write_digits(connection->slots[i].value, key);
+        number_entry(settings, connection->slots[i].key, connection->slots[i].value,
+                     pick_key(settings, &connection->random_state));
         connection->ops[i].kind = pick_set(settings, &connection->random_state) ? ZC_SET : ZC_GET;
     }
     connection->started_ns = latency_now_ns();
-    if (zc_submit(connection->client, connection->ops, settings->depth, on_answered, connection) !=
-        ZC_OK)
+}
+
+static void submit_batch(struct connection *connection) {
+    make_batch(connection);
+    if (zc_submit(connection->client, connection->ops, connection->run->settings.depth, on_answered,
+                  connection) != ZC_OK)
         die("%s", zc_error());
 }
 
@@ -45,13 +51,30 @@ static void check_result(struct tally *tally, const zc_op *op, const zc_result *
         die("wrong value for %s", op->key.data);
 }
 
-static void on_answered(void *context, const zc_result *results, size_t count) {
-    struct connection *connection = context;
+/* Returns whether the run goes on. */
+static bool take_results(struct connection *connection, const zc_result *results, size_t count) {
     uint64_t now_ns = latency_now_ns();
     latencies_add(&connection->tally.round_trips, now_ns - connection->started_ns);
     for (size_t i = 0; i < count; i++)
         check_result(&connection->tally, &connection->ops[i], &results[i]);
-    if (!run_is_over(connection->run, now_ns)) submit_batch(connection);
+    return !run_is_over(connection->run, now_ns);
+}
+
+static void on_answered(void *context, const zc_result *results, size_t count) {
+    if (take_results(context, results, count)) submit_batch(context);
+}
+
+static void *call_until_over(void *context) {
+    struct connection *connection = context;
+    size_t count = connection->run->settings.depth;
+    zc_result *results = must_allocate_zeroed(count, sizeof *results);
+    for (bool going = true; going; zc_results_free(results, count)) {
+        make_batch(connection);
+        zc_batch(connection->client, connection->ops, count, results);
+        going = take_results(connection, results, count);
+    }
+    free(results);
+    return NULL;
 }
 
 static void open_connection(struct connection *connection, const struct run *run, uint64_t seed) {
@@ -62,8 +85,11 @@ static void open_connection(struct connection *connection, const struct run *run
     connection->slots = must_allocate_zeroed(settings->depth, sizeof *connection->slots);
     connection->ops = must_allocate_zeroed(settings->depth, sizeof *connection->ops);
     for (size_t i = 0; i < settings->depth; i++) {
-        struct slot slot = connection->slots[i] = (struct slot){key_new(), value_new(settings)};
-        connection->ops[i] = (zc_op){.key = zc_text(slot.key), .value = zc_text(slot.value)};
+        struct slot slot = connection->slots[i] =
+            (struct slot){key_new(settings), value_new(settings)};
+        connection->ops[i] = (zc_op){.key = zc_text(slot.key),
+                                     .value = zc_text(slot.value),
+                                     .ttl_ms = settings->ttl_s * 1000};
     }
 }
 
@@ -78,10 +104,17 @@ int main(int argument_count, char **arguments) {
                                                  : connections[i - client_count].client;
     }
 
+    bool blocking = strcmp(run.settings.method, "blocking") == 0;
     run_start(&run);
-    for (size_t i = 0; i < count; i++) submit_batch(&connections[i]);
+    for (size_t i = 0; i < count; i++) {
+        if (!blocking)
+            submit_batch(&connections[i]);
+        else if (pthread_create(&connections[i].thread, NULL, call_until_over, &connections[i]))
+            die("cannot start a thread");
+    }
     struct tally total = {0};
     for (size_t i = 0; i < count; i++) {
+        if (blocking) pthread_join(connections[i].thread, NULL);
         zc_wait(connections[i].client);
         total.operations += connections[i].tally.operations;
         total.misses += connections[i].tally.misses;

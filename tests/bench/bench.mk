@@ -2,7 +2,7 @@ BENCH_DRIVERS := $(addprefix $(OUT)/tests/bench/,cacheload batchload watchload c
 TEST_PROGRAMS += $(BENCH_DRIVERS)
 
 $(OUT)/tests/bench/caller $(OUT)/tests/bench/nearload: LIBS += -lhiredis
-$(OUT)/tests/bench/cacheload: $(OUT)/obj/tests/bench/template.o
+$(OUT)/tests/bench/cacheload: $(OUT)/obj/tests/bench/template.o $(OUT)/obj/tests/bench/dialect.o
 $(BENCH_DRIVERS): $(OUT)/tests/bench/%: $(OUT)/obj/tests/bench/%.o $(OUT)/obj/tests/bench/driver.o \
 		$(OUT)/obj/client/cli/bench/latency.o $(OUT)/core.a
 	@mkdir -p $(@D)
@@ -13,9 +13,9 @@ BENCH_PYTHON = ZCACHE_BUILD=$(OUT) PYTHONPATH=tests/system:tests/faults /usr/bin
 .PHONY: bench bench-drivers
 bench-drivers: $(BENCH_DRIVERS) $(OUT)/tests/history/judge $(OUT)/tests/history/workload
 
-bench: ## measure every target beside Valkey; ONLY=name,... ROUNDS=3 VALKEY=path TRACES=folder
-	@$(INSTALL_PACKAGES) build run test faults
+bench: ## measure every target beside Valkey; ONLY=name,... ROUNDS=3 CHART=file.svg VALKEY=path TRACES=folder
+	@$(INSTALL_PACKAGES) build run test faults bench
 	+@$(PARALLEL_MAKE) $(OUT)/zcached $(OUT)/zcache bench-drivers
 	@[ -z '$(TRACES)' ] && [ '$(ONLY)' != traces ] || $(BENCH_PYTHON) tests/bench/traces.py '$(TRACES)'
 	@[ '$(ONLY)' = traces ] || $(BENCH_PYTHON) tests/bench/main.py \
-		--only '$(ONLY)' --valkey '$(VALKEY)' $(if $(ROUNDS),--rounds '$(ROUNDS)')
+		--only '$(ONLY)' --chart '$(CHART)' --valkey '$(VALKEY)' $(if $(ROUNDS),--rounds '$(ROUNDS)')

@@ -129,17 +129,22 @@ static const struct method *find_method(const char *name) {
     die("-m: there is no method \"%s\"; caller.c lists them", name);
 }
 
+static uint64_t sleep_until_due(const struct caller *caller) {
+    uint64_t due_ns = run_due_ns(&caller->run, caller->tally.round_trips.count);
+    struct timespec due = timespec_of(due_ns);
+    clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &due, NULL);
+    return due_ns;
+}
+
 static void call_until_over(struct caller *caller, const struct method *method) {
     const struct settings *settings = &caller->run.settings;
     struct tally *tally = &caller->tally;
     uint64_t random_state = 0, succeeded_ns = caller->run.started_ns, now_ns;
     do {
         if (settings->pause_us) usleep((useconds_t)settings->pause_us);
-        uint64_t key = pick_key(settings, &random_state);
-        write_digits(caller->key + KEY_BYTES - DIGITS, key);
-        write_digits(caller->value, key);
+        number_entry(settings, caller->key, caller->value, pick_key(settings, &random_state));
 
-        uint64_t started_ns = latency_now_ns();
+        uint64_t started_ns = settings->rate ? sleep_until_due(caller) : latency_now_ns();
         bool succeeded = method->call(caller);
         now_ns = latency_now_ns();
         latencies_add(&tally->round_trips, now_ns - started_ns);
@@ -153,7 +158,7 @@ static void call_until_over(struct caller *caller, const struct method *method) 
 int main(int argument_count, char **arguments) {
     struct caller caller = {.run.settings = settings_read(argument_count, arguments)};
     const struct method *method = find_method(caller.run.settings.method);
-    caller.key = key_new();
+    caller.key = key_new(&caller.run.settings);
     caller.value = value_new(&caller.run.settings);
     method->open(&caller);
 

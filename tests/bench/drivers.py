@@ -17,13 +17,17 @@ LETTERS = {
     "duration_ms": "t",
     "expires_at_ms": "x",
     "first_key": "o",
+    "key_bytes": "K",
     "keys": "k",
     "method": "m",
     "pause_us": "i",
     "pids": "P",
+    "rate": "r",
     "reply": "R",
     "request": "T",
     "set_percent": "w",
+    "skewed": "z",
+    "ttl_s": "e",
     "value_bytes": "v",
 }
 
@@ -34,7 +38,7 @@ LIGHT = {"connections": 4, "depth": 32}
 def command(driver, servers, **options):
     words = [BUILD / "tests/bench" / driver, "-p", ",".join(str(each.port) for each in servers)]
     for name, value in options.items():
-        words += [f"-{LETTERS[name]}", str(value)]
+        words += [f"-{LETTERS[name]}", *([] if value is True else [str(value)])]
     return words
 
 
@@ -58,10 +62,11 @@ def run_on_hits(driver, servers, **options):
     return report
 
 
-def throughput(driver, server, counted=None, **options):
+def throughput(driver, server, counted=None, duration_ms=2000, **options):
     """Operations for each CPU-second of the `counted` processes, by default the server's own."""
     pids = ",".join(str(each.pid) for each in counted or [server])
-    return run_on_hits(driver, [server], pids=pids, duration_ms=2000, **options)["ops_per_cpu_s"]
+    report = run_on_hits(driver, [server], pids=pids, duration_ms=duration_ms, **options)
+    return report["ops_per_cpu_s"]
 
 
 def median_latency_us(method, servers):

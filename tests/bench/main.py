@@ -17,12 +17,13 @@ import tempfile
 import traceback
 from pathlib import Path
 
+import chart
 import valkey
 from harness import Lab
 from rows import MEASUREMENTS
-from sides import Valkey, Zcache
+from sides import Memcached, Valkey, Zcache
 
-LINE = "{:<18} {:<48} {:>8} {:>8} {:<6} {:>6}  {:<9} {}"
+LINE = "{:<18} {:<48} {:>8} {:>8} {:>9} {:<6} {:>6}  {:<9} {}"
 
 
 def load_subjects():
@@ -44,6 +45,8 @@ def choose(only):
 
 def take_samples(measurement, sides, rounds):
     """For each side, a list of what the function returned."""
+    if measurement.summary:
+        return [[measurement.function(side.figures)] for side in sides]
     if measurement.soak:
         with contextlib.ExitStack() as stack:
             ready = [stack.enter_context(side.measuring()) for side in sides]
@@ -78,17 +81,28 @@ def print_line(*cells):
 
 def report(measurement, sides, rounds):
     """Prints its rows, and returns whether they could be measured."""
+    sides = [side for side in sides if measurement.memcached or not isinstance(side, Memcached)]
     try:
         figures = [medians(samples) for samples in take_samples(measurement, sides, rounds)]
     except Exception:  # noqa: BLE001 - one broken row must not cost the others
         traceback.print_exc()
         for row in measurement.rows:
-            print_line(row.name, row.title, "-", "-", row.unit, "-", row.target.text, "FAILED")
+            print_line(row.name, row.title, "-", "-", "", row.unit, "-", row.target.text, "FAILED")
         return False
-    for row, ours, peers in zip(measurement.rows, *figures, strict=True):
+    for side, its_figures in zip(sides, figures, strict=True):
+        side.figures.update(zip((row.name for row in measurement.rows), its_figures, strict=True))
+    for row, ours, peers, *others in zip(measurement.rows, *figures, strict=True):
         ratio = f"{ours / peers:.2f}x" if peers > 0 else "-"
         met = "-" if math.isnan(ours) else "yes" if row.target.is_met(ours, peers) else "NO"
-        cells = shown(ours), shown(peers), row.unit, ratio, row.target.text, met
+        cells = (
+            shown(ours),
+            shown(peers),
+            "".join(map(shown, others)),
+            row.unit,
+            ratio,
+            row.target.text,
+            met,
+        )
         print_line(row.name, row.title, *cells)
     return True
 
@@ -98,26 +112,36 @@ def main():
     parser.add_argument("--only", default="", help="rows or subjects, with commas between")
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--valkey", default="", help="valkey-server, or its folder")
+    parser.add_argument("--chart", default="", help="an SVG file to draw the shapes in")
     options = parser.parse_args()
     if options.rounds < 1:
         parser.error("--rounds must be 1 or more")
     load_subjects()
     chosen = choose(options.only)
+    if options.chart and not any(each.subject == "shapes" for each in chosen):
+        parser.error("--chart draws the shapes, and none is chosen")
     program = valkey.find(options.valkey)
 
     print(
         f"Valkey {valkey.version_of(program)}; {len(os.sched_getaffinity(0))} cores, load "
         f"{os.getloadavg()[0]:.1f} at the start; medians of {options.rounds}\n"
     )
-    print_line("NAME", "MEASURE", Zcache.name, Valkey.name, "", "RATIO", "TARGET", "MET")
+    print_line(
+        "NAME", "MEASURE", Zcache.name, Valkey.name, Memcached.name, "", "RATIO", "TARGET", "MET"
+    )
     folder = tempfile.mkdtemp(prefix="zcache-bench-")
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    with Lab(folder) as lab:
-        sides = [Zcache(lab), Valkey(lab, program)]
+    with Lab(folder) as lab, contextlib.ExitStack() as stack:
+        sides = [Zcache(lab), Valkey(lab, program), Memcached(lab)]
+        for side in sides:
+            stack.callback(side.release)
         failures = sum(not report(each, sides, options.rounds) for each in chosen)
     if failures:
         sys.exit(f"bench: some rows failed; the servers' logs are in {folder}")
     shutil.rmtree(folder)
+    if options.chart:
+        rows = [row for each in chosen if each.subject == "shapes" for row in each.rows]
+        Path(options.chart).write_text(chart.draw(rows, *(side.figures for side in sides)))
 
 
 if __name__ == "__main__":

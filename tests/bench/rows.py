@@ -48,6 +48,8 @@ class Measurement:
     rows: tuple[Row, ...]
     steady: bool
     soak: bool
+    memcached: bool
+    summary: bool
 
     @property
     def subject(self):
@@ -57,15 +59,18 @@ class Measurement:
 MEASUREMENTS = []
 
 
-def measures(*rows, steady=False, soak=False):
+def measures(*rows, steady=False, soak=False, memcached=False, summary=False):
     """A steady figure does not vary with the machine's load, so one round is enough.
 
     A soak is long. It runs only when named, and once; its function takes all sides together, and
     returns a result for each.
+
+    With `memcached`, that is a third side. A summary measures nothing: its function takes one
+    side's figures so far, by the names of their rows.
     """
 
     def register(function):
-        MEASUREMENTS.append(Measurement(function, rows, steady, soak))
+        MEASUREMENTS.append(Measurement(function, rows, steady, soak, memcached, summary))
         return function
 
     return register

@@ -1,10 +1,11 @@
-"""zcache and Valkey behind the same few methods, so that a row is written once for both."""
+"""zcache and its peers behind the same few methods, so that a row is written once for all."""
 
 import contextlib
 import functools
 import tempfile
 
 import drivers
+import memcached
 import valkey
 from harness import Lab
 
@@ -14,9 +15,15 @@ STOCK_TICK_MS = 2000
 class Side:
     """`lab` lasts for one measurement. The filled servers last for the whole run."""
 
+    dialect = ""
+    replicated_dialect = ""
+
     def __init__(self, lasting_lab):
         self.lasting_lab = lasting_lab
         self.lab = None
+        self.figures = {}
+        self._kept = {}
+        self._keeper = contextlib.ExitStack()
 
     @contextlib.contextmanager
     def measuring(self):
@@ -31,10 +38,34 @@ class Side:
         """Three empty servers, in sync."""
         return self._cluster(self.lab, fails_over)
 
+    def holding(self, clustered, max_memory, **data):
+        """Servers filled with `data`, the leader first. They last until others are asked for."""
+        if not data and not max_memory:
+            return self.filled_cluster.roles() if clustered else [self.filled_node]
+        name = (clustered, max_memory, *data.items())
+        if name not in self._kept:
+            self.release()
+            lab = self._keeper.enter_context(Lab(tempfile.mkdtemp(dir=self.lasting_lab.folder)))
+            nodes = (
+                self._cluster(lab, False, max_memory).roles()
+                if clustered
+                else [self._node(lab, max_memory)]
+            )
+            drivers.fill(
+                nodes[0], method=self.replicated_dialect if clustered else self.dialect, **data
+            )
+            self._kept = {name: nodes}
+        return self._kept[name]
+
+    def release(self):
+        """Ends what `holding` started, which must come before ZooKeeper ends."""
+        self._kept = {}
+        self._keeper.close()
+
     @functools.cached_property
     def filled_node(self):
         node = self._node(self.lasting_lab, None)
-        drivers.fill(node)
+        drivers.fill(node, method=self.dialect)
         return node
 
     @functools.cached_property
@@ -58,8 +89,8 @@ class Zcache(Side):
     def _node(self, lab, max_memory):
         return lab.node(max_memory=max_memory or "1g")
 
-    def _cluster(self, lab, _fails_over):
-        return lab.cluster(self.zookeeper)
+    def _cluster(self, lab, _fails_over, max_memory=None):
+        return lab.cluster(self.zookeeper, max_memory=max_memory or "1g")
 
     def tls_node(self, files):
         return self.lab.node(max_memory="1g", **files)
@@ -78,6 +109,7 @@ class Zcache(Side):
 class Valkey(Side):
     name = "Valkey"
     batch_driver = "cacheload"
+    replicated_dialect = "wait"
     get_method = "hiredis-get"
     replicated_set_method = "hiredis-set-wait"
     hides_failovers = False
@@ -87,11 +119,11 @@ class Valkey(Side):
         self.program = program
 
     def _node(self, lab, max_memory):
-        limit = [f"maxmemory {max_memory}", "maxmemory-policy allkeys-lru"] if max_memory else []
-        return valkey.Server(lab, self.program, *limit).start()
+        return valkey.Server(lab, self.program, *valkey.memory_limit(max_memory)).start()
 
-    def _cluster(self, lab, fails_over):
-        return valkey.Group(lab, self.program, sentinels=3 if fails_over else 0)
+    def _cluster(self, lab, fails_over, max_memory=None):
+        limit = valkey.memory_limit(max_memory)
+        return valkey.Group(lab, self.program, *limit, sentinels=3 if fails_over else 0)
 
     def tls_node(self, files):
         return valkey.Server(self.lab, self.program, tls=files).start()
@@ -105,3 +137,14 @@ class Valkey(Side):
 
     def entries_on(self, node):
         return node.call("DBSIZE")
+
+
+class Memcached(Side):
+    """It has no cluster, and only gets and sets."""
+
+    name = "memcached"
+    batch_driver = "cacheload"
+    dialect = "memcached"
+
+    def _node(self, lab, max_memory):
+        return lab.own(memcached.Server(lab, max_memory or 2 << 30)).start()

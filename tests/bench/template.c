@@ -5,33 +5,57 @@
 
 enum { ANY_INTEGER = TEMPLATE_KEYS };
 
-static void add_blank(struct template *template, size_t at, size_t key) {
+static void add_blank(struct template *template, struct blank blank) {
     if (template->blank_count == TEMPLATE_BLANKS) die("a template has too many blanks");
-    template->blanks[template->blank_count++] = (struct blank){at, key};
-    if (key != ANY_INTEGER) template->key_count = MAX(template->key_count, key + 1);
+    template->blanks[template->blank_count++] = blank;
+    if (blank.key != ANY_INTEGER) template->key_count = MAX(template->key_count, blank.key + 1);
+}
+
+static bool names_key(const char *brace) {
+    return slice_starts_with(slice_of(brace), SLICE("{key"));
+}
+
+/* Adds what {keyN} or {valueN} stands for, and returns the text after it. */
+static const char *add_placeholder(struct template *template, const char *brace,
+                                   const struct settings *settings) {
+    bool is_key = names_key(brace);
+    const char *number = brace + strcspn(brace, "0123456789");
+    if ((!is_key && !slice_starts_with(slice_of(brace), SLICE("{value"))) || !*number ||
+        number[1] != '}')
+        die("\"%s\" must be {keyN} or {valueN}", brace);
+
+    char *text = is_key ? key_new(settings) : value_new(settings);
+    size_t at = template->text.length + (is_key ? settings->key_bytes - DIGITS : 0);
+    add_blank(template, (struct blank){at, (size_t)(*number - '0'), MIN(strlen(text), DIGITS)});
+    buffer_append(&template->text, slice_of(text));
+    free(text);
+    return number + 2;
+}
+
+static void add_text(struct template *template, const char *text, const struct settings *settings) {
+    for (const char *brace; (brace = strchr(text, '{'));) {
+        buffer_append(&template->text, (struct slice){text, (size_t)(brace - text)});
+        text = add_placeholder(template, brace, settings);
+    }
+    buffer_append(&template->text, slice_of(text));
 }
 
 static void add_string(struct template *template, const char *word,
                        const struct settings *settings) {
     const char *brace = strchrnul(word, '{');
-    if (!*brace) {
-        buffer_printf(&template->text, "$%zu\r\n%s\r\n", strlen(word), word);
-        return;
-    }
-    bool is_key = slice_starts_with(slice_of(brace), SLICE("{key"));
-    const char *number = brace + strcspn(brace, "0123456789");
-    if ((!is_key && !slice_starts_with(slice_of(brace), SLICE("{value"))) || !*number ||
-        strcmp(number + 1, "}") != 0)
+    size_t length = (size_t)(brace - word);
+    if (*brace && strlen(brace) != strcspn(brace, "}") + 1)
         die("\"%s\" must end in {keyN} or {valueN}", word);
+    if (*brace) length += names_key(brace) ? settings->key_bytes : settings->value_bytes;
+    buffer_printf(&template->text, "$%zu\r\n", length);
+    add_text(template, word, settings);
+    buffer_append(&template->text, SLICE("\r\n"));
+}
 
-    char *text = is_key ? key_new() : value_new(settings);
-    int prefix_length = (int)(brace - word);
-    buffer_printf(&template->text, "$%zu\r\n%.*s", (size_t)prefix_length + strlen(text),
-                  prefix_length, word);
-    add_blank(template, template->text.length + (is_key ? strlen(KEY_PREFIX) : 0),
-              (size_t)(*number - '0'));
-    buffer_printf(&template->text, "%s\r\n", text);
-    free(text);
+struct template template_of_text(const char *text, const struct settings *settings) {
+    struct template template = {0};
+    add_text(&template, text, settings);
+    return template;
 }
 
 static size_t count_words(const char *words) {
@@ -56,7 +80,9 @@ struct template template_of_reply(const char *words, const struct settings *sett
     struct template template = {0};
     char *copy = strdup(words), *rest = copy;
     for (char *word; (word = strtok_r(rest, " ", &rest));) {
-        if (strcmp(word, ":") == 0) add_blank(&template, template.text.length + 1, ANY_INTEGER);
+        if (strcmp(word, ":") == 0)
+            add_blank(&template,
+                      (struct blank){.at = template.text.length + 1, .key = ANY_INTEGER});
         if (strchr("+*:", *word))
             buffer_printf(&template.text, "%s\r\n", word);
         else
@@ -70,7 +96,7 @@ struct slice template_fill(struct template *template, const uint64_t *keys) {
     for (size_t i = 0; i < template->blank_count; i++) {
         const struct blank *blank = &template->blanks[i];
         if (blank->key != ANY_INTEGER)
-            write_digits(template->text.bytes + blank->at, keys[blank->key]);
+            write_last_digits(template->text.bytes + blank->at, blank->digits, keys[blank->key]);
     }
     return buffer_slice(&template->text);
 }

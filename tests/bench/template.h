@@ -16,7 +16,7 @@ enum { TEMPLATE_KEYS = 10, TEMPLATE_BLANKS = 64 };
 
 /* Where a key's number goes, or where a reply may have any digits. */
 struct blank {
-    size_t at, key;
+    size_t at, key, digits;
 };
 
 struct template {
@@ -27,6 +27,9 @@ struct template {
 
 struct template template_of_request(const char *words, const struct settings *settings);
 struct template template_of_reply(const char *words, const struct settings *settings);
+
+/* For other protocols: all but the keys and values is taken as it is. */
+struct template template_of_text(const char *text, const struct settings *settings);
 
 /* The result lasts until the template's next use. */
 struct slice template_fill(struct template *template, const uint64_t *keys);

@@ -17,11 +17,15 @@ def find(given):
     return program
 
 
+def memory_limit(max_memory):
+    return [f"maxmemory {max_memory}", "maxmemory-policy allkeys-lru"] if max_memory else []
+
+
 class Group:
     """A primary and two replicas, with the methods of the harness's Cluster that rows use."""
 
-    def __init__(self, lab, program, sentinels):
-        primary = Server(lab, program, "shutdown-timeout 0").start()
+    def __init__(self, lab, program, *settings, sentinels):
+        primary = Server(lab, program, "shutdown-timeout 0", *settings).start()
         follow = f"replicaof {primary.host} {primary.port}"
         self.nodes = [primary, *(Server(lab, program, follow).start() for _ in range(2))]
         self.wait_for_sync()
