@@ -129,23 +129,6 @@ static void ask_for_tls(char first_byte, struct buffer *output) {
         buffer_printf(output, "-ERR %s\r\n", refusal.message);
 }
 
-static void on_secured(void *server, struct stream *stream, const char *failure) {
-    if (failure)
-        clients_complain(server, stream, failure);
-    else
-        admit(server, stream);
-}
-
-static void on_connection(uv_stream_t *listener, int error) {
-    struct server *server = listener->data;
-    struct stream *stream = error ? NULL : stream_accept(listener);
-    if (stream && server->securer.credentials)
-        securing_answer(&server->securer, stream, ask_for_tls, on_secured, server);
-    else if (stream)
-        admit(server, stream);
-    clients_make_room(server);
-}
-
 static const char *listen_advice(int error) {
     if (error == UV_EADDRINUSE)
         return "; stop the program that has the port, or choose another --port";
@@ -160,22 +143,15 @@ bool clients_listen(struct server *server) {
     list_init(&clients->due);
     list_init(&clients->ran);
     list_init(&clients->watched);
-    uv_tcp_init(&server->loop, &clients->listener);
-    clients->listener.data = server;
+    clients->acceptor = (struct acceptor){
+        .server = server, .backlog = LISTEN_BACKLOG, .ask_for_tls = ask_for_tls, .admit = admit};
 
     const struct config *config = server->config;
-    int error =
-        uv_tcp_bind(&clients->listener, (const struct sockaddr *)&config->listen_address, 0);
-    if (!error) error = uv_listen((uv_stream_t *)&clients->listener, LISTEN_BACKLOG, on_connection);
+    int error = acceptor_listen(&clients->acceptor, &config->listen_address);
     if (error)
         log_line("cannot listen on %s: %s%s", config->listen_text.text, uv_strerror(error),
                  listen_advice(error));
     return !error;
-}
-
-void clients_stop_listening(struct server *server) {
-    uv_handle_t *listener = (uv_handle_t *)&server->clients.listener;
-    if (!uv_is_closing(listener)) uv_close(listener, NULL);
 }
 
 struct instant clients_run(struct server *server, struct instant now) {

@@ -1,11 +1,10 @@
-/* The listener, and the socket behind each of the front's connections. */
+/* The port for native and Redis clients, and the socket behind each of the front's connections. */
 #pragma once
 
 #include "server/io/server.h"
 
 /* Logs why, if it cannot. */
 bool clients_listen(struct server *server);
-void clients_stop_listening(struct server *server);
 
 /* Closes the strangers that are too many, with those in a TLS handshake. It follows each accept,
  * since the loop accepts all who wait before it does anything else. */

@@ -5,7 +5,6 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "server/io/clients.h"
 #include "server/io/clock.h"
 #include "server/io/machine.h"
 #include "server/io/relay.h"
@@ -202,24 +201,6 @@ static void ask_for_https(char first_byte, struct buffer *output) {
                           "\"message\":\"this node speaks only TLS; write https://\"}\n");
 }
 
-static void on_secured(void *server, struct stream *stream, const char *failure) {
-    if (failure)
-        clients_complain(server, stream, failure);
-    else
-        admit(server, stream);
-}
-
-/* libuv accepts, as it copes with running out of descriptors. */
-static void on_connection(uv_stream_t *listener, int error) {
-    struct server *server = listener->data;
-    struct stream *stream = error ? NULL : stream_accept(listener);
-    if (stream && server->securer.credentials)
-        securing_answer(&server->securer, stream, ask_for_https, on_secured, server);
-    else if (stream)
-        admit(server, stream);
-    clients_make_room(server);
-}
-
 static void on_events(uv_poll_t *events, int error, int kinds) {
     (void)error, (void)kinds;
     CONTAINER_OF(events, struct http_host, events)->is_due = true;
@@ -275,14 +256,14 @@ bool http_listen(struct server *server) {
     if (!config->http_port) return true;
     list_init(&http->strangers);
     list_init(&http->trusted);
-    uv_tcp_init(&server->loop, &http->listener);
-    http->listener.data = server;
+    /* libuv accepts, and not the library, as it copes with running out of descriptors. */
+    http->acceptor = (struct acceptor){
+        .server = server, .backlog = LISTEN_BACKLOG, .ask_for_tls = ask_for_https, .admit = admit};
 
     struct sockaddr_storage address = config->listen_address;
     ((struct sockaddr_in *)&address)->sin_port =
         htons((uint16_t)config->http_port); /* IPv6's too */
-    int error = uv_tcp_bind(&http->listener, (const struct sockaddr *)&address, 0);
-    if (!error) error = uv_listen((uv_stream_t *)&http->listener, LISTEN_BACKLOG, on_connection);
+    int error = acceptor_listen(&http->acceptor, &address);
     if (error)
         log_line("cannot listen for HTTP on %s: %s; choose another --http-port, or 0 for none",
                  config->http_text.text, uv_strerror(error));
@@ -311,14 +292,8 @@ void http_start(struct server *server) {
     log_line("serving %s on %s", config->tls.cert ? "HTTPS" : "HTTP", config->http_text.text);
 }
 
-void http_stop_listening(struct server *server) {
-    uv_handle_t *listener = (uv_handle_t *)&server->http.listener;
-    if (server->http.daemon && !uv_is_closing(listener)) uv_close(listener, NULL);
-}
-
 /* The daemon ends with the process: the partition may still point at its exchanges. */
 void http_stop(struct server *server) {
     if (!server->http.daemon) return;
-    http_stop_listening(server);
     uv_close((uv_handle_t *)&server->http.events, NULL);
 }

@@ -4,15 +4,14 @@
 #include <uv.h>
 
 #include "server/http/http.h"
+#include "server/io/acceptor.h"
 #include "server/io/log.h"
-
-struct server;
 
 struct http_host {
     struct http shared;
     struct MHD_Daemon *daemon; /* NULL while HTTP is off */
     struct buffer names;
-    uv_tcp_t listener;
+    struct acceptor acceptor;
     uv_poll_t events;
     bool is_due; /* it wants to run before the loop sleeps */
 
@@ -26,7 +25,6 @@ struct http_host {
 /* Logs why, if it cannot. Nothing is served before http_start, which needs the partition. */
 bool http_listen(struct server *server);
 void http_start(struct server *server);
-void http_stop_listening(struct server *server);
 
 void http_finish_call(struct server *server, struct call *call);
 

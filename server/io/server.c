@@ -107,6 +107,11 @@ static void on_election_news(uv_async_t *news) {
     }
 }
 
+static void stop_listening(struct server *server) {
+    acceptor_stop(&server->clients.acceptor);
+    acceptor_stop(&server->http.acceptor);
+}
+
 static void on_signal(uv_signal_t *handle, int number) {
     struct server *server = handle->data;
     const char *name = number == SIGINT ? "SIGINT" : "SIGTERM";
@@ -117,8 +122,7 @@ static void on_signal(uv_signal_t *handle, int number) {
     server->signalled = true;
     log_line("stopping on %s", name);
     if (server->exiting) return;
-    clients_stop_listening(server);
-    http_stop_listening(server);
+    stop_listening(server);
     partition_stop(server->partition, clock_now());
     server_take_actions(server);
 }
@@ -217,7 +221,7 @@ static void wind_down(struct server *server) {
     uv_idle_stop(&server->hurry);
     uv_timer_stop(&server->upkeep);
     uv_unref((uv_handle_t *)&server->election_news);
-    clients_stop_listening(server);
+    stop_listening(server);
     clients_close_all(server, LAST_WRITES_MS);
     http_stop(server);
     peers_close_all(server);

@@ -20,7 +20,7 @@ struct server {
     struct folder folder;             /* unused without --data-dir */
 
     struct clients {
-        uv_tcp_t listener;
+        struct acceptor acceptor;
         struct list all;
         struct list due;     /* to run, in order */
         struct list ran;     /* in this turn, and not yet written to */
