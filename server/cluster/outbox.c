@@ -63,12 +63,6 @@ void channel_free(struct channel *channel) {
     free(channel);
 }
 
-void outbox_flush(struct outbox *outbox) {
-    LIST_EACH (channel, &outbox->channels, struct channel, in_all)
-        if (channel->state == CHANNEL_OPEN && channel->link.output.length)
-            mark_pending(outbox, channel);
-}
-
 static void append_line(struct buffer *lines, const char *text) {
     char *line = buffer_reserve(lines, MAX_LINE_BYTES);
     text_escape(slice_of(text), line, MAX_LINE_BYTES);
@@ -92,26 +86,18 @@ void outbox_exit(struct outbox *outbox, const char *error) {
 
 static struct action channel_action(struct outbox *outbox, struct channel *channel) {
     list_remove(&channel->in_pending);
-    struct action action = {.kind = ACTION_SEND, .link = &channel->link};
-    if (channel->state == CHANNEL_UNDIALLED) {
-        channel->state = CHANNEL_DIALLING;
-        action.kind = ACTION_DIAL;
-        action.text = channel->address;
-    } else if (channel->state == CHANNEL_CLOSING && channel->link.output.length) {
-        channel->state = CHANNEL_PARTING;
-        mark_pending(outbox, channel);
-    } else if (channel->state >= CHANNEL_CLOSING) {
+    if (channel->state == CHANNEL_CLOSING) {
         outbox->last_closed = channel;
-        action.kind = ACTION_CLOSE;
+        return (struct action){.kind = ACTION_CLOSE, .link = &channel->link};
     }
-    return action;
+    channel->state = CHANNEL_DIALLING;
+    return (struct action){.kind = ACTION_DIAL, .link = &channel->link, .text = channel->address};
 }
 
 bool outbox_next(struct outbox *outbox, struct action *action) {
     if (outbox->last_closed) channel_free(outbox->last_closed);
     outbox->last_closed = NULL;
 
-    /* Peers come first: they can work while we answer clients. */
     struct channel *channel = LIST_FRONT(&outbox->pending_channels, struct channel, in_pending);
     struct call *call = LIST_FRONT(&outbox->finished_calls, struct call, passage.in_queue);
     if (channel) {

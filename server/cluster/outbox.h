@@ -10,13 +10,7 @@ struct channel {
     struct list in_all, in_pending;
     char address[MAX_ADDRESS_BYTES + 1]; /* if we dialled */
     enum channel_use { CHANNEL_ACCEPTED, CHANNEL_TO_LEADER, CHANNEL_PROBE } use;
-    enum {
-        CHANNEL_UNDIALLED,
-        CHANNEL_DIALLING,
-        CHANNEL_OPEN,
-        CHANNEL_CLOSING,
-        CHANNEL_PARTING, /* closing, and the host was asked to send the last output */
-    } state;
+    enum { CHANNEL_UNDIALLED, CHANNEL_DIALLING, CHANNEL_OPEN, CHANNEL_CLOSING } state;
     struct replica *replica; /* once an accepted channel follows us */
     struct slots hearers;    /* and its listeners */
     struct survey *survey;   /* for a probe */
@@ -24,7 +18,7 @@ struct channel {
 
 struct outbox {
     struct list channels;
-    struct list pending_channels; /* to dial, send on or close */
+    struct list pending_channels; /* to dial or close */
     struct channel *last_closed;  /* the host may still be taking its output */
     struct list finished_calls;
     struct buffer lines; /* each ends in NUL */
@@ -37,9 +31,6 @@ struct outbox {
 void outbox_init(struct outbox *outbox);
 void outbox_free(struct outbox *outbox);
 bool outbox_next(struct outbox *outbox, struct action *action);
-
-/* Asks the host to send what the channels have gathered. */
-void outbox_flush(struct outbox *outbox);
 
 /* Both make the text safe to print. Exit cleanly with NULL. */
 void outbox_log(struct outbox *outbox, const char *format, ...) PRINTF_LIKE(2, 3);

@@ -141,7 +141,7 @@ void partition_link_opened(struct partition *node, struct link *link, struct ins
 }
 
 static void disown(struct partition *node, const struct channel *channel, const char *cause) {
-    if (channel->state >= CHANNEL_CLOSING) return;
+    if (channel->state == CHANNEL_CLOSING) return;
     if (channel->use == CHANNEL_TO_LEADER)
         follower_link_lost(node, cause);
     else if (channel->use == CHANNEL_PROBE)
@@ -233,7 +233,6 @@ uint64_t partition_turn(struct partition *node, struct instant now) {
     restart_turn(node);
     if (dataset_tick(node->dataset, now.boot_us / MS_US)) node->wants_turn = true;
     if (dataset_tidy(node->dataset)) node->wants_turn = true;
-    outbox_flush(&node->outbox);
 
     if (node->wants_turn) return now.boot_us;
     return MIN(due_boot_us, MIN(node->control_due_boot_us, node->calls.next_deadline_boot_us));

@@ -3,7 +3,7 @@
  *
  * It reads no clock and opens no socket. The host reports what happened, with the time, and then
  * takes actions until there are none, so no step is ever re-entered. Before it sleeps, the host
- * calls partition_turn and takes actions again. */
+ * calls partition_turn, takes actions again, and sends the output of every link. */
 #pragma once
 
 #include "election/election.h"
@@ -54,8 +54,7 @@ struct action {
     enum action_kind {
         ACTION_FINISH,   /* `call` has finished */
         ACTION_DIAL,     /* connect `link` to `text`; report that it opened, or that it closed */
-        ACTION_SEND,     /* `link` has new output */
-        ACTION_CLOSE,    /* close `link`, and report nothing more about it */
+        ACTION_CLOSE,    /* send what `link` has left, close it, and report nothing more about it */
         ACTION_ELECTION, /* perform `request` */
         ACTION_LOG,      /* print `text` as one line */
         ACTION_EXIT,     /* end the process: cleanly, or with `text` as the error */

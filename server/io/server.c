@@ -25,8 +25,6 @@ static void perform(struct server *server, const struct action *action) {
     case ACTION_DIAL:
         peers_dial(server, action->link, action->text);
         break;
-    case ACTION_SEND:
-        break; /* every link is flushed at the end of the turn */
     case ACTION_CLOSE:
         peers_close(action->link);
         break;

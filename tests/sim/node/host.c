@@ -99,10 +99,8 @@ static void perform(struct world *world, struct host *host, const struct action 
         judge_effort(world, host, EFFORT_DIAL);
         port_dial(world, host, action->link, action->text);
         break;
-    case ACTION_SEND:
-        port_send(world, action->link->host);
-        break;
     case ACTION_CLOSE:
+        port_send(world, action->link->host);
         port_close(world, action->link->host);
         break;
     case ACTION_ELECTION:
@@ -188,6 +186,8 @@ static void run_loop_once(struct world *world, struct host *host) {
         if (port->link) port->link->unsent_bytes = socket_backlog(port->line.socket);
     uint64_t due_boot_us = partition_turn(host->partition, now);
     take_actions(world, host);
+    LIST_EACH (port, &host->ports, struct port, in_host)
+        if (port->link) port_send(world, port);
     struct port *due = front_next_due(host->front, now);
     if (due) socket_mark_ready(due->line.socket);
     serve_sockets(world, host, now);

@@ -17,7 +17,7 @@ void port_close(struct world *world, struct port *port) {
 }
 
 void port_send(struct world *world, struct port *port) {
-    socket_flush(world, port->line.socket, &port->link->output);
+    if (port->link->output.length) socket_flush(world, port->line.socket, &port->link->output);
 }
 
 static void attach(struct port *port, struct link *link) {
