@@ -4,8 +4,7 @@
 #include "server/ops/handlers.h"
 #include "server/ops/transactions/multi.h"
 
-#define NAME(literal) \
-    { literal, sizeof(literal) - 1 }
+/* The traits of a row. Each sets fields of struct op, which explains them. */
 #define ONE_KEY .first_key = 1
 #define ALL_KEYS .first_key = 1, .key_step = 1
 #define TWO_KEYS .first_key = 1, .key_step = 1, .last_key = 2
@@ -16,121 +15,15 @@
 #define SURVEY .only_surveys = true
 #define SCRIPTED .runs_scripts = true
 #define WRITES .writes = true
+#define MAY_SLEEP .may_sleep = true
+#define NEEDS_NO_CACHE .needs_no_cache = true
+#define HIDES_WORDS .hides_words = true
+
+#define OP(name, ...) {{name, sizeof(name) - 1}, __VA_ARGS__},
+#define MIXED_OP(name, handler, test, ...) OP(name, handler, __VA_ARGS__, WRITES, .only_reads = test)
 
 static const struct op ops[] = {
-    /* strings */
-    {NAME("get"), run_get, 2, ONE_KEY},
-    {NAME("mget"), run_mget, -2, ALL_KEYS},
-    {NAME("getex"), run_getex, -2, ONE_KEY, WRITES},
-    {NAME("getdel"), run_getdel, 2, ONE_KEY, WRITES},
-    {NAME("strlen"), run_strlen, 2, ONE_KEY},
-    {NAME("getrange"), run_getrange, 4, ONE_KEY},
-    {NAME("substr"), run_getrange, 4, ONE_KEY},
-    {NAME("set"), run_set, -3, ONE_KEY, WRITES},
-    {NAME("setex"), run_setex, 4, ONE_KEY, WRITES},
-    {NAME("psetex"), run_psetex, 4, ONE_KEY, WRITES},
-    {NAME("setnx"), run_setnx, 3, ONE_KEY, WRITES},
-    {NAME("getset"), run_getset, 3, ONE_KEY, WRITES},
-    {NAME("mset"), run_mset, -3, KEY_VALUE_PAIRS, WRITES},
-    {NAME("msetnx"), run_msetnx, -3, KEY_VALUE_PAIRS, WRITES},
-    {NAME("delifeq"), run_delifeq, 3, ONE_KEY, WRITES},
-    {NAME("incr"), run_incr, 2, ONE_KEY, WRITES},
-    {NAME("incrby"), run_incrby, 3, ONE_KEY, WRITES},
-    {NAME("incrbyfloat"), run_incrbyfloat, 3, ONE_KEY, WRITES},
-    {NAME("decr"), run_decr, 2, ONE_KEY, WRITES},
-    {NAME("decrby"), run_decrby, 3, ONE_KEY, WRITES},
-    {NAME("append"), run_append, 3, ONE_KEY, WRITES},
-    {NAME("setrange"), run_setrange, 4, ONE_KEY, WRITES},
-
-    /* hashes */
-    {NAME("hget"), run_hget, 3, ONE_KEY},
-    {NAME("hmget"), run_hmget, -3, ONE_KEY},
-    {NAME("hgetall"), run_hgetall, 2, ONE_KEY},
-    {NAME("hkeys"), run_hkeys, 2, ONE_KEY},
-    {NAME("hvals"), run_hvals, 2, ONE_KEY},
-    {NAME("hlen"), run_hlen, 2, ONE_KEY},
-    {NAME("hstrlen"), run_hstrlen, 3, ONE_KEY},
-    {NAME("hexists"), run_hexists, 3, ONE_KEY},
-    {NAME("hrandfield"), run_hrandfield, -2, ONE_KEY},
-    {NAME("hscan"), run_hscan, -3, ONE_KEY},
-    {NAME("hset"), run_hset, -4, ONE_KEY, WRITES},
-    {NAME("hmset"), run_hmset, -4, ONE_KEY, WRITES},
-    {NAME("hsetnx"), run_hsetnx, 4, ONE_KEY, WRITES},
-    {NAME("hincrby"), run_hincrby, 4, ONE_KEY, WRITES},
-    {NAME("hincrbyfloat"), run_hincrbyfloat, 4, ONE_KEY, WRITES},
-    {NAME("hdel"), run_hdel, -3, ONE_KEY, WRITES},
-
-    /* keys */
-    {NAME("del"), run_del, -2, ALL_KEYS, WRITES},
-    {NAME("unlink"), run_del, -2, ALL_KEYS, WRITES},
-    {NAME("exists"), run_exists, -2, ALL_KEYS},
-    {NAME("touch"), run_touch, -2, ALL_KEYS},
-    {NAME("type"), run_type, 2, ONE_KEY},
-    {NAME("rename"), run_rename, 3, TWO_KEYS, WRITES},
-    {NAME("renamenx"), run_renamenx, 3, TWO_KEYS, WRITES},
-    {NAME("copy"), run_copy, -3, TWO_KEYS, WRITES},
-    {NAME("move"), run_move, 3, ONE_KEY, WRITES},
-    {NAME("randomkey"), run_randomkey, 1, SURVEY},
-    {NAME("memory"), run_memory, -2, KEY_AFTER_SUBCOMMAND},
-    {NAME("object"), run_object, -2, KEY_AFTER_SUBCOMMAND},
-    {NAME("scan"), run_scan, -2, SURVEY},
-    {NAME("zc.scan"), run_prefix_scan, 4, SURVEY},
-    {NAME("keys"), run_keys, 2, SURVEY},
-
-    /* expiry */
-    {NAME("expire"), run_expire, -3, ONE_KEY, WRITES},
-    {NAME("pexpire"), run_pexpire, -3, ONE_KEY, WRITES},
-    {NAME("expireat"), run_expireat, -3, ONE_KEY, WRITES},
-    {NAME("pexpireat"), run_pexpireat, -3, ONE_KEY, WRITES},
-    {NAME("persist"), run_persist, 2, ONE_KEY, WRITES},
-    {NAME("ttl"), run_ttl, 2, ONE_KEY},
-    {NAME("pttl"), run_pttl, 2, ONE_KEY},
-    {NAME("expiretime"), run_expiretime, 2, ONE_KEY},
-    {NAME("pexpiretime"), run_pexpiretime, 2, ONE_KEY},
-
-    /* caches */
-    {NAME("dbsize"), run_dbsize, 1, SURVEY},
-    {NAME("flushdb"), run_flushdb, -1, NO_KEY, WRITES},
-    {NAME("flushall"), run_flushall, -1, NO_KEY, WRITES},
-    {NAME("wait"), run_wait, 3, NO_KEY},
-    {NAME("zc.cache"), run_cache, -2, NO_KEY, WRITES, .only_reads = cache_only_reads,
-     .needs_no_cache = true},
-    {NAME("zc.hotkeys"), run_hotkeys, -2, NO_KEY, WRITES, .only_reads = hotkeys_only_reads},
-    {NAME("zc.dump"), run_dump, -2, NO_KEY},
-    {NAME("zc.restore"), run_restore, -5, ONE_KEY, WRITES},
-
-    /* scripts and processors */
-    {NAME("eval"), run_eval, -3, LIKELY_KEY, WRITES, SCRIPTED},
-    {NAME("evalsha"), run_evalsha, -3, LIKELY_KEY, WRITES, SCRIPTED},
-    {NAME("eval_ro"), run_eval, -3, LIKELY_KEY, SCRIPTED},
-    {NAME("evalsha_ro"), run_evalsha, -3, LIKELY_KEY, SCRIPTED},
-    {NAME("script"), run_script, -2, NO_KEY, WRITES, SCRIPTED, .only_reads = script_only_reads},
-    {NAME("zc.process"), run_process, -4, NO_KEY, WRITES, SCRIPTED},
-    {NAME("zc.processor"), run_processor, -2, NO_KEY, WRITES, SCRIPTED,
-     .only_reads = processor_only_reads, .needs_no_cache = true},
-
-    /* near caches, loads and events */
-    {NAME("zc.lookup"), run_lookup, 2, ONE_KEY},
-    {NAME("zc.touched"), run_touched, -1, KEY_VALUE_PAIRS},
-    {NAME("zc.fetch"), run_fetch, -2, ONE_KEY, .may_sleep = true},
-    {NAME("zc.fill"), run_fill, -4, ONE_KEY, WRITES},
-    {NAME("zc.abandon"), run_abandon, -3, ONE_KEY, WRITES},
-    {NAME("zc.overtake"), run_overtake, 2, NO_KEY, WRITES},
-    {NAME("publish"), run_publish, 3, SURVEY, WRITES},
-    {NAME("pubsub"), run_pubsub, -2, SURVEY},
-    {NAME("zc.events"), run_events, -2, NO_KEY, .may_sleep = true, .needs_no_cache = true},
-
-    /* queries */
-    {NAME("zc.query"), run_query, -2, NO_KEY, WRITES, .only_reads = query_only_reads},
-    {NAME("zc.query.more"), run_query_more, 2, NO_KEY},
-    {NAME("zc.querystats"), run_query_stats, -1, NO_KEY, WRITES,
-     .only_reads = query_stats_only_reads},
-
-    /* administration */
-    {NAME("slowlog"), run_slowlog, -2, NO_KEY},
-    {NAME("zc.config"), run_config, -2, NO_KEY, WRITES, .hides_words = true},
-    {NAME("zc.figures"), run_figures, 1, NO_KEY},
-    {NAME("zc.stats"), run_stats, 1, NO_KEY},
+#include "server/ops/rows.h"
 };
 
 /* The rows by the hash of their names. It is filled before main, and never changes. */

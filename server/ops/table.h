@@ -1,4 +1,4 @@
-/* The operation table: one row for each command that reads or changes the data. */
+/* The operation table: finds the rows of rows.h, and answers questions about them. */
 #pragma once
 
 #include "server/ops/request.h"
