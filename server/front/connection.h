@@ -173,7 +173,6 @@ struct connection {
 
 struct workspace *workspace_take(struct connection *connection);
 void workspace_give_back(struct connection *connection);
-void connection_free(struct connection *connection);
 
 /* After its address or its name has changed. */
 void connection_update_caller(struct connection *connection);

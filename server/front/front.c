@@ -45,17 +45,6 @@ static void free_spare(struct front *front, struct workspace *workspace) {
     free(workspace);
 }
 
-void front_close(struct front *front) {
-    LIST_EACH (connection, &front->connections, struct connection, in_front)
-        connection_free(connection);
-    LIST_EACH (workspace, &front->spare_workspaces, struct workspace, in_spares)
-        free_spare(front, workspace);
-    decoder_free(&front->decoder);
-    buffer_free(&front->scratch);
-    free(front->local_counts);
-    free(front);
-}
-
 static size_t capacity_of(const struct columns *columns) {
     return columns->numbers.capacity + columns->bytes.capacity;
 }
@@ -182,7 +171,7 @@ static void free_profile(struct profile *profile) {
     free(profile->library_version);
 }
 
-void connection_free(struct connection *connection) {
+static void connection_free(struct connection *connection) {
     if (connection->workspace) workspace_give_back(connection);
     budget_charge(&connection->front->budget, &connection->share, 0);
     list_remove(&connection->in_front);
@@ -216,4 +205,15 @@ void *connection_call_finished(struct call *call) {
     }
     connection_weigh_reply(connection);
     return connection->host;
+}
+
+void front_close(struct front *front) {
+    LIST_EACH (connection, &front->connections, struct connection, in_front)
+        connection_free(connection);
+    LIST_EACH (workspace, &front->spare_workspaces, struct workspace, in_spares)
+        free_spare(front, workspace);
+    decoder_free(&front->decoder);
+    buffer_free(&front->scratch);
+    free(front->local_counts);
+    free(front);
 }

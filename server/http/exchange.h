@@ -4,7 +4,7 @@
 
 #include "proto/json/json.h"
 #include "server/http/http.h"
-#include "server/ops/columns.h"
+#include "server/ops/wire.h"
 
 #define TYPE_JSON "application/json"
 #define TYPE_TEXT "text/plain; charset=utf-8"

@@ -4,7 +4,6 @@
 #include <stdlib.h>
 
 #include "proto/base/bounds.h"
-#include "server/ops/absent_types.h"
 #include "server/ops/arguments.h"
 #include "server/ops/keeping/entries.h"
 #include "server/ops/keeping/names.h"
@@ -13,10 +12,8 @@
 #include "server/ops/listening/tracker.h"
 #include "server/ops/monitoring/monitor.h"
 #include "server/ops/monitoring/stopwatch.h"
-#include "server/ops/scripting/selection.h"
 #include "server/ops/table.h"
 #include "server/ops/transactions/multi.h"
-#include "server/query/query.h"
 
 /* In place of the key count of a request that cannot run. */
 #define REFUSED SIZE_MAX
@@ -55,27 +52,6 @@ static inline size_t hash_keys(const struct cache *cache, const struct request *
         keys[i] = cache_key(cache, text);
     }
     return count;
-}
-
-void ops_refuse_unknown(const struct request *request, struct reply *reply) {
-    const char *type = absent_type_of(request->args[0]);
-    if (type) {
-        reply_error(
-            reply,
-            "ERR unknown command '%.*s': %s are not supported; zcache holds strings and hashes",
-            QUOTED(request->args[0]), type);
-        return;
-    }
-    enum { QUOTED_BYTES = 128 };
-    struct buffer quoted = {0};
-    for (size_t i = 1; i < request->arg_count && quoted.length < QUOTED_BYTES; i++) {
-        struct slice word = {request->args[i].bytes,
-                             MIN(request->args[i].length, QUOTED_BYTES - quoted.length)};
-        buffer_printf(&quoted, "'%.*s' ", QUOTED(word));
-    }
-    reply_error(reply, "ERR unknown command '%.*s', with args beginning with: %s",
-                QUOTED(request->args[0]), quoted.length ? quoted.bytes : "");
-    buffer_free(&quoted);
 }
 
 static void refuse(struct execution *run, const struct request *request) {
@@ -196,26 +172,6 @@ void execution_run(struct execution *run, const struct request *request) {
     run_window(run, request, 1, NULL);
 }
 
-/* Dropping a keyspace has released all of its reservations. */
-static void release_reservation(struct dataset *dataset, struct task *task) {
-    struct keyspace *keyspace = keyspace_by_id(dataset, task->keyspace);
-    if (keyspace) {
-        keyspace->reserved_bytes -= task->reserved_bytes;
-        dataset->reserved_bytes -= task->reserved_bytes;
-    }
-    task->reserved_bytes = 0;
-}
-
-/* A command starts again if its cache was dropped, even if another has taken the name. */
-void execution_resume(struct execution *run) {
-    run->unfinished = false;
-    list_remove(&(*run->task)->in_waiters);
-    if (run->keyspace && run->keyspace->id == (*run->task)->keyspace)
-        release_reservation(run->turn.dataset, *run->task);
-    else
-        ops_abandon(run->turn.dataset, run->task);
-}
-
 /* Stops after a command that can run, as that may have created the cache. */
 static size_t run_without_cache(struct execution *run, const struct batch *batch) {
     size_t answered = 0;
@@ -269,48 +225,6 @@ size_t ops_run(const struct op_context *context, const struct batch *batch, stru
     /* Only a batch's first command keeps its progress. A later one starts again as the first. */
     if (begun > 1) ops_abandon(context->dataset, task);
     return begun - 1;
-}
-
-struct task *execution_task(struct execution *run) {
-    if (!*run->task) {
-        *run->task = must_allocate_zeroed(1, sizeof **run->task);
-        list_init(&(*run->task)->in_waiters);
-    }
-    (*run->task)->keyspace = run->keyspace->id;
-    return *run->task;
-}
-
-struct task *execution_postpone(struct execution *run) {
-    run->unfinished = true;
-    return execution_task(run);
-}
-
-struct task *execution_sleep(struct execution *run, struct list *queue, uint64_t until_wall_ms) {
-    struct task *task = execution_postpone(run);
-    list_append(queue, &task->in_waiters);
-    task->sleeps_until_wall_ms = until_wall_ms;
-    return task;
-}
-
-uint64_t ops_sleeps_until_wall_ms(const struct task *task) {
-    return task && !list_is_empty(&task->in_waiters) ? task->sleeps_until_wall_ms : 0;
-}
-
-bool ops_has_taken_effect(const struct task *task) {
-    return task && task->has_taken_effect;
-}
-
-void ops_abandon(struct dataset *dataset, struct task **task) {
-    if (!*task) return;
-    release_reservation(dataset, *task);
-    list_remove(&(*task)->in_waiters);
-    columns_free(&(*task)->listing.results.columns);
-    buffer_free(&(*task)->lifetimes);
-    query_close((*task)->query);
-    selection_close((*task)->selection);
-    columns_free(&(*task)->selected_keys);
-    free(*task);
-    *task = NULL;
 }
 
 bool ops_reclaim(const struct op_context *context) {

@@ -1,9 +1,9 @@
 #include "server/cluster/routing/calls.h"
 
 #include "server/cluster/node.h"
-#include "server/ops/columns.h"
 #include "server/ops/run.h"
 #include "server/ops/table.h"
+#include "server/ops/wire.h"
 
 /* The leader gives up this much earlier, so that its "not applied" still reaches us. */
 #define VERDICT_MARGIN_US (20 * MS_US)

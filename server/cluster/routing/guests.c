@@ -3,8 +3,8 @@
 #include <stdlib.h>
 
 #include "server/cluster/node.h"
-#include "server/ops/columns.h"
 #include "server/ops/transactions/multi.h"
+#include "server/ops/wire.h"
 
 #define MAX_SPARE_GUESTS 64
 #define MAX_SPARE_BYTES (256 * KIB)

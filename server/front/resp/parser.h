@@ -4,7 +4,7 @@
 #pragma once
 
 #include "server/front/front.h"
-#include "server/ops/columns.h"
+#include "server/ops/wire.h"
 
 #define MAX_INLINE_BYTES (64 * KIB)
 

@@ -113,7 +113,7 @@ static void list_caches(struct execution *run) {
 static const struct subcommand {
     const char *name;
     size_t min_words, max_words;
-    handler *run;
+    void (*run)(struct execution *run);
 } subcommands[] = {
     {"create", 3, SIZE_MAX, create_cache}, {"set", 4, SIZE_MAX, change_cache},
     {"clear", 3, 3, clear_cache},          {"drop", 3, 3, drop_cache},

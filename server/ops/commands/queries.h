@@ -7,5 +7,5 @@
 /* The cache that the statement names. NULL if it has written an error. */
 struct keyspace *queried_keyspace(struct execution *run, const struct statement *statement);
 
-/* queries_indexes.c: CREATE INDEX, DROP INDEX and SHOW INDEXES. */
+/* query_indexes.c: CREATE INDEX, DROP INDEX and SHOW INDEXES. */
 void run_index_statement(struct execution *run, const struct statement *statement);

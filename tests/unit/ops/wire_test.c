@@ -1,7 +1,7 @@
 /* Batches coming in as columns, and results going out in each form. */
 #include "proto/base/bounds.h"
 #include "proto/client.pb-c.h"
-#include "server/ops/columns.h"
+#include "server/ops/wire.h"
 #include "tests/unit/ops/leader.h"
 
 START_TEST(a_batch_survives_encoding) {

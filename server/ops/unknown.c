@@ -1,6 +1,6 @@
-#include "server/ops/absent_types.h"
-
+/* The error for a command that has no row. It names a Redis type that zcache does not have. */
 #include "server/ops/arguments.h"
+#include "server/ops/run.h"
 
 static const struct {
     const char *type, *commands;
@@ -33,8 +33,29 @@ static bool is_among(struct slice command, const char *names) {
     return false;
 }
 
-const char *absent_type_of(struct slice command) {
+static const char *absent_type_of(struct slice command) {
     for (size_t i = 0; i < COUNT_OF(absent); i++)
         if (is_among(command, absent[i].commands)) return absent[i].type;
     return NULL;
+}
+
+void ops_refuse_unknown(const struct request *request, struct reply *reply) {
+    const char *type = absent_type_of(request->args[0]);
+    if (type) {
+        reply_error(
+            reply,
+            "ERR unknown command '%.*s': %s are not supported; zcache holds strings and hashes",
+            QUOTED(request->args[0]), type);
+        return;
+    }
+    enum { QUOTED_BYTES = 128 };
+    struct buffer quoted = {0};
+    for (size_t i = 1; i < request->arg_count && quoted.length < QUOTED_BYTES; i++) {
+        struct slice word = {request->args[i].bytes,
+                             MIN(request->args[i].length, QUOTED_BYTES - quoted.length)};
+        buffer_printf(&quoted, "'%.*s' ", QUOTED(word));
+    }
+    reply_error(reply, "ERR unknown command '%.*s', with args beginning with: %s",
+                QUOTED(request->args[0]), quoted.length ? quoted.bytes : "");
+    buffer_free(&quoted);
 }

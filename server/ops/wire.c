@@ -1,4 +1,4 @@
-#include "server/ops/columns.h"
+#include "server/ops/wire.h"
 
 #include "proto/base/bounds.h"
 #include "server/ops/table.h"
