@@ -6,6 +6,7 @@
 #include "server/ops/handlers.h"
 #include "server/ops/keeping/entries.h"
 #include "server/ops/keeping/names.h"
+#include "server/ops/subcommands.h"
 
 void run_dbsize(struct execution *run) {
     reply_integer(run->reply, (int64_t)cache_count(run->keyspace->cache));
@@ -110,11 +111,7 @@ static void list_caches(struct execution *run) {
     buffer_free(&json);
 }
 
-static const struct subcommand {
-    const char *name;
-    size_t min_words, max_words;
-    void (*run)(struct execution *run);
-} subcommands[] = {
+static const struct subcommand subcommands[] = {
     {"create", 3, SIZE_MAX, create_cache}, {"set", 4, SIZE_MAX, change_cache},
     {"clear", 3, 3, clear_cache},          {"drop", 3, 3, drop_cache},
     {"list", 2, 3, list_caches},
@@ -128,16 +125,6 @@ bool cache_only_reads(const struct request *request) {
 void run_cache(struct execution *run) {
     /* It ends the turn, so that the rest of the batch looks for its cache again. */
     run->turn.work += TURN_WORK;
-    for (const struct subcommand *row = subcommands; row < subcommands + COUNT_OF(subcommands);
-         row++) {
-        if (!slice_is_word(run->args[SUBCOMMAND_AT], row->name)) continue;
-        if (run->arg_count < row->min_words || run->arg_count > row->max_words)
-            refuse_subcommand_arity(run, row->name);
-        else
-            row->run(run);
-        return;
-    }
-    reply_error(run->reply,
-                "ERR unknown subcommand '%.*s'; ZC.CACHE takes CREATE, SET, CLEAR, DROP or LIST",
-                QUOTED(run->args[SUBCOMMAND_AT]));
+    subcommand_run(run, subcommands, COUNT_OF(subcommands),
+                   "; ZC.CACHE takes CREATE, SET, CLEAR, DROP or LIST");
 }

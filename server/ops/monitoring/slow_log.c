@@ -6,6 +6,7 @@
 #include "server/ops/arguments.h"
 #include "server/ops/handlers.h"
 #include "server/ops/monitoring/monitor.h"
+#include "server/ops/subcommands.h"
 
 enum { MAX_SHOWN_WORDS = 32, MAX_SHOWN_BYTES = 128, DEFAULT_SHOWN_ENTRIES = 10 };
 
@@ -105,7 +106,8 @@ static void reply_entry(struct reply *reply, const struct slow_entry *entry) {
     while (words.number_count > 0) reply_bytes(reply, columns_take_bytes(&words));
 }
 
-static void run_get_entries(struct execution *run, const struct slow_log *log) {
+static void list_entries(struct execution *run) {
+    const struct slow_log *log = &run->turn.monitor->slow_log;
     int64_t wanted = DEFAULT_SHOWN_ENTRIES;
     if (run->arg_count == 3 && (!decimal_parse(run->args[2], &wanted) || wanted < -1)) {
         reply_error(run->reply, "ERR count should be greater than or equal to -1");
@@ -119,21 +121,17 @@ static void run_get_entries(struct execution *run, const struct slow_log *log) {
     }
 }
 
+static void count_entries(struct execution *run) {
+    reply_integer(run->reply, (int64_t)run->turn.monitor->slow_log.count);
+}
+
+static void forget_entries(struct execution *run) {
+    slow_log_trim(&run->turn.monitor->slow_log, 0);
+    reply_ok(run->reply);
+}
+
 void run_slowlog(struct execution *run) {
-    struct slow_log *log = &run->turn.monitor->slow_log;
-    struct slice action = run->args[1];
-    bool gets = slice_is_word(action, "get"), counts = slice_is_word(action, "len");
-    if (!gets && !counts && !slice_is_word(action, "reset")) {
-        reply_error(run->reply, "ERR unknown subcommand '%.*s'. Try SLOWLOG GET, LEN or RESET.",
-                    QUOTED(action));
-    } else if (run->arg_count > (gets ? 3 : 2)) {
-        refuse_subcommand_arity(run, gets ? "get" : counts ? "len" : "reset");
-    } else if (gets) {
-        run_get_entries(run, log);
-    } else if (counts) {
-        reply_integer(run->reply, (int64_t)log->count);
-    } else {
-        slow_log_trim(log, 0);
-        reply_ok(run->reply);
-    }
+    static const struct subcommand subcommands[] = {
+        {"get", 2, 3, list_entries}, {"len", 2, 2, count_entries}, {"reset", 2, 2, forget_entries}};
+    subcommand_run(run, subcommands, COUNT_OF(subcommands), ". Try SLOWLOG GET, LEN or RESET.");
 }

@@ -8,6 +8,7 @@
 #include "server/ops/keeping/names.h"
 #include "server/ops/scripting/scripts.h"
 #include "server/ops/scripting/stored_programs.h"
+#include "server/ops/subcommands.h"
 #include "server/script/processor.h"
 
 static const struct programs *processors_of(const struct execution *run) {
@@ -78,22 +79,9 @@ static void list(struct execution *run) {
 }
 
 void run_processor(struct execution *run) {
-    static const struct {
-        const char *name;
-        size_t arg_count;
-        handler *run;
-    } subcommands[] = {{"put", 4, put}, {"get", 3, get}, {"drop", 3, drop}, {"list", 2, list}};
-
-    for (size_t i = 0; i < COUNT_OF(subcommands); i++) {
-        if (!slice_is_word(run->args[1], subcommands[i].name)) continue;
-        if (run->arg_count == subcommands[i].arg_count)
-            subcommands[i].run(run);
-        else
-            refuse_subcommand_arity(run, subcommands[i].name);
-        return;
-    }
-    reply_error(run->reply, "ERR unknown subcommand '%.*s'. Try PUT, GET, DROP or LIST.",
-                QUOTED(run->args[1]));
+    static const struct subcommand subcommands[] = {
+        {"put", 4, 4, put}, {"get", 3, 3, get}, {"drop", 3, 3, drop}, {"list", 2, 2, list}};
+    subcommand_run(run, subcommands, COUNT_OF(subcommands), ". Try PUT, GET, DROP or LIST.");
 }
 
 bool processor_only_reads(const struct request *request) {

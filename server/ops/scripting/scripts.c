@@ -7,6 +7,7 @@
 #include "server/ops/handlers.h"
 #include "server/ops/scripting/script_results.h"
 #include "server/ops/scripting/stored_programs.h"
+#include "server/ops/subcommands.h"
 
 #define CHUNK_NAME "user_script"
 #define NO_WRITES "no-writes"
@@ -204,28 +205,14 @@ static void kill_script(struct execution *run) {
 }
 
 void run_script(struct execution *run) {
-    static const struct {
-        const char *name;
-        handler *run;
-        size_t least_words, most_words;
-    } subcommands[] = {
-        {"load", load, 3, 3},
-        {"exists", tell_which_exist, 3, SIZE_MAX},
-        {"flush", flush, 2, SIZE_MAX},
-        {"kill", kill_script, 2, 2},
+    static const struct subcommand subcommands[] = {
+        {"load", 3, 3, load},
+        {"exists", 3, SIZE_MAX, tell_which_exist},
+        {"flush", 2, SIZE_MAX, flush},
+        {"kill", 2, 2, kill_script},
     };
-    for (size_t i = 0; i < COUNT_OF(subcommands); i++) {
-        if (!slice_is_word(run->args[1], subcommands[i].name)) continue;
-        if (run->arg_count < subcommands[i].least_words ||
-            run->arg_count > subcommands[i].most_words)
-            refuse_subcommand_arity(run, subcommands[i].name);
-        else
-            subcommands[i].run(run);
-        return;
-    }
-    reply_error(run->reply,
-                "ERR unknown subcommand '%.*s'. Try SCRIPT LOAD, EXISTS, FLUSH or KILL.",
-                QUOTED(run->args[1]));
+    subcommand_run(run, subcommands, COUNT_OF(subcommands),
+                   ". Try SCRIPT LOAD, EXISTS, FLUSH or KILL.");
 }
 
 bool script_only_reads(const struct request *request) {
