@@ -52,3 +52,12 @@ static inline char *decimal_write(char *at, int64_t number) {
     *at = '-';
     return decimal_write_unsigned(at + 1, -(uint64_t)number);
 }
+
+/* The same, and they return what they wrote. */
+static inline struct slice decimal_spell(char *room, int64_t number) {
+    return (struct slice){room, (size_t)(decimal_write(room, number) - room)};
+}
+
+static inline struct slice decimal_spell_unsigned(char *room, uint64_t number) {
+    return (struct slice){room, (size_t)(decimal_write_unsigned(room, number) - room)};
+}

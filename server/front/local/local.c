@@ -88,9 +88,7 @@ static void run_time(struct context *context) {
     uint64_t parts[] = {context->now.wall_ms / 1000, context->now.wall_ms % 1000 * 1000};
     reply_array(context->reply, COUNT_OF(parts));
     for (size_t i = 0; i < COUNT_OF(parts); i++)
-        reply_bytes(
-            context->reply,
-            (struct slice){digits, (size_t)(decimal_write_unsigned(digits, parts[i]) - digits)});
+        reply_bytes(context->reply, decimal_spell_unsigned(digits, parts[i]));
 }
 
 /* As INFO replication. */

@@ -145,10 +145,6 @@ void local_unwatch(struct context *context) {
     reply_ok(context->reply);
 }
 
-static struct slice spell(char *digits, uint64_t number) {
-    return (struct slice){digits, (size_t)(decimal_write_unsigned(digits, number) - digits)};
-}
-
 static void add_request(struct errand *errand, struct request request) {
     *(struct request *)buffer_extend(&errand->commands.requests, sizeof request) = request;
 }
@@ -161,8 +157,8 @@ static struct errand *begin_errand(struct context *context, const struct op *mar
     errand->commands.args.length = errand->commands.requests.length = 0;
     struct slice *words = buffer_extend(&errand->commands.args, count * sizeof *words);
     words[0] = marker->name;
-    words[1] = spell(errand->digits[0], span.first);
-    words[2] = spell(errand->digits[1], span.last);
+    words[1] = decimal_spell_unsigned(errand->digits[0], span.first);
+    words[2] = decimal_spell_unsigned(errand->digits[1], span.last);
     memcpy(words + WATCH_KEYS_AT, context->args, context->arg_count * sizeof *words);
     add_request(errand, (struct request){marker, words, count});
     return errand;

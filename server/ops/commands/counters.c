@@ -25,7 +25,7 @@ static void add_to_counter(struct execution *run, int64_t addend) {
     if (!accept_string(run, old) || (old && !parse_integer(run, entry_value(old), &number))) return;
     if (!add_integers(run, &number, addend)) return;
     char digits[MAX_DECIMAL_BYTES];
-    struct slice value = {digits, (size_t)(decimal_write(digits, number) - digits)};
+    struct slice value = decimal_spell(digits, number);
     if (store_counter(run, old, value)) reply_integer(run->reply, number);
 }
 

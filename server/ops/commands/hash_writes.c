@@ -131,7 +131,7 @@ void run_hincrby(struct execution *run) {
         reply_error(run->reply, "ERR hash value is not an integer");
     } else if (add_integers(run, &number, increment)) {
         char digits[MAX_DECIMAL_BYTES];
-        value = (struct slice){digits, (size_t)(decimal_write(digits, number) - digits)};
+        value = decimal_spell(digits, number);
         if (set_named_field(run, &target, value)) reply_integer(run->reply, number);
     }
 }

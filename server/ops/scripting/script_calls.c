@@ -150,8 +150,7 @@ static bool run_words(lua_State *lua, const struct slice *words, size_t count) {
 static struct slice spell_number(lua_State *lua, int at, struct spelling *room) {
     int is_whole;
     lua_Integer whole = lua_tointegerx(lua, at, &is_whole);
-    if (is_whole)
-        return (struct slice){room->text, (size_t)(decimal_write(room->text, whole) - room->text)};
+    if (is_whole) return decimal_spell(room->text, whole);
     script_charge(lua, WORK_PER_REAL);
     *room = spell_real(lua_tonumber(lua, at));
     return slice_of(room->text);
