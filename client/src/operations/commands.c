@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #include "client/src/operations/kinds.h"
+#include "proto/base/decimal.h"
 
 enum { DEFAULT_SCAN_AMOUNT = 1000 };
 
@@ -21,146 +22,67 @@ static void add(struct wording *wording, zc_bytes word) {
     wording->own_words[wording->count++] = word;
 }
 
-static void add_number(struct wording *wording, uint64_t magnitude, bool negative) {
+static void add_number(struct wording *wording, uint64_t number) {
     char *digits = wording->digits[wording->count];
-    int length =
-        snprintf(digits, sizeof wording->digits[0], negative ? "-%" PRIu64 : "%" PRIu64, magnitude);
-    add(wording, (zc_bytes){digits, (size_t)length});
+    add(wording, (zc_bytes){digits, (size_t)(decimal_write_unsigned(digits, number) - digits)});
 }
 
 static void add_amount(struct wording *wording, int64_t amount) {
-    add_number(wording, amount < 0 ? -(uint64_t)amount : (uint64_t)amount, amount < 0);
+    char *digits = wording->digits[wording->count];
+    add(wording, (zc_bytes){digits, (size_t)(decimal_write(digits, amount) - digits)});
+}
+
+static void add_keyword(struct wording *wording, const zc_op *op) {
+    if (kind_of(op)->keyword) add(wording, zc_text(kind_of(op)->keyword));
 }
 
 static void add_set_arguments(struct wording *wording, const zc_op *op) {
+    add(wording, op->key);
     add(wording, op->value);
-    if (op->kind == ZC_SET_IF_ABSENT) add(wording, WORD("NX"));
-    if (op->kind == ZC_SET_IF_PRESENT) add(wording, WORD("XX"));
-    if (op->kind == ZC_SET_IF_EQUAL) {
-        add(wording, WORD("IFEQ"));
-        add(wording, op->expected);
-    }
+    add_keyword(wording, op);
+    if (op->kind == ZC_SET_IF_EQUAL) add(wording, op->expected);
     if (op->ttl_ms) {
         add(wording, WORD("PX"));
-        add_number(wording, op->ttl_ms, false);
-    }
-}
-
-static zc_bytes command_name(zc_kind kind) {
-    switch (kind) {
-    case ZC_GET:
-        return WORD("GET");
-    case ZC_GET_WITH_TTL:
-        return WORD("ZC.LOOKUP");
-    case ZC_DELETE:
-        return WORD("DEL");
-    case ZC_INCREMENT:
-        return WORD("INCRBY");
-    case ZC_EXPIRE:
-        return WORD("PEXPIRE");
-    case ZC_PERSIST:
-        return WORD("PERSIST");
-    case ZC_TTL:
-        return WORD("PTTL");
-    case ZC_SCAN:
-        return WORD("ZC.SCAN");
-    case ZC_STATISTICS:
-        return WORD("INFO");
-    case ZC_CLUSTER_STATUS:
-        return WORD("ZC.STATUS");
-    case ZC_LIST_CACHES:
-        return WORD("ZC.CACHE");
-    case ZC_HOT_KEYS:
-    case ZC_HOT_KEYS_RESET:
-        return WORD("ZC.HOTKEYS");
-    case ZC_DUMP:
-        return WORD("ZC.DUMP");
-    case ZC_RESTORE:
-    case ZC_RESTORE_HASH:
-        return WORD("ZC.RESTORE");
-    case ZC_GET_FIELD:
-        return WORD("HGET");
-    case ZC_GET_FIELDS:
-        return WORD("HGETALL");
-    case ZC_SET_FIELD:
-    case ZC_SET_FIELDS:
-        return WORD("HSET");
-    case ZC_DELETE_FIELD:
-        return WORD("HDEL");
-    case ZC_INCREMENT_FIELD:
-        return WORD("HINCRBY");
-    case ZC_PUT_PROCESSOR:
-    case ZC_GET_PROCESSOR:
-    case ZC_DROP_PROCESSOR:
-    case ZC_LIST_PROCESSORS:
-        return WORD("ZC.PROCESSOR");
-    case ZC_PROCESS:
-    case ZC_PROCESS_KEYS:
-    case ZC_PROCESS_WHERE:
-        return WORD("ZC.PROCESS");
-    case ZC_EVAL:
-        return WORD("EVAL");
-    case ZC_QUERY:
-        return WORD("ZC.QUERY");
-    case ZC_QUERY_MORE:
-        return WORD("ZC.QUERY.MORE");
-    case ZC_QUERY_STATS:
-    case ZC_QUERY_RESET:
-    case ZC_QUERY_THRESHOLD:
-        return WORD("ZC.QUERYSTATS");
-    default:
-        return WORD("SET");
+        add_number(wording, op->ttl_ms);
     }
 }
 
 static void add_restore_arguments(struct wording *wording, const zc_op *op) {
     add(wording, op->key);
-    add(wording, has_value(op) ? op->value : WORD(""));
-    add_number(wording, op->expires_unix_ms, false);
-    add_number(wording, op->generation, false);
-    if (has_pairs(op)) add(wording, WORD("FIELDS"));
+    add(wording, kind_has(op, USES_VALUE) ? op->value : WORD(""));
+    add_number(wording, op->expires_unix_ms);
+    add_number(wording, op->generation);
+    add_keyword(wording, op);
 }
 
 static void add_hash_arguments(struct wording *wording, const zc_op *op) {
     add(wording, op->key);
-    if (has_field(op)) add(wording, op->field);
-    if (has_value(op)) add(wording, op->value);
+    if (kind_has(op, USES_FIELD)) add(wording, op->field);
+    if (kind_has(op, USES_VALUE)) add(wording, op->value);
     if (op->kind == ZC_INCREMENT_FIELD) add_amount(wording, op->amount);
 }
 
 static void add_cache_arguments(struct wording *wording, const zc_op *op) {
     if (op->kind == ZC_LIST_CACHES) {
-        add(wording, WORD("LIST"));
+        add_keyword(wording, op);
         if (op->key.length) add(wording, op->key);
     } else if (asks_hot_keys(op)) {
-        add_number(wording, (uint64_t)op->amount, false);
-        if (op->kind == ZC_HOT_KEYS_RESET) add(wording, WORD("RESET"));
+        add_number(wording, (uint64_t)op->amount);
+        add_keyword(wording, op);
     } else if (op->kind == ZC_DUMP) {
-        add_number(wording, (uint64_t)op->cursor, false);
-        add(wording, WORD("GENERATION"));
-        add_number(wording, op->generation, false);
+        add_number(wording, (uint64_t)op->cursor);
+        add_keyword(wording, op);
+        add_number(wording, op->generation);
     }
 }
 
 static void add_compute_arguments(struct wording *wording, const zc_op *op) {
-    static const char *const keywords[] = {
-        [ZC_PUT_PROCESSOR] = "PUT",
-        [ZC_GET_PROCESSOR] = "GET",
-        [ZC_DROP_PROCESSOR] = "DROP",
-        [ZC_LIST_PROCESSORS] = "LIST",
-        [ZC_PROCESS] = "KEY",
-        [ZC_PROCESS_KEYS] = "KEYS",
-        [ZC_PROCESS_WHERE] = "WHERE",
-        [ZC_QUERY_RESET] = "RESET",
-        [ZC_QUERY_THRESHOLD] = "THRESHOLD",
-        [ZC_GET_WITH_TTL] = NULL,
-    };
-    if (has_arguments(op)) add(wording, op->value);
-    if (keywords[op->kind]) add(wording, zc_text(keywords[op->kind]));
-    if (has_key(op)) add(wording, op->key);
+    if (kind_has(op, USES_WORDS)) add(wording, op->value);
+    add_keyword(wording, op);
+    if (kind_has(op, USES_KEY)) add(wording, op->key);
     if (op->kind == ZC_PUT_PROCESSOR) add(wording, op->value);
     if (op->kind == ZC_PROCESS_KEYS || op->kind == ZC_EVAL)
-        add_number(wording, (uint64_t)op->amount, false);
+        add_number(wording, (uint64_t)op->amount);
     if (op->kind == ZC_QUERY_THRESHOLD) {
         char *time = wording->digits[wording->count];
         snprintf(time, sizeof wording->digits[0], "%" PRId64 "ms", op->amount);
@@ -170,28 +92,38 @@ static void add_compute_arguments(struct wording *wording, const zc_op *op) {
 
 static void add_string_arguments(struct wording *wording, const zc_op *op) {
     uint64_t amount = (uint64_t)op->amount;
-    if (op->kind == ZC_SCAN) add_number(wording, (uint64_t)op->cursor, false);
+    if (op->kind == ZC_SCAN) add_number(wording, (uint64_t)op->cursor);
     add(wording, op->key);
-    if (is_set(op)) add_set_arguments(wording, op);
     if (op->kind == ZC_INCREMENT) add_amount(wording, op->amount);
-    if (op->kind == ZC_EXPIRE) add_number(wording, op->ttl_ms, false);
-    if (op->kind == ZC_SCAN) add_number(wording, amount ? amount : DEFAULT_SCAN_AMOUNT, false);
+    if (op->kind == ZC_EXPIRE) add_number(wording, op->ttl_ms);
+    if (op->kind == ZC_SCAN) add_number(wording, amount ? amount : DEFAULT_SCAN_AMOUNT);
 }
 
 static void put_into_words(const zc_op *op, struct wording *wording) {
     wording->count = 0;
-    if (op->kind == ZC_COMMAND) return;
-    add(wording, command_name(op->kind));
-    if (op->kind <= ZC_SCAN)
+    if (op->kind != ZC_COMMAND) add(wording, kind_of(op)->command);
+    switch (kind_of(op)->form) {
+    case FORM_RAW:
+        break;
+    case FORM_STRING:
         add_string_arguments(wording, op);
-    else if (restores(op))
-        add_restore_arguments(wording, op);
-    else if (is_on_hash(op))
+        break;
+    case FORM_SET:
+        add_set_arguments(wording, op);
+        break;
+    case FORM_HASH:
         add_hash_arguments(wording, op);
-    else if (op->kind > ZC_RESTORE)
-        add_compute_arguments(wording, op);
-    else
+        break;
+    case FORM_RESTORE:
+        add_restore_arguments(wording, op);
+        break;
+    case FORM_CACHE:
         add_cache_arguments(wording, op);
+        break;
+    case FORM_COMPUTE:
+        add_compute_arguments(wording, op);
+        break;
+    }
 }
 
 static struct slice word_at(const zc_op *op, const struct wording *wording, size_t index) {
@@ -204,7 +136,7 @@ bool translate_command(const zc_op *op, struct columns *commands, size_t room) {
     struct wording wording;
     put_into_words(op, &wording);
 
-    size_t count = wording.count + (has_words(op) ? op->word_count : 0);
+    size_t count = wording.count + (kind_has(op, USES_WORDS) ? op->word_count : 0);
     size_t number_bytes = (count + 1) * sizeof(uint64_t), word_bytes = 0;
     for (size_t i = 0; i < count; i++) word_bytes += word_at(op, &wording, i).length;
     if (number_bytes + word_bytes > room || !buffer_try_reserve(&commands->numbers, number_bytes) ||

@@ -1,47 +1,46 @@
-/* Which fields of a zc_op each kind reads. */
+/* The table of zc_kinds: each one's command, the fields of a zc_op that it reads, and its effect.
+ */
 #pragma once
 
 #include <stdbool.h>
 
 #include "client/include/zcache.h"
 
-static inline bool is_set(const zc_op *op) {
-    return op->kind >= ZC_SET && op->kind <= ZC_SET_IF_EQUAL;
+enum kind_trait {
+    USES_KEY = 1 << 0,
+    USES_VALUE = 1 << 1,
+    USES_FIELD = 1 << 2,
+    USES_WORDS = 1 << 3,
+    WORDS_ARE_PAIRS = 1 << 4,
+    ON_ONE_ENTRY = 1 << 5, /* `key` names it, and no other is touched */
+    ONLY_READS = 1 << 6,
+};
+
+struct kind {
+    zc_bytes command;
+    enum {
+        FORM_RAW,
+        FORM_STRING,
+        FORM_SET,
+        FORM_HASH,
+        FORM_RESTORE,
+        FORM_CACHE,
+        FORM_COMPUTE
+    } form; /* of its arguments */
+    unsigned traits;
+    const char *keyword; /* among the arguments, or NULL */
+};
+
+enum { KIND_COUNT = ZC_RESTORE_HASH + 1 };
+extern const struct kind kind_table[KIND_COUNT];
+
+/* The operation's kind must be below KIND_COUNT. */
+static inline const struct kind *kind_of(const zc_op *op) {
+    return &kind_table[op->kind];
 }
 
-static inline bool has_arguments(const zc_op *op) {
-    return op->kind >= ZC_PROCESS && op->kind <= ZC_QUERY;
-}
-
-static inline bool is_on_hash(const zc_op *op) {
-    return op->kind >= ZC_GET_FIELD;
-}
-
-static inline bool has_pairs(const zc_op *op) {
-    return op->kind == ZC_SET_FIELDS || op->kind == ZC_RESTORE_HASH;
-}
-
-static inline bool has_field(const zc_op *op) {
-    return is_on_hash(op) && op->kind != ZC_GET_FIELDS && !has_pairs(op);
-}
-
-static inline bool restores(const zc_op *op) {
-    return op->kind == ZC_RESTORE || op->kind == ZC_RESTORE_HASH;
-}
-
-static inline bool has_words(const zc_op *op) {
-    return op->kind == ZC_COMMAND || has_arguments(op) || has_pairs(op);
-}
-
-static inline bool has_value(const zc_op *op) {
-    return is_set(op) || op->kind == ZC_RESTORE || op->kind == ZC_PUT_PROCESSOR ||
-           op->kind == ZC_SET_FIELD || has_arguments(op);
-}
-
-static inline bool has_key(const zc_op *op) {
-    return op->kind <= ZC_SCAN || op->kind == ZC_LIST_CACHES ||
-           (op->kind >= ZC_RESTORE && op->kind <= ZC_DROP_PROCESSOR) || op->kind == ZC_PROCESS ||
-           op->kind == ZC_PROCESS_WHERE || op->kind == ZC_QUERY_MORE || op->kind >= ZC_GET_WITH_TTL;
+static inline bool kind_has(const zc_op *op, enum kind_trait trait) {
+    return kind_of(op)->traits & trait;
 }
 
 static inline bool asks_hot_keys(const zc_op *op) {

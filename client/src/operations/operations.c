@@ -25,7 +25,7 @@ static const char *check_value(zc_bytes value) {
 static const char *check_words(const zc_op *op) {
     if (op->kind == ZC_COMMAND && (!op->words || op->word_count == 0))
         return "a command needs at least one word";
-    if (has_pairs(op) && (op->word_count == 0 || op->word_count % 2))
+    if (kind_has(op, WORDS_ARE_PAIRS) && (op->word_count == 0 || op->word_count % 2))
         return "the words must be one or more pairs of a field and its value";
     if (op->word_count && !op->words) return "the words have a count, but are NULL";
     if ((op->kind == ZC_PROCESS_KEYS || op->kind == ZC_EVAL) &&
@@ -44,50 +44,31 @@ static const char *check_words(const zc_op *op) {
 
 const char *translate_check(const zc_op *op) {
     if (op->kind == ZC_GET) return check_key(op->key); /* a near hit has no time for the rest */
-    if ((unsigned)op->kind > ZC_RESTORE_HASH) return "an operation's kind is no zc_kind";
-    const char *fault = has_words(op) ? check_words(op) : NULL;
-    if (!fault && has_value(op)) fault = check_value(op->value);
-    if (!fault && has_field(op)) fault = check_value(op->field);
+    if ((unsigned)op->kind >= KIND_COUNT) return "an operation's kind is no zc_kind";
+    const char *fault = kind_has(op, USES_WORDS) ? check_words(op) : NULL;
+    if (!fault && kind_has(op, USES_VALUE)) fault = check_value(op->value);
+    if (!fault && kind_has(op, USES_FIELD)) fault = check_value(op->field);
     if (fault) return fault;
     if (op->kind == ZC_QUERY_THRESHOLD && op->amount < 0) return "the threshold is negative";
     if (asks_hot_keys(op) && op->amount <= 0) return "hot keys need an amount above 0";
-    if ((op->kind == ZC_DUMP || restores(op)) && op->generation > 2)
+    if ((op->kind == ZC_DUMP || kind_of(op)->form == FORM_RESTORE) && op->generation > 2)
         return "a generation is 0, 1 or 2";
-    if (!has_key(op)) return NULL;
+    if (!kind_has(op, USES_KEY)) return NULL;
 
     fault = check_key(op->key);
     if (fault) return fault;
     if (op->kind == ZC_SCAN && op->amount < 0) return "a scan's amount is negative";
     if (op->kind == ZC_EXPIRE && op->ttl_ms == 0)
         return "ZC_EXPIRE needs a ttl_ms above 0; ZC_PERSIST removes a TTL";
-    if ((is_set(op) || op->kind == ZC_EXPIRE) && op->ttl_ms > MAX_TTL_MS)
+    if ((kind_of(op)->form == FORM_SET || op->kind == ZC_EXPIRE) && op->ttl_ms > MAX_TTL_MS)
         return "ttl_ms is too large; was it negative?";
     return op->kind == ZC_SET_IF_EQUAL ? check_value(op->expected) : NULL;
 }
 
 bool translate_writes(const zc_op *op) {
-    switch (op->kind) {
-    case ZC_GET:
-    case ZC_GET_WITH_TTL:
-    case ZC_GET_FIELD:
-    case ZC_GET_FIELDS:
-    case ZC_TTL:
-    case ZC_SCAN:
-    case ZC_STATISTICS:
-    case ZC_CLUSTER_STATUS:
-    case ZC_LIST_CACHES:
-    case ZC_HOT_KEYS:
-    case ZC_DUMP:
-    case ZC_GET_PROCESSOR:
-    case ZC_LIST_PROCESSORS:
-    case ZC_QUERY_MORE:
-    case ZC_QUERY_STATS:
-        return false;
-    case ZC_QUERY:
+    if (op->kind == ZC_QUERY)
         return !statement_only_reads((struct slice){op->value.data, op->value.length});
-    default:
-        return true;
-    }
+    return !kind_has(op, ONLY_READS);
 }
 
 static bool is_step_of_load(const zc_op *op) {
@@ -101,16 +82,16 @@ bool translate_sole_key(const zc_op *op, struct slice *key) {
     bool loads = is_step_of_load(op);
     zc_bytes bytes = loads ? op->words[1] : op->key;
     *key = (struct slice){bytes.data, bytes.length};
-    return loads || op->kind <= ZC_TTL || op->kind == ZC_RESTORE || is_on_hash(op);
+    return loads || kind_has(op, ON_ONE_ENTRY);
 }
 
 /* A caller may leave anything in the fields that an operation does not read. */
 static zc_op without_unused_fields(zc_op op) {
-    if (!has_key(&op)) op.key.length = 0;
-    if (!has_value(&op)) op.value.length = 0;
+    if (!kind_has(&op, USES_KEY)) op.key.length = 0;
+    if (!kind_has(&op, USES_VALUE)) op.value.length = 0;
     if (op.kind != ZC_SET_IF_EQUAL) op.expected.length = 0;
-    if (!has_field(&op)) op.field.length = 0;
-    if (!has_words(&op)) op.word_count = 0;
+    if (!kind_has(&op, USES_FIELD)) op.field.length = 0;
+    if (!kind_has(&op, USES_WORDS)) op.word_count = 0;
     return op;
 }
 
