@@ -1,26 +1,18 @@
-/* A page of a query's result, as slices of the JSON that the node wrote. Nothing is converted, so
- * numbers keep every digit, and a cell may be nested to any depth. */
+/* A page of a query's result, as slices of the JSON that the node wrote. */
 #pragma once
 
 #include <stdint.h>
 
-#include "proto/base/buffer.h"
+#include "proto/json/outline.h"
 
-/* The lists are the insides of JSON arrays, for list_take. */
 struct page {
-    struct slice columns, rows;
+    const struct json_part *columns, *rows;
     struct slice cursor; /* a JSON string; empty on the last page */
     uint64_t skipped;
 };
 
-/* A NUL follows `json`. Returns false unless it is a page. */
-bool page_read(struct slice json, struct page *page);
-
-/* Takes the list's next item. Returns false at its end. */
-bool list_take(struct slice *list, struct slice *item);
-
-/* What stands between the brackets of an array or an object. */
-struct slice list_inside(struct slice json);
+/* The page borrows `json` and `room`. Returns false unless it is a page. */
+bool page_read(struct slice json, struct buffer *room, struct page *page);
 
 enum cell_kind { CELL_NULL, CELL_NUMBER, CELL_STRING, CELL_OTHER };
 enum cell_kind cell_kind(struct slice cell);

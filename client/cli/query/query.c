@@ -26,12 +26,16 @@ enum exit_status query_show(struct cli *cli, struct slice sql, zc_status status,
     static const char unreadable[] = "the node's answer is not a query's result";
     struct rows rows = {.cli = cli};
     struct page page;
+    struct buffer outline = {0};
     bool is_page = true;
-    while (status == ZC_OK && (is_page = page_read(slice_of_bytes(result->bytes), &page))) {
+    while (status == ZC_OK) {
+        is_page = page_read(slice_of_bytes(result->bytes), &outline, &page);
+        if (!is_page) break;
         rows_add_page(&rows, &page);
         if (page.cursor.length == 0 || !output_flush(cli)) break;
         status = fetch_next_page(cli, page.cursor, result);
     }
+    buffer_free(&outline);
     zc_results_free(result, 1);
     rows_finish(&rows, status != ZC_OK ? zc_error() : is_page ? NULL : unreadable);
     if (status != ZC_OK) return fail_sql(cli, status, sql);

@@ -9,15 +9,19 @@
 #include "client/cli/print/table.h"
 #include "proto/base/text.h"
 
+static struct slice between_brackets(const struct json_part *list) {
+    return (struct slice){list->text.bytes + 1, list->text.length - 2};
+}
+
 static void add_json_page(struct rows *rows, const struct page *page) {
     struct cli *cli = rows->cli;
     if (!rows->started) {
         buffer_append(&cli->out, SLICE("{\"columns\":["));
-        output_json_text(cli, page->columns);
+        output_json_text(cli, between_brackets(page->columns));
         buffer_append(&cli->out, SLICE("],\"rows\":["));
     }
-    if (rows->has_rows && page->rows.length) buffer_append(&cli->out, SLICE(","));
-    output_json_text(cli, page->rows);
+    if (rows->has_rows && page->rows->inner_count) buffer_append(&cli->out, SLICE(","));
+    output_json_text(cli, between_brackets(page->rows));
 }
 
 static void finish_json(struct rows *rows, const char *error) {
@@ -48,15 +52,16 @@ static void add_csv_text(struct rows *rows, struct slice text) {
     out->length += csv_write(room, most, guarded->length ? guarded->bytes : "", guarded->length);
 }
 
-static void add_csv_row(struct rows *rows, struct slice cells) {
+static void add_csv_row(struct rows *rows, const struct json_part *cells) {
     struct buffer *out = &rows->cli->out;
     size_t start = out->length;
-    for (struct slice cell; list_take(&cells, &cell);) {
+    JSON_PARTS_EACH (part, cells) {
+        struct slice cell = part->text;
         if (cell_kind(cell) == CELL_NUMBER)
             buffer_append(out, cell);
         else if (cell_kind(cell) != CELL_NULL)
             add_csv_text(rows, cell_text(cell, &rows->decoded));
-        if (cells.length) buffer_append(out, SLICE(","));
+        if (json_part_next(cells, part)) buffer_append(out, SLICE(","));
     }
     if (out->length == start) add_csv_text(rows, SLICE("")); /* readers drop an empty line */
     buffer_append(out, SLICE("\n"));
@@ -64,29 +69,28 @@ static void add_csv_row(struct rows *rows, struct slice cells) {
 
 static void add_csv_page(struct rows *rows, const struct page *page) {
     if (!rows->started) add_csv_row(rows, page->columns);
-    for (struct slice list = page->rows, row; list_take(&list, &row);)
-        add_csv_row(rows, list_inside(row));
+    JSON_PARTS_EACH (row, page->rows) add_csv_row(rows, row);
 }
 
 /* A column goes to the right unless it holds something other than numbers and NULLs. */
 static void choose_alignments(struct rows *rows, const struct page *page) {
     struct buffer *alignments = &rows->alignments;
-    for (struct slice names = page->columns, name; list_take(&names, &name);)
-        buffer_append(alignments, SLICE("r"));
+    JSON_PARTS_EACH (name, page->columns) buffer_append(alignments, SLICE("r"));
     *buffer_reserve(alignments, 1) = '\0';
     rows->widths = must_allocate_zeroed(alignments->length + 1, sizeof *rows->widths);
 
-    for (struct slice list = page->rows, row; list_take(&list, &row);) {
-        struct slice cells = list_inside(row), cell;
-        for (size_t i = 0; i < alignments->length && list_take(&cells, &cell); i++)
-            if (cell_kind(cell) > CELL_NUMBER) alignments->bytes[i] = 'l';
+    JSON_PARTS_EACH (row, page->rows) {
+        const struct json_part *cell = NULL;
+        for (size_t i = 0; i < alignments->length && (cell = json_part_next(row, cell)); i++)
+            if (cell_kind(cell->text) > CELL_NUMBER) alignments->bytes[i] = 'l';
     }
 }
 
-static void add_table_row(struct rows *rows, struct table *table, struct slice cells) {
+static void add_table_row(struct rows *rows, struct table *table, const struct json_part *cells) {
+    const struct json_part *part = json_part_next(cells, NULL);
     for (size_t i = 0; i < rows->alignments.length; i++) {
-        struct slice cell;
-        list_take(&cells, &cell);
+        struct slice cell = part ? part->text : SLICE("null");
+        if (part) part = json_part_next(cells, part);
         table_add_bytes(table, cell_kind(cell) == CELL_NULL ? SLICE("NULL")
                                                             : cell_text(cell, &rows->decoded));
     }
@@ -96,14 +100,13 @@ static void add_table_page(struct rows *rows, const struct page *page) {
     if (!rows->started) choose_alignments(rows, page);
     struct table table = {.alignments = rows->alignments.bytes, .widths = rows->widths};
     if (!rows->started) add_table_row(rows, &table, page->columns);
-    for (struct slice list = page->rows, row; list_take(&list, &row);)
-        add_table_row(rows, &table, list_inside(row));
+    JSON_PARTS_EACH (row, page->rows) add_table_row(rows, &table, row);
     table_finish(&table, &rows->cli->out);
 }
 
 void rows_add_page(struct rows *rows, const struct page *page) {
     rows->skipped = page->skipped;
-    if (page->rows.length == 0 && page->cursor.length) return;
+    if (page->rows->inner_count == 0 && page->cursor.length) return;
     if (rows->cli->json)
         add_json_page(rows, page);
     else if (rows->cli->options[OPTION_CSV].given)
@@ -111,7 +114,7 @@ void rows_add_page(struct rows *rows, const struct page *page) {
     else
         add_table_page(rows, page);
     rows->started = true;
-    rows->has_rows |= page->rows.length > 0;
+    rows->has_rows |= page->rows->inner_count > 0;
 }
 
 static void tell_of_skipped(const struct rows *rows) {
