@@ -4,20 +4,17 @@
 #include <ctype.h>
 #include <stdio.h>
 
+#include "proto/base/decimal.h"
 #include "proto/base/text.h"
 
 static const char malformed[] =
     "is not an address; write HOST:PORT, such as 10.0.0.5:7420 or [::1]:7420";
 
 static bool parse_port(struct slice digits, uint16_t *port) {
-    unsigned value = 0;
-    for (size_t i = 0; i < digits.length; i++) {
-        if (!isdigit((unsigned char)digits.bytes[i])) return false;
-        value = value * 10 + (unsigned)(digits.bytes[i] - '0');
-        if (value > UINT16_MAX) return false;
-    }
+    uint64_t value;
+    if (!decimal_parse_digits(digits, &value) || value == 0 || value > UINT16_MAX) return false;
     *port = (uint16_t)value;
-    return value != 0;
+    return true;
 }
 
 static bool is_name(struct slice host) {

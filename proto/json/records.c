@@ -20,7 +20,7 @@ struct json_records {
     size_t nested_from; /* where in `text` the field's object or array starts */
 
     struct buffer text;
-    struct buffer fields; /* struct json_field; until the record ends, only with lengths */
+    struct buffer fields; /* struct json_record_field; until the record ends, only with lengths */
     struct buffer field_bytes;
 };
 
@@ -42,17 +42,18 @@ static void copy_parsed_text(struct json_records *records) {
 static int on_name(void *context, const unsigned char *name, size_t length) {
     struct json_records *records = context;
     if (records->depth != 1) return true;
-    struct json_field *field = buffer_extend(&records->fields, sizeof *field);
-    *field = (struct json_field){.name.length = length};
+    struct json_record_field *field = buffer_extend(&records->fields, sizeof *field);
+    *field = (struct json_record_field){.name.length = length};
     buffer_append(&records->field_bytes, (struct slice){(const char *)name, length});
     return true;
 }
 
-static int take_value(struct json_records *records, enum json_field_kind kind, struct slice text) {
+static int take_value(struct json_records *records, enum json_record_field_kind kind,
+                      struct slice text) {
     if (records->depth == 0) return stop(records, JSON_RECORDS_NOT_OBJECT);
     if (records->depth > 1) return true;
-    struct json_field *field =
-        (struct json_field *)(records->fields.bytes + records->fields.length) - 1;
+    struct json_record_field *field =
+        (struct json_record_field *)(records->fields.bytes + records->fields.length) - 1;
     field->kind = kind;
     field->text.length = text.length;
     buffer_append(&records->field_bytes, text);
@@ -91,7 +92,7 @@ static int end_record(struct json_records *records) {
     copy_parsed_text(records);
     if (records->line != records->record_line) remove_white_space(&records->text);
 
-    struct json_field *fields = (struct json_field *)records->fields.bytes;
+    struct json_record_field *fields = (struct json_record_field *)records->fields.bytes;
     size_t count = records->fields.length / sizeof *fields;
     const char *at = records->field_bytes.bytes;
     for (size_t i = 0; i < count; i++) {

@@ -6,10 +6,15 @@
 
 #include "proto/base/buffer.h"
 
-enum json_field_kind { JSON_FIELD_STRING, JSON_FIELD_NUMBER, JSON_FIELD_NULL, JSON_FIELD_OTHER };
+enum json_record_field_kind {
+    JSON_FIELD_STRING,
+    JSON_FIELD_NUMBER,
+    JSON_FIELD_NULL,
+    JSON_FIELD_OTHER
+};
 
-struct json_field {
-    enum json_field_kind kind;
+struct json_record_field {
+    enum json_record_field_kind kind;
     struct slice name;
     struct slice text; /* a string decoded; anything else as it was written */
 };
@@ -17,7 +22,7 @@ struct json_field {
 struct json_record {
     uint64_t line;     /* where it starts */
     struct slice text; /* as it was written; but without white space, if it had several lines */
-    const struct json_field *fields;
+    const struct json_record_field *fields;
     size_t field_count;
 };
 

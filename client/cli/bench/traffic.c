@@ -24,7 +24,7 @@ struct worker {
     char error[sizeof((struct traffic *)NULL)->error];
 };
 
-bool traffic_is_interrupted(const struct traffic *traffic) {
+static bool is_interrupted(const struct traffic *traffic) {
     sigset_t pending;
     sigpending(&pending);
     sigandset(&pending, &pending, &traffic->interrupts);
@@ -78,7 +78,7 @@ static bool visit_every_key(struct traffic *traffic, zc_kind kind) {
     size_t batch = kind == ZC_SET ? MAX(1, MIN(1000, MIB / (traffic->value.length + 1))) : 1000;
     struct worker *worker = worker_new(traffic, kind, batch);
     uint64_t next = 0;
-    while (next < traffic->key_count && (kind == ZC_DELETE || !traffic_is_interrupted(traffic))) {
+    while (next < traffic->key_count && (kind == ZC_DELETE || !is_interrupted(traffic))) {
         size_t count = MIN(batch, traffic->key_count - next);
         for (size_t i = 0; i < count; i++) number_key(worker->keys[i], next++);
         if (!call(worker, count)) break;
@@ -107,7 +107,7 @@ static void *work(void *argument) {
         latencies_add(&worker->figures.calls, ended_ns - started_ns);
         if (ended_ns - checked_ns < INTERRUPT_CHECK_NS) continue;
         checked_ns = ended_ns;
-        if (traffic_is_interrupted(traffic)) break;
+        if (is_interrupted(traffic)) break;
     } while (ended_ns < worker->deadline_ns);
     return NULL;
 }
@@ -145,5 +145,5 @@ bool traffic_measure(struct traffic *traffic, zc_kind kind, struct traffic_figur
     }
     figures->seconds = (double)(latency_now_ns() - started_ns) / 1e9;
     free(workers);
-    return !traffic->error[0] && !traffic_is_interrupted(traffic);
+    return !traffic->error[0] && !is_interrupted(traffic);
 }

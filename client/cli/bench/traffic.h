@@ -27,8 +27,6 @@ struct traffic_figures {
     struct latencies calls;
 };
 
-bool traffic_is_interrupted(const struct traffic *traffic);
-
 /* Each returns false if it failed or was interrupted. Only deleting ignores interrupts. */
 bool traffic_store_all(struct traffic *traffic);
 bool traffic_measure(struct traffic *traffic, zc_kind kind, struct traffic_figures *figures);

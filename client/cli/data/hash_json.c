@@ -12,7 +12,7 @@ void json_hash(struct json_writer *json, const zc_result *hash) {
     free(words);
 }
 
-static bool add_word(struct columns *words, const struct json_field *field) {
+static bool add_word(struct columns *words, const struct json_record_field *field) {
     struct buffer room = {0};
     zc_bytes bytes;
     bool is_read = load_read_bytes(field, &room, &bytes);
@@ -32,7 +32,8 @@ static bool take_members(void *words, const struct json_record *record) {
 static bool take_pair(void *words, const struct json_record *record) {
     if (record->field_count != 2) return false;
     size_t first = slice_equals(record->fields[0].name, SLICE("value"));
-    const struct json_field *name = &record->fields[first], *value = &record->fields[1 - first];
+    const struct json_record_field *name = &record->fields[first],
+                                   *value = &record->fields[1 - first];
     return slice_equals(name->name, SLICE("field")) && slice_equals(value->name, SLICE("value")) &&
            add_word(words, name) && add_word(words, value);
 }

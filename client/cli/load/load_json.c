@@ -28,11 +28,11 @@ static bool reject_fields(struct load *load, const struct json_record *record) {
 
 /* Returns how many fields have that name, and sets `found` to the last. */
 static size_t find_field(const struct json_record *record, const char *name, bool exactly,
-                         const struct json_field **found) {
+                         const struct json_record_field **found) {
     size_t count = 0;
     struct slice exact = slice_of(name);
     for (size_t i = 0; i < record->field_count; i++) {
-        const struct json_field *field = &record->fields[i];
+        const struct json_record_field *field = &record->fields[i];
         if (exactly ? !slice_equals(field->name, exact) : !names_field(field->name, name)) continue;
         *found = field;
         count++;
@@ -42,7 +42,7 @@ static size_t find_field(const struct json_record *record, const char *name, boo
 
 static bool take_document(void *context, const struct json_record *record) {
     struct load *load = context;
-    const struct json_field *key = NULL;
+    const struct json_record_field *key = NULL;
     size_t count = find_field(record, load->key_field, true, &key);
     if (count == 0) count = find_field(record, load->key_field, false, &key);
     if (!key) return reject_fields(load, record);
@@ -55,7 +55,7 @@ static bool take_document(void *context, const struct json_record *record) {
     return load_store_document(load, record->line, key->text, record->text);
 }
 
-bool load_read_bytes(const struct json_field *field, struct buffer *room, zc_bytes *bytes) {
+bool load_read_bytes(const struct json_record_field *field, struct buffer *room, zc_bytes *bytes) {
     *bytes = (zc_bytes){field->text.bytes, field->text.length};
     if (field->kind == JSON_FIELD_STRING) return true;
     struct json_value *object = json_parse(field->text);
@@ -66,7 +66,7 @@ bool load_read_bytes(const struct json_field *field, struct buffer *room, zc_byt
     return decoded;
 }
 
-static bool read_number(const struct json_field *field, uint64_t most, uint64_t *number) {
+static bool read_number(const struct json_record_field *field, uint64_t most, uint64_t *number) {
     *number = 0;
     for (size_t i = 0; i < field->text.length; i++) {
         uint64_t digit = (uint64_t)(field->text.bytes[i] - '0');
@@ -83,7 +83,7 @@ struct entry_room {
     struct columns fields;
 };
 
-static bool read_words(const struct json_field *hash, struct entry_room *room, zc_op *op) {
+static bool read_words(const struct json_record_field *hash, struct entry_room *room, zc_op *op) {
     if (hash->kind != JSON_FIELD_OTHER || !read_hash(hash->text, &room->fields)) return false;
     struct columns_reader fields = columns_read(&room->fields);
     op->word_count = fields.number_count;
@@ -97,8 +97,8 @@ static bool read_words(const struct json_field *hash, struct entry_room *room, z
 }
 
 /* Returns what is wrong, or NULL. */
-static const char *read_entry(const struct json_field *const *fields, struct entry_room *room,
-                              zc_op *op) {
+static const char *read_entry(const struct json_record_field *const *fields,
+                              struct entry_room *room, zc_op *op) {
     uint64_t generation;
     if (op->kind == ZC_RESTORE_HASH && !read_words(fields[VALUE], room, op))
         return "a dump's fields are an object, or a list of {\"field\", \"value\"}, with at least "
@@ -116,7 +116,7 @@ static const char *read_entry(const struct json_field *const *fields, struct ent
 
 static bool take_entry(void *context, const struct json_record *record) {
     struct load *load = context;
-    const struct json_field *fields[DUMP_FIELDS] = {0};
+    const struct json_record_field *fields[DUMP_FIELDS] = {0};
     bool is_hash = find_field(record, "fields", true, &fields[VALUE]);
     const char *names[] = {"key", is_hash ? "fields" : "value", "expires_unix_ms", "generation"};
     for (size_t i = 0; i < DUMP_FIELDS; i++) {

@@ -1,7 +1,6 @@
 #include "client/src/operations/kinds.h"
 
-#define NAME(literal) \
-    { literal, sizeof(literal) - 1 }
+#define NAME(literal) .command = {literal, sizeof(literal) - 1}
 
 enum {
     ENTRY = USES_KEY | ON_ONE_ENTRY,

@@ -1,5 +1,4 @@
-/* The table of zc_kinds: each one's command, the fields of a zc_op that it reads, and its effect.
- */
+/* The table of zc_kinds: the command of each, the fields that it reads, and its effect. */
 #pragma once
 
 #include <stdbool.h>
