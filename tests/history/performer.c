@@ -3,9 +3,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-struct words {
-    char key[32], value[24], expected[24];
-};
+#include "tests/history/library_op.h"
 
 static enum performer_status fail(struct performer *performer, struct history_operation *operation,
                                   enum history_outcome outcome, const char *cause) {
@@ -50,20 +48,8 @@ static enum performer_status read_result(struct performer *performer,
 
 static enum performer_status through_library(struct performer *performer,
                                              struct history_operation *operation,
-                                             const struct words *words) {
-    static const zc_kind kinds[] = {
-        [HISTORY_GET] = ZC_GET,
-        [HISTORY_SET] = ZC_SET,
-        [HISTORY_SET_IF_ABSENT] = ZC_SET_IF_ABSENT,
-        [HISTORY_COMPARE_AND_SET] = ZC_SET_IF_EQUAL,
-        [HISTORY_DELETE] = ZC_DELETE,
-        [HISTORY_INCREMENT] = ZC_INCREMENT,
-    };
-    zc_op op = {.kind = kinds[operation->kind],
-                .key = zc_text(words->key),
-                .value = zc_text(words->value),
-                .expected = zc_text(words->expected),
-                .amount = operation->value};
+                                             const struct operation_words *words) {
+    zc_op op = library_op(operation, words);
     zc_result result;
     zc_run(performer->library, &op, &result);
     enum performer_status status = read_result(performer, operation, &result);
@@ -107,7 +93,7 @@ static bool connect_if_needed(struct performer *performer) {
 
 static enum performer_status through_resp(struct performer *performer,
                                           struct history_operation *operation,
-                                          const struct words *words) {
+                                          const struct operation_words *words) {
     static const char *const commands[] = {
         [HISTORY_GET] = "GET %s",
         [HISTORY_SET] = "SET %s %s",
@@ -131,8 +117,9 @@ static enum performer_status through_resp(struct performer *performer,
 
 enum performer_status performer_run(struct performer *performer,
                                     struct history_operation *operation) {
-    struct words words;
-    snprintf(words.key, sizeof words.key, "history:%" PRIu32, operation->key);
+    char key[32];
+    struct operation_words words = {.key = key};
+    snprintf(key, sizeof key, "history:%" PRIu32, operation->key);
     snprintf(words.value, sizeof words.value, "%" PRId64, operation->value);
     snprintf(words.expected, sizeof words.expected, "%" PRId64, operation->expected);
     return performer->library ? through_library(performer, operation, &words)

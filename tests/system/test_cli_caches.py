@@ -38,6 +38,10 @@ def test_a_rule_times_loaded_documents_unless_a_ttl_is_given(cli):
     assert ttls_s() == pytest.approx([3600] * 3, abs=20)
 
 
+def test_a_refusal_keeps_the_letters_of_a_name(cli):
+    assert "größe" in cli("cache", "drop", "größe", status=3).stderr.decode()
+
+
 def test_creating_twice_changes_nothing_and_names_what_differs(cli):
     asked = [*STOCK, "--param", "on=true", "--param", "rate=1.50", "--policy", "generational"]
     assert cli.json("cache", "create", *asked)["created"]

@@ -13,20 +13,6 @@ struct attachment {
     struct client_link *link;
 };
 
-static zc_op op_of(const struct history_operation *operation, const struct spelling *words) {
-    static const zc_kind kinds[] = {[HISTORY_GET] = ZC_GET,
-                                    [HISTORY_SET] = ZC_SET,
-                                    [HISTORY_SET_IF_ABSENT] = ZC_SET_IF_ABSENT,
-                                    [HISTORY_COMPARE_AND_SET] = ZC_SET_IF_EQUAL,
-                                    [HISTORY_DELETE] = ZC_DELETE,
-                                    [HISTORY_INCREMENT] = ZC_INCREMENT};
-    return (zc_op){.kind = kinds[operation->kind],
-                   .key = zc_text(words->key),
-                   .value = zc_text(words->value),
-                   .expected = zc_text(words->expected),
-                   .amount = operation->value};
-}
-
 static uint64_t draw_timeout_us(struct world *world) {
     bool is_hasty = !world->settings.gentle && one_in(world, 3);
     return is_hasty ? draw_scale(world, MS_US, SECOND_US) : world->settings.request_timeout_us;
@@ -92,7 +78,7 @@ static void on_rested(struct world *world, struct timer *timer) {
     struct errand *errand = &caller->errand;
     workload_plan(world, caller->client->process.machine, errand);
     for (size_t i = 0; i < errand->count; i++)
-        caller->ops[i] = op_of(&errand->operations[i], &errand->spellings[i]);
+        caller->ops[i] = library_op(&errand->operations[i], &errand->words[i]);
     caller->job = (struct client_job){.ops = caller->ops,
                                       .results = caller->results,
                                       .count = errand->count,

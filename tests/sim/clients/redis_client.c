@@ -10,7 +10,7 @@ enum { BALLAST_KEYS = 24 };
 #define GIANT_BYTES (2 * MIB + KIB)
 
 static void put_operation(struct buffer *output, enum history_kind kind,
-                          const struct spelling *words) {
+                          const struct operation_words *words) {
     switch (kind) {
     case HISTORY_GET:
         RESP_PUT(output, "GET", words->key);
@@ -60,7 +60,7 @@ static void await_exec(struct redis_client *client) {
 /* With a PING or a WATCH, the node has to queue the transaction. */
 static void begin_transaction(struct world *world, struct redis_client *client,
                               struct buffer *output) {
-    const char *key = client->errand.spellings[0].key;
+    const char *key = client->errand.words[0].key;
     client->watches = !client->errand.is_audit && one_in(world, 2);
     client->extra_commands = client->watches || one_in(world, 2);
     if (client->watches) {
@@ -90,7 +90,7 @@ static void send_errand(struct world *world, struct redis_client *client) {
     client->awaits = AWAITS_RESULTS;
     if (one_in(world, 4)) begin_transaction(world, client, &output);
     for (size_t i = 0; i < errand->count; i++)
-        put_operation(&output, errand->operations[i].kind, &errand->spellings[i]);
+        put_operation(&output, errand->operations[i].kind, &errand->words[i]);
     if (client->awaits != AWAITS_RESULTS) RESP_PUT(&output, "EXEC");
     socket_flush(world, client->resp.socket, &output);
     buffer_free(&output);

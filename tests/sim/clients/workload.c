@@ -24,19 +24,19 @@ static enum history_kind draw_kind(struct world *world) {
 static void add(struct world *world, unsigned client, struct errand *errand, enum history_kind kind,
                 uint32_t key) {
     struct workload *workload = &world->workload;
-    struct spelling *spelling = &errand->spellings[errand->count];
+    struct operation_words *words = &errand->words[errand->count];
     struct history_operation *operation = &errand->operations[errand->count++];
     *operation = (struct history_operation){
         .start_us = world->now_us, .client = client, .key = key, .kind = kind};
-    *spelling = (struct spelling){.key = key_name(key)};
+    *words = (struct operation_words){.key = key_name(key)};
     errand->writes |= kind != HISTORY_GET;
     if (kind == HISTORY_GET || kind == HISTORY_DELETE) return;
 
     operation->value = kind == HISTORY_INCREMENT ? 1 : workload_new_value(workload);
-    sprintf(spelling->value, "%" PRId64, operation->value);
+    sprintf(words->value, "%" PRId64, operation->value);
     if (kind != HISTORY_COMPARE_AND_SET) return;
     operation->expected = workload->last_seen[key];
-    sprintf(spelling->expected, "%" PRId64, operation->expected);
+    sprintf(words->expected, "%" PRId64, operation->expected);
 }
 
 void workload_plan(struct world *world, unsigned client, struct errand *errand) {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "proto/base/buffer.h"
-#include "tests/history/history.h"
+#include "tests/history/library_op.h"
 
 struct world;
 
@@ -20,10 +20,7 @@ struct errand {
     size_t count, settled;
     bool writes, is_audit, failed;
     struct history_operation operations[KEY_COUNT];
-    struct spelling {
-        const char *key;
-        char value[24], expected[24];
-    } spellings[KEY_COUNT];
+    struct operation_words words[KEY_COUNT];
 };
 
 struct workload {

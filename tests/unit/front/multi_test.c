@@ -1,6 +1,6 @@
 #include "server/cluster/node.h"
 #include "server/front/connection.h"
-#include "tests/unit/front/resp_rig.h"
+#include "tests/unit/front/two_clients.h"
 
 #define OK "+OK\r\n"
 #define QUEUED "+QUEUED\r\n"
@@ -8,21 +8,6 @@
 #define TRY "MULTI\r\nPING\r\nEXEC\r\n"
 #define RAN OK QUEUED "*1\r\n+PONG\r\n"
 #define ABORTED OK QUEUED "*-1\r\n"
-
-static struct rig rig;
-static struct client client, other;
-
-static void start(struct rig_options options) {
-    rig = rig_open(options);
-    client = client_open(&rig);
-    other = client_open(&rig);
-}
-
-static void stop(void) {
-    client_close(&client);
-    client_close(&other);
-    rig_close(&rig);
-}
 
 static void send_often(struct client *sender, const char *commands, size_t count) {
     struct buffer all = repeated(slice_of(commands), count);

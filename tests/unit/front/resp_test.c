@@ -1,5 +1,5 @@
 #include "server/front/connection.h"
-#include "tests/unit/front/resp_rig.h"
+#include "tests/unit/front/two_clients.h"
 
 #define NOAUTH "-NOAUTH Authentication required.\r\n"
 
@@ -23,21 +23,6 @@ static void send_part(struct client *client, size_t length) {
     ask(client, "*3\r\n$3\r\nSET\r\n$1\r\nk\r\n$67108864\r\n");
     client_send(client, buffer_slice(&part));
     buffer_free(&part);
-}
-
-static struct rig rig;
-static struct client client, other;
-
-static void start(struct rig_options options) {
-    rig = rig_open(options);
-    client = client_open(&rig);
-    other = client_open(&rig);
-}
-
-static void stop(void) {
-    client_close(&client);
-    client_close(&other);
-    rig_close(&rig);
 }
 
 START_TEST(replies_keep_their_order_at_every_split) {

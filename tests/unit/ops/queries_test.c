@@ -1,11 +1,9 @@
 #include "proto/json/json.h"
 #include "server/query/cursors.h"
 #include "server/query/progress.h"
-#include "tests/unit/ops/leader.h"
+#include "tests/unit/ops/one_leader.h"
 
 enum { MANY = 20000 };
-
-static struct leader *leader;
 
 static void put(const char *key, const char *value) {
     const char *reply = run_words(leader, WORDS(SLICE("SET"), slice_of(key), slice_of(value)));
@@ -37,14 +35,6 @@ static void expect_part(const char *reply, const char *part) {
 #define EXPECT_ROWS(text, rows) expect_part(sql(text), "\"rows\":[" rows "],")
 #define EXPECT_KEYS(condition, rows) \
     EXPECT_ROWS("SELECT _key FROM default WHERE " condition " ORDER BY 1", rows)
-
-static void open_leader(void) {
-    leader = leader_open_unbounded();
-}
-
-static void close_leader(void) {
-    leader_close(leader);
-}
 
 /* Every answer must be the same with no indexes, with one, and with all. */
 enum { NO_INDEXES, SOME_INDEXES, ALL_INDEXES, INDEXINGS };

@@ -1,15 +1,5 @@
 #include "server/query/stats.h"
-#include "tests/unit/ops/leader.h"
-
-static struct leader *leader;
-
-static void open_leader(void) {
-    leader = leader_open_unbounded();
-}
-
-static void close_leader(void) {
-    leader_close(leader);
-}
+#include "tests/unit/ops/one_leader.h"
 
 static struct query_stats **stats_of_default(void) {
     return &keyspace_by_id(leader->context.dataset, DEFAULT_KEYSPACE)->query_stats;

@@ -3,27 +3,17 @@
 
 #include "proto/base/spelling.h"
 #include "server/script/script.h"
-#include "tests/unit/ops/leader.h"
+#include "tests/unit/ops/one_leader.h"
 #include "tests/unit/script/endless.h"
 
 /* Sanitizers slow down the steps that cannot be interrupted. */
 enum { SHORT_TIMEOUT_US = 10000, LEEWAY_US = 150000, AMPLE_TIMEOUT_US = 10000000 };
-
-static struct leader *leader;
 
 /* Other processes do not move it. */
 static uint64_t cpu_us(void) {
     struct timespec time;
     clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
     return (uint64_t)time.tv_sec * 1000000 + (uint64_t)time.tv_nsec / 1000;
-}
-
-static void open_leader(void) {
-    leader = leader_open_unbounded();
-}
-
-static void close_leader(void) {
-    leader_close(leader);
 }
 
 static void use_clock(uint64_t timeout_us) {
