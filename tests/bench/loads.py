@@ -26,6 +26,11 @@ class Load:
         self.full_at = full_at
         self.options = options
 
+    @property
+    def suits_memcached(self):
+        """It has no cluster, and takes too long to fill beyond the usual size."""
+        return not self.clustered and self.options.get("keys", 0) <= drivers.KEYS
+
     def servers(self, side):
         data = {name: self.options[name] for name in DATA_OPTIONS if name in self.options}
         return side.holding(self.clustered, self.full_at, **data)

@@ -21,7 +21,6 @@ def added_ns(side, **options):
     ),
     Row("tenfold-set", "the same for SET", "ns", at_most(CACHE_MISS_NS)),
     Row("tenfold-entry", "resident memory of an entry among 10M", "B", at_most(76)),
-    memcached=True,
 )
 def tenfold(side):
     (node,) = Load(keys=10 * KEYS).servers(side)

@@ -63,7 +63,7 @@ SHAPES = {
 def register(name, title, load):
     row = Row(f"shape-{name}", title, "/CPU-s", at_least_times(1))
 
-    @measures(row, memcached=not load.clustered)
+    @measures(row, memcached=load.suits_memcached)
     def shape(side):
         return load.throughput(side)
 
