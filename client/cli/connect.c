@@ -7,6 +7,7 @@
 
 #include "client/cli/input.h"
 #include "client/cli/print/output.h"
+#include "proto/base/secret.h"
 #include "proto/base/text.h"
 
 #define MAX_PASSWORD_FILE_BYTES (8 * KIB)
@@ -20,9 +21,13 @@ static const char *read_password(const char *path, struct buffer *password) {
     close(descriptor);
     if (error) return strerror(error);
 
-    *buffer_reserve(password, 1) = '\0';
-    password->bytes[strcspn(password->bytes, "\r\n")] = '\0';
-    return password->bytes[0] ? NULL : "its first line is empty; write the password there";
+    buffer_reserve(password, 1);
+    struct slice secret;
+    const char *complaint = secret_find((struct slice){password->bytes, password->length}, &secret);
+    if (complaint) return complaint;
+    memmove(password->bytes, secret.bytes, secret.length);
+    password->bytes[secret.length] = '\0';
+    return NULL;
 }
 
 /* From the option's file, or else from the variable. `secret->bytes` stays NULL with neither. */

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 
 #include "election/zookeeper.h"
+#include "proto/base/secret.h"
 #include "proto/base/text.h"
 #include "proto/base/units.h"
 #include "server/io/flags.h"
@@ -19,20 +20,19 @@ enum { UNCHOSEN_PORT = UINT16_MAX + 1, HTTP_PORT_OFFSET = 1000 };
 #define SHOWN(string) text_excerpt(slice_of(string)).text
 
 static const char *read_secret(const char *flag, const char *path, struct secret *room) {
-    char *secret = room->bytes;
     FILE *file = fopen(path, "re");
-    size_t length = file ? fread(secret, 1, sizeof room->bytes, file) : 0;
+    size_t length = file ? fread(room->bytes, 1, sizeof room->bytes, file) : 0;
     const char *fault = !file || ferror(file) ? strerror(errno) : NULL;
     if (file) fclose(file);
 
-    if (length && secret[length - 1] == '\n') length--;
-    if (length && secret[length - 1] == '\r') length--;
-    if (!fault && length == 0) fault = "it is empty; write the password in it";
-    if (!fault && length > MAX_PASSWORD_BYTES) fault = "a password may have 4096 bytes";
-    if (!fault) secret[length] = '\0';
-    if (!fault && strcspn(secret, "\r\n") < length) fault = "a password is one line of text";
+    struct slice secret;
+    if (!fault) fault = secret_find((struct slice){room->bytes, length}, &secret);
     if (fault) flags_refuse("%s: cannot use \"%s\": %s", flag, SHOWN(path), fault);
-    return secret;
+    size_t end = (size_t)(secret.bytes - room->bytes) + secret.length;
+    if (text_trim((struct slice){room->bytes + end, length - end}).length)
+        flags_refuse("%s: cannot use \"%s\": a password is one line of text", flag, SHOWN(path));
+    room->bytes[end] = '\0';
+    return secret.bytes;
 }
 
 /* From the flag's file, or else from the variable. NULL if neither is given. */

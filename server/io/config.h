@@ -28,7 +28,7 @@ struct config {
     struct identity identity; /* the id and the advertised address */
     const char *password, *readonly_password, *zookeeper_auth; /* NULL for none */
     struct secret {
-        char bytes[MAX_PASSWORD_BYTES + sizeof "\r\n"];
+        char bytes[2 * MAX_PASSWORD_BYTES]; /* the whole file */
     } password_room, readonly_password_room, zookeeper_auth_room;
 };
 
