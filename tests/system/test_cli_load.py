@@ -146,3 +146,17 @@ def test_a_long_array_streams_with_progress_and_counts_repeats(cli, node):
     assert b"Loading: " in said
     assert b"Loaded 25000 records; 5000 repeated a key" in said
     assert [json.loads(value) for value in node.call("MGET", *range(20_000))] == documents[:20_000]
+
+
+def test_a_column_of_numbers_and_text_is_pointed_out(cli):
+    table = b"sku,price,name,stock\n1,4.5,tea,\nb,$5,cake,3\nc,n/a,pie,4\n"
+    (warning,) = cli("load", "-", "--key", "sku", input=table).stderr.splitlines()
+    assert b'"price" has numbers, but also text, first on line 3' in warning
+    assert cli("load", "-", "--key", "sku", "--text", "price", input=table).stderr == b""
+
+
+def test_a_json_file_that_starts_badly_is_not_taken_for_csv(cli, tmp_path):
+    (tmp_path / "export.json").write_text("// exported\n" + LINES)
+    result = cli("load", tmp_path / "export.json", "--key", "sku", status=2)
+    assert b"JSON" in result.stderr
+    assert b"CSV" not in result.stderr

@@ -14,7 +14,6 @@
 #include "proto/base/units.h"
 
 #define PROGRESS_PERIOD_NS (100ULL * 1000 * 1000)
-#define CLEAR_LINE "\r\033[K"
 
 bool names_field(struct slice name, const char *field) {
     struct slice wanted = text_trim(slice_of(field));
@@ -83,11 +82,16 @@ static const char *given_csv_option(const struct load *load) {
     return NULL;
 }
 
+static bool has_ending(const char *path, const char *wanted) {
+    const char *ending = path ? strrchr(path, '.') : NULL;
+    return ending && strcasecmp(ending, wanted) == 0;
+}
+
 /* A title above a CSV header may start with a bracket, so the file's name has a say. */
 static bool is_json(const struct load *load, const char *path, struct slice first_line) {
-    const char *ending = path ? strrchr(path, '.') : NULL;
-    bool named_csv = ending && (strcasecmp(ending, ".csv") == 0 || strcasecmp(ending, ".tsv") == 0);
+    bool named_csv = has_ending(path, ".csv") || has_ending(path, ".tsv");
     if (load->key_field && (named_csv || load->options[OPTION_DELIMITER].given)) return false;
+    if (has_ending(path, ".json") || has_ending(path, ".jsonl")) return true;
     return first_line.bytes[0] == '{' || first_line.bytes[0] == '[';
 }
 

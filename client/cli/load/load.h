@@ -8,6 +8,8 @@
 #include "client/cli/source.h"
 #include "proto/json/records.h"
 
+#define CLEAR_LINE "\r\033[K" /* of progress, on a terminal */
+
 struct load {
     const struct option_value *options;
     const char *key_field; /* NULL for a dump */

@@ -1,5 +1,8 @@
 /* Loading CSV: each row becomes a JSON object, with the header's names. */
+#include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "client/cli/load/csv_cell.h"
 #include "client/cli/load/csv_header.h"
@@ -10,7 +13,8 @@ enum { MAX_COLUMNS = 16384 }; /* as in Excel */
 struct column {
     struct buffer name;
     struct buffer member; /* "name": */
-    bool is_text, is_unnamed;
+    bool is_text, is_unnamed, has_number;
+    uint64_t first_text_line; /* 0 until a cell has turned out to be no number */
 };
 
 struct sheet {
@@ -98,7 +102,32 @@ static bool reject_number(const struct sheet *sheet, size_t column, struct slice
                        text_excerpt(cell).text, name.text, name.text);
 }
 
-static bool add_member(struct sheet *sheet, const struct column *column, struct slice cell) {
+static bool add_value(struct sheet *sheet, struct column *column, struct slice cell,
+                      uint64_t line) {
+    size_t start = sheet->document.length;
+    if (!csv_append_value(&sheet->document, cell, sheet->dialect)) return false;
+    if (sheet->document.bytes[start] != '"')
+        column->has_number = true;
+    else if (!column->first_text_line)
+        column->first_text_line = line;
+    return true;
+}
+
+/* A sum or a comparison would pass over the text without a word. */
+static void warn_of_mixed_columns(const struct sheet *sheet) {
+    for (size_t i = 0; i < sheet->column_count; i++) {
+        const struct column *column = &sheet->columns[i];
+        if (!column->has_number || !column->first_text_line) continue;
+        fprintf(stderr,
+                "%szcache: the column \"%s\" has numbers, but also text, first on line %" PRIu64
+                "; correct that, or keep it all as text with --text\n",
+                isatty(STDERR_FILENO) ? CLEAR_LINE : "", text_excerpt(name_of(sheet, i)).text,
+                column->first_text_line);
+    }
+}
+
+static bool add_member(struct sheet *sheet, struct column *column, struct slice cell,
+                       uint64_t line) {
     struct buffer *document = &sheet->document;
     if (column->is_unnamed && cell.length == 0) return true;
     buffer_append(document, document->length ? SLICE(",") : SLICE("{"));
@@ -108,7 +137,7 @@ static bool add_member(struct sheet *sheet, const struct column *column, struct 
     else if (column->is_text)
         csv_append_text(document, cell);
     else
-        return csv_append_value(document, cell, sheet->dialect);
+        return add_value(sheet, column, cell, line);
     return true;
 }
 
@@ -157,7 +186,7 @@ static bool take_row(struct sheet *sheet, const struct csv_rows *rows) {
     for (size_t i = 0; i < sheet->column_count; i++) {
         struct slice cell = columns_take_bytes(&cells); /* empty past the end of a short row */
         if (i == sheet->key_column) key = cell;
-        if (!add_member(sheet, &sheet->columns[i], cell))
+        if (!add_member(sheet, &sheet->columns[i], cell, rows->line))
             return reject_number(sheet, i, cell, rows->line);
     }
     buffer_append(&sheet->document, SLICE("}"));
@@ -182,6 +211,7 @@ void load_csv(struct load *load, struct slice piece) {
     bool going = read_header(&sheet, &rows);
     while (going && source_next(&load->source, &piece)) going = feed(&sheet, &rows, piece);
     if (going && !load->source.complaint[0]) feed(&sheet, &rows, SLICE(""));
+    warn_of_mixed_columns(&sheet);
 
     for (size_t i = 0; i < sheet.column_count; i++) {
         buffer_free(&sheet.columns[i].name);
