@@ -8,6 +8,9 @@
 #include "proto/base/memory.h"
 #include "proto/base/slice.h"
 
+/* From this capacity on, a buffer asks for huge pages. */
+#define HUGE_BUFFER_BYTES (8 * MIB)
+
 struct buffer {
     char *bytes;
     size_t length, capacity;
@@ -16,6 +19,9 @@ struct buffer {
 bool buffer_grow(struct buffer *buffer, size_t extra);
 void buffer_free(struct buffer *buffer);
 void buffer_printf(struct buffer *buffer, const char *format, ...) PRINTF_LIKE(2, 3);
+
+/* Hands the bytes over with no room to spare, and leaves the buffer empty. */
+struct buffer buffer_take(struct buffer *buffer);
 
 /* Removes the first `count` bytes. */
 void buffer_consume(struct buffer *buffer, size_t count);

@@ -106,9 +106,10 @@ static inline bool node_has_waited(struct partition *node, uint64_t since_boot_u
 #define CONGESTED_BYTES (2 * MIB)
 
 static inline bool node_can_send(struct partition *node, const struct channel *channel) {
-    if (channel->link.output.length + channel->link.unsent_bytes < CONGESTED_BYTES) return true;
+    const struct link *link = &channel->link;
+    if (link->output.length + link->loans.bytes + link->unsent_bytes < CONGESTED_BYTES) return true;
     /* If the socket takes all of it at once, nothing else would wake us. */
-    if (channel->link.unsent_bytes == 0) node->wants_turn = true;
+    if (link->unsent_bytes == 0) node->wants_turn = true;
     return false;
 }
 

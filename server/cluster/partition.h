@@ -42,9 +42,18 @@ struct partition_config {
 };
 
 /* A connection to another node, after its handshake. The partition allocates and frees it. */
+/* From this size on, a frame is passed on in its buffer and not copied. */
+#define LARGE_FRAME_BYTES (64 * KIB)
+
 struct link {
     /* Frames to send. The host takes bytes from the front, or swaps the buffer for an empty one. */
     struct buffer output;
+    /* If the host `sends_loans`, a turn may lend records to the output. Right after that turn, the
+     * host sends what it can and ends the loans. */
+    struct loans loans;
+    bool sends_loans;
+    /* NULL, or a buffer that holds only the frame being reported. The partition may take it. */
+    struct buffer *lone_frame;
     size_t unsent_bytes; /* the host keeps this current: taken, but not yet in the kernel */
     bool refused; /* the host sets this if a node answered our dial, but the handshake failed */
     void *host;   /* the host's own */

@@ -49,6 +49,10 @@ struct buffer *connection_output(struct connection *connection) {
     return workspace_of(connection)->output;
 }
 
+const struct loans *connection_loans(const struct connection *connection) {
+    return connection->front->loans.count ? &connection->front->loans : NULL;
+}
+
 void output_take(struct workspace *workspace, struct buffer *bytes) {
     struct buffer *tail = output_tail(workspace);
     if (tail->length && bytes->length >= SEPARATE_PART_BYTES) tail = &workspace->output[1];
@@ -64,6 +68,19 @@ void output_take(struct workspace *workspace, struct buffer *bytes) {
 
 static size_t output_length(const struct workspace *workspace) {
     return workspace->output[0].length + workspace->output[1].length;
+}
+
+void connection_end_loans(struct connection *connection, size_t sent_bytes) {
+    loans_end(&connection->front->loans, connection->workspace->output, OUTPUT_PARTS, sent_bytes);
+    connection->offered_bytes = output_length(connection->workspace);
+}
+
+void output_take_reply(struct connection *connection) {
+    struct workspace *workspace = connection->workspace;
+    if (UNLIKELY(workspace->call.reply.loans))
+        loans_shift(workspace->call.reply.loans, output_length(workspace));
+    workspace->call.reply.loans = NULL;
+    output_take(workspace, &workspace->call.reply.columns.bytes);
 }
 
 /* A client that is not reading costs either its commands or their replies. We keep the smaller. */
@@ -165,6 +182,22 @@ static size_t answer_call(struct connection *connection, struct instant now) {
     return work;
 }
 
+/* Only a reply that goes to the socket as it is, and at once. */
+static bool may_borrow(const struct connection *connection, const struct call *call) {
+    return !call->writes && connection->front->config.sends_loans && !connection->unsent_bytes &&
+           connection->replying == REPLYING_ON && !is_probing(connection->workspace) &&
+           !budget_is_spent(&connection->front->budget);
+}
+
+static bool finishes_at_once(struct connection *connection, struct call *call, struct instant now) {
+    struct loans *loans = &connection->front->loans;
+    if (may_borrow(connection, call)) call->reply.loans = loans;
+    bool finished = partition_submit(connection->front->partition, call, now);
+    if (UNLIKELY(loans->count) && !finished) loans_end(loans, &call->reply.columns.bytes, 1, 0);
+    if (LIKELY(loans->count == 0)) call->reply.loans = NULL;
+    return finished;
+}
+
 static size_t submit(struct connection *connection, enum call_kind kind, struct batch part,
                      struct instant now) {
     struct workspace *workspace = connection->workspace;
@@ -181,7 +214,7 @@ static size_t submit(struct connection *connection, enum call_kind kind, struct 
     workspace->call_state = CALL_IN_FLIGHT;
     if (UNLIKELY(!in_time))
         call->verdict = VERDICT_NOT_APPLIED;
-    else if (!partition_submit(connection->front->partition, call, now))
+    else if (!finishes_at_once(connection, call, now))
         return ROUND_WORK;
     return answer_call(connection, now);
 }
@@ -286,6 +319,7 @@ bool connection_run(struct connection *connection, struct instant now) {
     deliver_messages(connection);
     if (!replies_are_piling_up(connection)) deliver_notices(connection);
     while (work < ROUND_WORK && can_run(connection)) {
+        if (UNLIKELY(connection_loans(connection)) && has_job(workspace)) break;
         work += has_job(workspace) ? run_part(connection, now) : read_job(connection, now);
         taken_bytes = MAX(taken_bytes, workspace->input.parsed_bytes);
     }
@@ -295,8 +329,8 @@ bool connection_run(struct connection *connection, struct instant now) {
         partition_leave(connection->front->partition, &connection->listener);
     connection->offered_bytes = connection->unsent_bytes + output_length(workspace);
 
-    size_t made_bytes =
-        output_length(workspace) - output_before + columns_size(&workspace->call.reply.columns);
+    size_t made_bytes = connection->front->loans.bytes + output_length(workspace) - output_before +
+                        columns_size(&workspace->call.reply.columns);
     bool has_put_off = connection->share.held_back && !was_held_back;
     return has_put_off || taken_bytes + made_bytes >= HEAVY_RUN_BYTES;
 }

@@ -28,6 +28,7 @@ struct front {
     struct partition *partition;
     struct decoder decoder;
     struct buffer scratch; /* empty between uses */
+    struct loans loans;    /* of the output of the connection that has just run */
     struct list connections;
     struct list notified; /* connections that need a round for their notices */
     struct budget budget;
@@ -191,6 +192,9 @@ static inline struct buffer *output_tail(struct workspace *workspace) {
 
 /* Moves `bytes` to the output, and leaves that buffer empty. */
 void output_take(struct workspace *workspace, struct buffer *bytes);
+
+/* The same for the bytes of the call's reply, with its loans. */
+void output_take_reply(struct connection *connection);
 
 /* Starts a message that answers no command. RESP2 gets an array. */
 void resp_push(struct reply *reply, struct slice kind, size_t following_count);

@@ -50,6 +50,7 @@ struct front_config {
     uint64_t request_timeout_us; /* for RESP, and for a Request that names none */
     size_t max_clients;          /* 0 for MAX_CLIENTS */
     size_t max_buffer_bytes;     /* 0 for CLIENT_BUFFER_BYTES */
+    bool sends_loans;            /* the host attends to connection_loans */
     /* Client ids count on from here. Make it random, below CLIENT_ID_BASES, so that an id from
      * another node or an earlier run names no client of this one. */
     uint64_t client_id_base;
@@ -136,6 +137,12 @@ bool connection_run(struct connection *connection, struct instant now);
  * host takes bytes from the front of them, or swaps them for empty ones. */
 enum { OUTPUT_PARTS = 2 };
 struct buffer *connection_output(struct connection *connection);
+
+/* Large values that belong in the output, but still lie in the store; or NULL. Right after
+ * connection_run, before any other event or action, the host sends what it can and says how much.
+ */
+const struct loans *connection_loans(const struct connection *connection);
+void connection_end_loans(struct connection *connection, size_t sent_bytes);
 
 struct connection_needs {
     /* Unless it is open, the host closes the connection now. */

@@ -154,6 +154,14 @@ bool clients_listen(struct server *server) {
     return !error;
 }
 
+static void send_loans(struct client *client) {
+    struct connection *connection = client->connection;
+    const struct loans *loans = connection_loans(connection);
+    if (LIKELY(!loans)) return;
+    connection_end_loans(connection, stream_offer(client->stream, connection_output(connection),
+                                                  OUTPUT_PARTS, loans));
+}
+
 struct instant clients_run(struct server *server, struct instant now) {
     struct clients *clients = &server->clients;
     uint64_t end_boot_us = now.boot_us + RUN_SLICE_US;
@@ -165,6 +173,7 @@ struct instant clients_run(struct server *server, struct instant now) {
         client->state = CLIENT_RAN;
         enqueue(client, &clients->ran);
         clients->ran_heavy = connection_run(client->connection, now);
+        send_loans(client);
         server_take_actions(server);
         if (clients->ran_heavy || runs % RUNS_PER_CLOCK_READ == 0) now = clock_now();
     }

@@ -7,6 +7,7 @@
 #include "server/io/clock.h"
 #include "server/io/dial.h"
 
+#define PEEK_BYTES (4 * KIB)
 #define READ_BYTES (256 * KIB)
 #define LARGE_READ_BYTES (2 * MIB)
 
@@ -25,7 +26,8 @@ struct peer {
     struct buffer own_output; /* the handshake's frames, or a closed link's last */
     struct buffer input;
     size_t wanted_bytes; /* for the frame at the input's start */
-    bool has_read;       /* in this turn */
+    bool peeks;    /* large records are coming, so little is read before a frame's size is known */
+    bool has_read; /* in this turn */
     char failure[320];
     struct list in_server;
 };
@@ -65,18 +67,32 @@ static void take_frame(struct peer *peer, const struct frame *frame, struct inst
     server_take_actions(peer->server);
 }
 
+/* The rest of a large frame is read alone, so that it never has to move. */
+static size_t next_read_bytes(const struct peer *peer) {
+    size_t missing = peer->wanted_bytes - MIN(peer->wanted_bytes, peer->input.length);
+    if (peer->stream->tls) return MAX(missing, READ_BYTES); /* sealed bytes are more */
+    if (missing && peer->wanted_bytes >= LARGE_FRAME_BYTES) return missing;
+    return peer->peeks ? PEEK_BYTES : READ_BYTES;
+}
+
 static struct room on_room(void *owner, bool insists) {
     struct peer *peer = owner;
     if (peer->has_read && !insists) return (struct room){0};
-    size_t missing = peer->wanted_bytes - MIN(peer->wanted_bytes, peer->input.length);
-    /* The rest of a large frame is read alone, so that nothing has to move after it. */
-    size_t length = missing > READ_BYTES ? MIN(missing, LARGE_READ_BYTES) : READ_BYTES;
-    return (struct room){buffer_reserve(&peer->input, length), length};
+    size_t length = next_read_bytes(peer);
+    return (struct room){buffer_reserve(&peer->input, length), MIN(length, LARGE_READ_BYTES)};
+}
+
+static void take_lone_frame(struct peer *peer, const struct frame *frame, struct instant now) {
+    peer->link->lone_frame = &peer->input;
+    take_frame(peer, frame, now);
+    if (peer->link) peer->link->lone_frame = NULL;
+    peer->peeks = peer->input.length == 0;
 }
 
 static void on_received(void *owner, size_t count) {
     struct peer *peer = owner;
-    peer->has_read = true;
+    bool peek_was_full = count == PEEK_BYTES && peer->peeks;
+    peer->has_read = !peek_was_full;
     peer->input.length += count;
     if (count == 0) return;
 
@@ -91,8 +107,12 @@ static void on_received(void *owner, size_t count) {
         if (status == FRAME_TOO_LARGE) fail(peer, "it sent a frame of %zu bytes", frame.size);
         if (status != FRAME_WHOLE) break;
         rest = slice_after(rest, frame.size);
-        take_frame(peer, &frame, now);
+        if (frame.size >= LARGE_FRAME_BYTES && frame.size == peer->input.length)
+            take_lone_frame(peer, &frame, now);
+        else
+            take_frame(peer, &frame, now);
     }
+    if (peek_was_full && peer->wanted_bytes < LARGE_FRAME_BYTES) peer->peeks = false;
     buffer_consume(&peer->input, peer->input.length - rest.length);
     if (peer->input.length == 0) {
         buffer_clear(&peer->input);
@@ -129,6 +149,7 @@ static struct peer *open_peer(struct server *server, struct link *link) {
 
 static void attach(struct peer *peer, struct stream *stream) {
     peer->stream = stream;
+    peer->link->sends_loans = !stream->tls;
     stream->events = &peer_events;
     stream->owner = peer;
     stream_read(stream, true);
@@ -193,6 +214,15 @@ static void send_output(struct peer *peer) {
     struct stream *stream = peer->stream;
     stream_send(stream, peer->greeting ? &peer->own_output : &peer->link->output, 1);
     peer->link->unsent_bytes = stream_unsent_bytes(stream);
+}
+
+void peers_send_loans(struct server *server) {
+    LIST_EACH (peer, &server->peers, struct peer, in_server) {
+        struct link *link = peer->link;
+        if (!link || link->loans.count == 0) continue;
+        loans_end(&link->loans, &link->output, 1,
+                  stream_offer(peer->stream, &link->output, 1, &link->loans));
+    }
 }
 
 void peers_report_failures(struct server *server) {

@@ -18,3 +18,6 @@ void peers_report_failures(struct server *server);
 
 /* One write for each link that has output. */
 void peers_flush(struct server *server);
+
+/* Right after the partition's turn: see `struct link`. */
+void peers_send_loans(struct server *server);

@@ -75,6 +75,7 @@ static void on_turn(uv_prepare_t *turn) {
     http_run(server);
     struct instant now = clients_run(server, clock_now());
     uint64_t next_turn_boot_us = partition_turn(server->partition, now);
+    peers_send_loans(server);
     server_take_actions(server);
     now = clients_run(server, now); /* those whose calls have just finished */
     http_run(server);
@@ -154,6 +155,7 @@ static void open_logic(struct server *server) {
                                  .request_timeout_us = config->request_timeout_ms * 1000,
                                  .max_clients = machine_allow_connections(config->tls.cert).clients,
                                  .max_buffer_bytes = client_buffer_bytes_for(config->max_memory),
+                                 .sends_loans = !config->tls.cert,
                                  .node_id = config->identity.id,
                                  .clock_us = clock_boot_us,
                                  .usage = machine_process_usage,

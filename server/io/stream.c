@@ -278,6 +278,19 @@ void stream_send(struct stream *stream, struct buffer *parts, size_t count) {
         send_as_they_are(stream, parts, count);
 }
 
+size_t stream_offer(struct stream *stream, const struct buffer *parts, size_t count,
+                    const struct loans *loans) {
+    if (stream->tls || stream->write_error || stream_unsent_bytes(stream)) return 0;
+    struct slice slices[MAX_PIECES];
+    uv_buf_t pieces[MAX_PIECES];
+    size_t piece_count = loans_list(loans, parts, count, slices);
+    for (size_t i = 0; i < piece_count; i++)
+        pieces[i] = (uv_buf_t){.base = (char *)slices[i].bytes, .len = slices[i].length};
+    int result = uv_try_write(as_uv(stream), pieces, (unsigned)piece_count);
+    if (result < 0 && result != UV_EAGAIN) stream->write_error = result;
+    return (size_t)MAX(result, 0);
+}
+
 static void queue_last_sealed(struct stream *stream, const struct buffer *parts, size_t count) {
     queue_next_slice(stream, SIZE_MAX);
     struct buffer sealed = {0};

@@ -64,6 +64,10 @@ void stream_read(struct stream *stream, bool wanted);
 /* Empties the buffers, unless an earlier write is still waiting. At most OUTPUT_PARTS. */
 void stream_send(struct stream *stream, struct buffer *parts, size_t count);
 
+/* Returns how much of the parts and their loans the kernel took at once. It queues nothing. */
+size_t stream_offer(struct stream *stream, const struct buffer *parts, size_t count,
+                    const struct loans *loans);
+
 static inline size_t stream_unsent_bytes(const struct stream *stream) {
     return stream->tcp.write_queue_size + (stream->tls ? stream->tls->unsealed_bytes : 0);
 }

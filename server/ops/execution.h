@@ -54,6 +54,7 @@ struct execution {
     struct multi multi;
 
     const struct request *request; /* in its batch */
+    const struct request *batch_end;
     const struct op *op;
     const struct slice *args;
     size_t arg_count;

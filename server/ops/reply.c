@@ -100,6 +100,16 @@ void reply_bytes(struct reply *reply, struct slice bytes) {
     output->length = (size_t)(end_line(at + bytes.length) - output->bytes);
 }
 
+void reply_lent_bytes(struct reply *reply, struct slice bytes) {
+    struct buffer *output = &reply->columns.bytes;
+    if (reply->form == REPLY_NATIVE)
+        put_native(reply, WIRE__KIND__BYTES, bytes.length);
+    else
+        put_head(reply, '$', (int64_t)bytes.length);
+    loans_add(reply->loans, output->length, bytes);
+    if (reply->form != REPLY_NATIVE) buffer_append(output, SLICE("\r\n"));
+}
+
 void reply_text(struct reply *reply, struct slice text) {
     if (reply->form != REPLY_RESP3) {
         reply_bytes(reply, text);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "proto/base/columns.h"
+#include "proto/base/loans.h"
 
 enum reply_form { REPLY_NATIVE, REPLY_RESP2, REPLY_RESP3 };
 
@@ -10,6 +11,7 @@ struct reply {
     enum reply_form form;
     struct columns columns; /* the RESP forms use only the bytes */
     uint32_t error_count;   /* grows with each error, and may wrap */
+    struct loans *loans; /* of the bytes; NULL unless the reply is sent before anything else runs */
 };
 
 void reply_nil(struct reply *reply);
@@ -19,6 +21,9 @@ void reply_queued(struct reply *reply); /* not for the native form */
 void reply_status(struct reply *reply, const char *text);
 void reply_integer(struct reply *reply, int64_t number);
 void reply_bytes(struct reply *reply, struct slice bytes);
+
+/* The same with no copy. The reply's loans must accept the bytes. */
+void reply_lent_bytes(struct reply *reply, struct slice bytes);
 
 /* Text for a person, such as INFO's. RESP3 marks it as verbatim. */
 void reply_text(struct reply *reply, struct slice text);

@@ -60,7 +60,7 @@ bool changes_journal(struct partition *node, ProtobufCBinaryData packed, struct 
 
 const Wire__Record *changes_unpack_record(struct partition *node, uint64_t index,
                                           struct frame *frame) {
-    frame_parse(buffer_slice(&log_record(&node->log, index)->frame), MAX_FRAME_BYTES, frame);
+    *frame = record_frame(log_record(&node->log, index));
     return UNPACK(node, frame, record);
 }
 

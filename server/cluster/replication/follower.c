@@ -140,13 +140,9 @@ static bool take_lead(struct partition *node, const Wire__Lead *lead) {
     return true;
 }
 
-/* Takes a record's frame, or a piece of one. */
-static bool take_record(struct partition *node, size_t offset, struct slice bytes) {
+/* Logs the arriving record, once it is whole. */
+static bool take_arrival(struct partition *node) {
     struct buffer *arriving = &node->follower.arriving;
-    if (offset == 0) arriving->length = 0;
-    if (offset != arriving->length) return false;
-    buffer_append(arriving, bytes);
-
     struct frame frame;
     enum frame_status status = frame_parse(buffer_slice(arriving), MAX_FRAME_BYTES, &frame);
     if (status == FRAME_PARTIAL) return buffer_try_reserve(arriving, frame.size - arriving->length);
@@ -154,16 +150,32 @@ static bool take_record(struct partition *node, size_t offset, struct slice byte
     if (!record || record->index != node->log.last_index + 1) return false;
     if (!changes_journal(node, record->changes, frame.payload)) return false; /* X6 */
 
-    log_append(&node->log, record->epoch, *arriving, node->now.boot_us);
+    log_append(&node->log, record->epoch, *arriving, (struct buffer){0}, node->now.boot_us);
     *arriving = (struct buffer){0};
     node->committed_index = MAX(node->committed_index, record->committed);
     node->follower.owes_ack = true;
     return true;
 }
 
+static bool take_record(struct partition *node, const struct frame *frame) {
+    struct buffer *arriving = &node->follower.arriving;
+    struct buffer *lone_frame = node->follower.channel->link.lone_frame;
+    buffer_free(arriving);
+    if (lone_frame)
+        *arriving = buffer_take(lone_frame);
+    else
+        buffer_append(arriving,
+                      (struct slice){frame->message.bytes - FRAME_HEADER_BYTES, frame->size});
+    return take_arrival(node);
+}
+
 static bool take_piece(struct partition *node, const struct frame *frame) {
     const Wire__Piece *piece = UNPACK(node, frame, piece);
-    return piece && take_record(node, piece->offset, frame->payload);
+    struct buffer *arriving = &node->follower.arriving;
+    if (piece && piece->offset == 0) arriving->length = 0;
+    if (!piece || piece->offset != arriving->length) return false;
+    buffer_append(arriving, frame->payload);
+    return take_arrival(node);
 }
 
 static void finish_copy(struct partition *node) {
@@ -216,9 +228,7 @@ bool follower_take_frame(struct partition *node, const struct frame *frame) {
     bool flowing = follower->stream == STREAM_FLOWING;
     switch (frame->type) {
     case FRAME_RECORD:
-        return flowing &&
-               take_record(node, 0,
-                           (struct slice){frame->message.bytes - FRAME_HEADER_BYTES, frame->size});
+        return flowing && take_record(node, frame);
     case FRAME_PIECE:
         return flowing && take_piece(node, frame);
     case FRAME_COPY:

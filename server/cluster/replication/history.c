@@ -29,7 +29,7 @@ static struct history_span span_of(const struct history *history) {
 static bool read_record(const struct history *history, struct history_place *place,
                         history_visitor *visit, void *context) {
     const struct record *record = log_record(&node_of(history)->log, place->index);
-    return record_read_effects(buffer_slice(&record->frame), place, visit, context);
+    return record_read_effects(record_frame(record), place, visit, context);
 }
 
 void history_init(struct log_history *history) {

@@ -4,14 +4,17 @@
 
 #include <stdint.h>
 
-#include "proto/base/buffer.h"
+#include "proto/frame.h"
 
 struct record {
     uint64_t epoch;
     uint64_t end_offset; /* the size of all records up to here, trimmed ones too */
     uint64_t added_boot_us;
     struct buffer frame;
+    struct buffer payload; /* a large one is kept apart, and `frame` then ends before it */
 };
+
+struct frame record_frame(const struct record *record);
 
 /* A zeroed log is empty, at index 0. */
 struct log {
@@ -25,8 +28,9 @@ struct log {
 /* Frees all records, and goes on after this one. */
 void log_restart(struct log *log, uint64_t epoch, uint64_t index);
 
-/* Takes the frame. */
-void log_append(struct log *log, uint64_t epoch, struct buffer frame, uint64_t now_boot_us);
+/* Takes the buffers. */
+void log_append(struct log *log, uint64_t epoch, struct buffer frame, struct buffer payload,
+                uint64_t now_boot_us);
 
 /* From base_index to last_index. */
 const struct record *log_record(const struct log *log, uint64_t index);

@@ -1,7 +1,5 @@
 #include "server/cluster/replication/record_reader.h"
 
-#include "proto/frame.h"
-
 /* From peer.proto, whose Record and Changes have only varints and fields with a length. */
 enum { RECORD_CHANGES_FIELD = 4, CHANGES_SHAPE_FIELD = 1 };
 
@@ -50,10 +48,8 @@ static bool decode_window(struct shape_window *window, struct slice shape, size_
     return rest.length == 0;
 }
 
-bool record_read_effects(struct slice frame_bytes, struct history_place *place,
-                         history_visitor *visit, void *context) {
-    struct frame frame;
-    frame_parse(frame_bytes, MAX_FRAME_BYTES, &frame);
+bool record_read_effects(struct frame frame, struct history_place *place, history_visitor *visit,
+                         void *context) {
     struct slice shape =
         find_field(find_field(frame.message, RECORD_CHANGES_FIELD), CHANGES_SHAPE_FIELD);
     if (place->shape_offset > shape.length || place->payload_offset > frame.payload.length)

@@ -106,20 +106,34 @@ void replica_start_feed(struct partition *node, struct replica *replica,
     if (replica->feed == FEED_COPY) send_slice(node, replica);
 }
 
+/* The log keeps a record at least until this replica has acknowledged it, so it can be lent. */
+static void send_from_log(struct link *link, struct slice bytes) {
+    if (link->sends_loans && link->unsent_bytes == 0 && loans_accept(&link->loans, bytes))
+        loans_add(&link->loans, link->output.length, bytes);
+    else
+        buffer_append(&link->output, bytes);
+}
+
 /* A large record goes in pieces, so that beats get through and no turn copies all of it. */
 static void send_next_record(struct partition *node, struct replica *replica) {
-    struct buffer *output = &replica->channel->link.output;
-    struct slice frame = buffer_slice(&log_record(&node->log, replica->sent_index + 1)->frame);
-    if (frame.length <= CONGESTED_BYTES) {
-        buffer_append(output, frame);
+    struct link *link = &replica->channel->link;
+    const struct record *record = log_record(&node->log, replica->sent_index + 1);
+    struct slice frame = buffer_slice(&record->frame), payload = buffer_slice(&record->payload);
+    if (frame.length + payload.length <= CONGESTED_BYTES) {
+        send_from_log(link, frame);
+        send_from_log(link, payload);
     } else {
-        struct slice piece = slice_after(frame, replica->sent_piece_bytes);
+        size_t offset = replica->sent_piece_bytes;
+        struct slice piece = offset < frame.length ? slice_after(frame, offset)
+                                                   : slice_after(payload, offset - frame.length);
         piece.length = MIN(piece.length, PIECE_BYTES);
         Wire__Piece message = WIRE__PIECE__INIT;
-        message.offset = replica->sent_piece_bytes;
-        frame_write(output, FRAME_PIECE, &message.base, piece);
+        message.offset = offset;
+        if (!frame_try_write_head(&link->output, FRAME_PIECE, &message.base, piece.length))
+            out_of_memory(FRAME_HEADER_BYTES);
+        send_from_log(link, piece);
         replica->sent_piece_bytes += piece.length;
-        if (replica->sent_piece_bytes < frame.length) return;
+        if (replica->sent_piece_bytes < frame.length + payload.length) return;
     }
     replica->sent_piece_bytes = 0;
     replica->sent_index++;

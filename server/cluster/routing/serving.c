@@ -87,22 +87,19 @@ static void end_changes(struct partition *node) {
     columns_clear(effects);
 }
 
-/* Touching fresh memory costs far more than moving bytes, so a large payload becomes the frame. */
-static struct buffer frame_record(const Wire__Record *record, struct buffer *payload) {
-    struct buffer head = {0};
-    if (payload->length < MAX_TURN_BYTES) {
-        frame_write(&head, FRAME_RECORD, &record->base, buffer_slice(payload));
-        return head;
+/* Returns a payload that is too large to copy into the frame. The next is likely to be as large. */
+static struct buffer frame_record(const Wire__Record *record, struct buffer *payload,
+                                  struct buffer *frame) {
+    size_t length = payload->length;
+    if (length < LARGE_FRAME_BYTES) {
+        frame_write(frame, FRAME_RECORD, &record->base, buffer_slice(payload));
+        return (struct buffer){0};
     }
-    if (!frame_try_write_head(&head, FRAME_RECORD, &record->base, payload->length))
+    if (!frame_try_write_head(frame, FRAME_RECORD, &record->base, length))
         out_of_memory(record->changes.len);
-    struct buffer frame = *payload;
-    *payload = (struct buffer){0};
-    buffer_extend(&frame, head.length);
-    memmove(frame.bytes + head.length, frame.bytes, frame.length - head.length);
-    memcpy(frame.bytes, head.bytes, head.length);
-    buffer_free(&head);
-    return frame;
+    struct buffer taken = buffer_take(payload);
+    buffer_reserve(payload, MIN(length, 2 * FULL_RECORD_BYTES));
+    return taken;
 }
 
 void serving_seal(struct partition *node) {
@@ -118,11 +115,11 @@ void serving_seal(struct partition *node) {
     record.messages = field_of_slice(buffer_slice(&changes->messages.bytes));
     if (record.n_shape) node->messages.latest_index = record.index;
 
-    struct buffer frame = frame_record(&record, &changes->effects.bytes);
-    node->serving.turn_bytes += frame.length;
-    log_append(&node->log, record.epoch, frame, node->now.boot_us);
+    struct buffer frame = {0}, payload = frame_record(&record, &changes->effects.bytes, &frame);
+    node->serving.turn_bytes += frame.length + payload.length;
+    log_append(&node->log, record.epoch, frame, payload, node->now.boot_us);
     node->applied_index = record.index;
-    leader_note_record(node, frame.length);
+    leader_note_record(node, frame.length + payload.length);
     changes_clear(changes);
 }
 

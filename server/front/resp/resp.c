@@ -207,6 +207,6 @@ size_t resp_answer(struct connection *connection, size_t count, enum verdict ver
     }
     if (UNLIKELY(connection->subscribing == SUBSCRIBING_CAUGHT_UP)) return 0; /* it runs again */
     if (UNLIKELY(connection->replying != REPLYING_ON)) withhold_reply(connection, &call->reply);
-    output_take(connection->workspace, &call->reply.columns.bytes);
+    output_take_reply(connection);
     return count;
 }

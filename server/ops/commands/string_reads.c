@@ -4,9 +4,30 @@
 #include "server/ops/handlers.h"
 #include "server/ops/keeping/entries.h"
 
+/* One send should not offer the socket much more than it takes, as the rest must be copied. */
+#define ENOUGH_LENT_BYTES (512 * KIB)
+
+/* Only a GET is sure to leave other entries alone, so nothing else may run during the loan. */
+static void lend_value(struct execution *run, struct slice value) {
+    reply_lent_bytes(run->reply, value);
+    bool goes_on = run->reply->loans->bytes < ENOUGH_LENT_BYTES;
+    for (const struct request *next = run->request + 1; goes_on && next < run->batch_end; next++)
+        goes_on = next->op && next->op->run == run_get;
+    if (!goes_on) run->enough_reply_bytes = 0;
+}
+
+static bool can_lend(const struct execution *run, const struct entry *entry) {
+    return entry && loans_accept(run->reply->loans, entry_value(entry)) && !run->multi.is_open &&
+           !run->turn.transaction;
+}
+
 void run_get(struct execution *run) {
     const struct entry *entry = read_entry(run, &run->keys[0]);
-    if (accept_string(run, entry)) reply_value(run->reply, entry);
+    if (!accept_string(run, entry)) return;
+    if (can_lend(run, entry))
+        lend_value(run, entry_value(entry));
+    else
+        reply_value(run->reply, entry);
 }
 
 void run_getdel(struct execution *run) {

@@ -54,8 +54,7 @@ static void enter_effects(struct world *world, struct columns_reader effects) {
 
 static void enter_record(struct world *world, const struct record *logged) {
     struct decoder record_decoder = {0}, changes_decoder = {0};
-    struct frame frame;
-    frame_parse(buffer_slice(&logged->frame), MAX_FRAME_BYTES, &frame);
+    struct frame frame = record_frame(logged);
     const Wire__Record *record =
         decoder_unpack(&record_decoder, &wire__record__descriptor, frame.message);
     const Wire__Changes *changes = decoder_unpack(&changes_decoder, &wire__changes__descriptor,

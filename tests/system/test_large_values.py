@@ -1,0 +1,44 @@
+"""Large values reach the socket and the log without copies, and still arrive as they were."""
+
+import random
+
+from harness import wait_until
+
+KIB, MIB = 1 << 10, 1 << 20
+SIZES = [0, 9, 4 * KIB, 32 * KIB - 1, 32 * KIB, 64 * KIB, 100_000, 300_000, MIB, 3 * MIB]
+
+
+def test_a_value_that_changes_while_it_is_sent_arrives_as_it_was_read(node):
+    value = random.Random(1).randbytes(24 * MIB)  # more than the sockets hold
+    node.call("SET", "k", value)
+    with node.connect() as reader:
+        reader.send("GET", "k")
+        wait_until(lambda: b"keyspace_hits:1\r\n" in node.call("INFO", "stats"), "the GET to run")
+        node.call("SETRANGE", "k", len(value) - 4, "edit")
+        node.call("SET", "k", bytes(len(value)))
+        node.call("DEL", "k")
+        intact = reader.read() == value
+    assert intact
+
+
+def test_pipelines_of_all_sizes_keep_their_order_and_every_copy_agrees(zookeeper, lab):
+    cluster = lab.cluster(zookeeper, failure_timeout="10s")
+    leader, follower, last = cluster.roles()
+    draw = random.Random(2)
+    keys = range(len(SIZES))
+    for node in (leader, follower, leader):
+        with node.connect() as connection:
+            values = {key: draw.randbytes(size) for key, size in enumerate(draw.sample(SIZES, 10))}
+            connection.pipeline([("SET", key, value) for key, value in values.items()])
+            reads = [(draw.choice(["GET"] * 5 + ["STRLEN"]), draw.choice(keys)) for _ in range(40)]
+            expected = [values[key] if name == "GET" else len(values[key]) for name, key in reads]
+            intact = connection.pipeline(reads) == expected
+            assert intact
+            block = connection.pipeline([("MULTI",), *reads[:8], ("EXEC",)])
+            intact = block[-1] == expected[:8]
+            assert intact
+
+    cluster.wait_for_equal_copies()
+    leader.kill()
+    intact = last.call("MGET", *keys) == list(values.values())
+    assert intact
