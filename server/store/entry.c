@@ -1,5 +1,7 @@
 #include "server/store/entry.h"
 
+#include "server/store/filling.h"
+
 /* Buckets, their overflow and the expiry bounds come to between 9 and 12 bytes an entry. A flat
  * charge makes a put's cost known beforehand, and the same on every node. */
 enum { TABLE_SHARE_BYTES = 10 };
@@ -37,7 +39,7 @@ static void write_field(struct blobs *blobs, char *field, size_t length, struct 
         struct blob *blob = blobs_allocate(blobs, length);
         memcpy(field, &blob, sizeof(struct blob *));
     }
-    if (text.length) memcpy(field_text(field, length), text.bytes, text.length);
+    fill(field_text(field, length), text);
 }
 
 /* The body is all that follows the expiry time. */
@@ -125,7 +127,7 @@ bool entry_overwrite(struct entry *entry, struct slice value, uint64_t expires_w
     struct fields fields = fields_of(entry);
     if (fields.lengths.value != value.length) return false;
     if (!entry_overwrite_expiry(entry, expires_wall_ms)) return false;
-    if (value.length) memmove(field_text(fields.value, value.length), value.bytes, value.length);
+    fill(field_text(fields.value, value.length), value);
     return true;
 }
 

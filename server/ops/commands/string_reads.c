@@ -5,7 +5,7 @@
 #include "server/ops/keeping/entries.h"
 
 /* One send should not offer the socket much more than it takes, as the rest must be copied. */
-#define ENOUGH_LENT_BYTES (512 * KIB)
+#define ENOUGH_LENT_BYTES (768 * KIB)
 
 /* Only a GET is sure to leave other entries alone, so nothing else may run during the loan. */
 static void lend_value(struct execution *run, struct slice value) {

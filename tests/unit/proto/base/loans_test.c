@@ -9,11 +9,11 @@ START_TEST(what_is_sent_and_what_is_kept_make_up_the_whole_in_order) {
     struct loans loans = {0};
     size_t part = 0;
     for (int step = 0; step < 40; step++) {
-        struct slice text = {alphabet + random_next(&random_state) % 20,
-                             1 + random_next(&random_state) % 6};
+        struct slice text = {alphabet + random_below(&random_state, 20),
+                             1 + random_below(&random_state, 6)};
         buffer_append(&whole, text);
-        if (random_next(&random_state) % 30 == 0) part = 1;
-        if (random_next(&random_state) % 2 && loans.count < MAX_LOANS)
+        if (random_below(&random_state, 30) == 0) part = 1;
+        if (random_below(&random_state, 2) && loans.count < MAX_LOANS)
             loans_add(&loans, parts[0].length + parts[1].length, text);
         else
             buffer_append(&parts[part], text);
@@ -23,7 +23,7 @@ START_TEST(what_is_sent_and_what_is_kept_make_up_the_whole_in_order) {
     for (size_t i = 0; i < count; i++) buffer_append(&seen, pieces[i]);
     ck_assert(slice_equals(buffer_slice(&seen), buffer_slice(&whole)));
 
-    size_t sent = _i % 4 ? random_next(&random_state) % whole.length : whole.length;
+    size_t sent = _i % 4 ? random_below(&random_state, whole.length) : whole.length;
     loans_end(&loans, parts, COUNT_OF(parts), sent);
     ck_assert(slice_equals(buffer_slice(&parts[0]), slice_after(buffer_slice(&whole), sent)));
     ck_assert_uint_eq(parts[1].length + loans.count + loans.bytes, 0);
