@@ -19,7 +19,7 @@ WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Werror
 PROJECT_FLAGS := -std=c17 -D_GNU_SOURCE -DTHREADED -DZCACHE_VERSION='"$(VERSION)"' -pthread \
 	-I. -Iclient/include -isystem $(GENERATED) -isystem /usr/include/lua5.4
 COMPILE = $(CC) $(PROJECT_FLAGS) $(CPPFLAGS) $(CFLAGS) -fPIC -fvisibility=hidden -MD -MP
-LINK = $(CC) $(CFLAGS) $(LDFLAGS) -pthread -Wl,--as-needed
+LINK = $(CC) $(CFLAGS) $(LDFLAGS) -pthread -Wl,--as-needed,-z,relro,-z,now
 
 LIBRARY_LIBS := -luv -lzookeeper_mt -lprotobuf-c -lnettle -lgnutls -lunistring
 LIBS := $(LIBRARY_LIBS) -lyajl -llua5.4 -lmicrohttpd -lm
@@ -87,5 +87,5 @@ clean: ## remove all that was built
 	rm -rf $(BUILD)
 
 # tests/tests.mk is last, as the others add to its lists.
-include $(wildcard client/*.mk docker/*.mk tests/*/*.mk tests/tests.mk)
+include $(wildcard client/*.mk docker/*.mk packaging/*.mk tests/*/*.mk tests/tests.mk)
 -include $(shell find $(OUT)/obj -name '*.d' 2>/dev/null)

@@ -1,14 +1,10 @@
-# libzcache, the CLI's own library, and `make install`.
-PREFIX ?= /usr/local
-BINDIR ?= $(PREFIX)/bin
-LIBDIR ?= $(PREFIX)/lib
-INCLUDEDIR ?= $(PREFIX)/include
+# libzcache, and what the CLI links.
 OBJCOPY ?= objcopy
 
 SONAME := libzcache.so.0
 LIBRARY_OBJECTS := $(call objects_in,client/src/*)
 
-.PHONY: library install uninstall
+.PHONY: library
 
 all: library
 
@@ -35,17 +31,3 @@ $(OUT)/$(SONAME): $(LIBRARY_OBJECTS) $(OUT)/obj/library_parts.a
 
 $(OUT)/libzcache.so: $(OUT)/$(SONAME)
 	ln -sf $(SONAME) $@
-
-install: all ## install the programs and the library under DESTDIR and PREFIX
-	install -D -m 755 -t '$(DESTDIR)$(BINDIR)' $(OUT)/zcached $(OUT)/zcache
-	install -D -m 644 -t '$(DESTDIR)$(INCLUDEDIR)' client/include/zcache.h
-	install -D -m 644 -t '$(DESTDIR)$(LIBDIR)' $(OUT)/libzcache.a $(OUT)/$(SONAME)
-	ln -sf $(SONAME) '$(DESTDIR)$(LIBDIR)/libzcache.so'
-	sed -e 's|@PREFIX@|$(PREFIX)|; s|@LIBDIR@|$(LIBDIR)|; s|@INCLUDEDIR@|$(INCLUDEDIR)|' \
-		-e 's|@VERSION@|$(VERSION)|; s|@LIBS@|$(filter-out -luv,$(LIBRARY_LIBS))|' client/zcache.pc.in \
-		| install -D -m 644 /dev/stdin '$(DESTDIR)$(LIBDIR)/pkgconfig/zcache.pc'
-
-uninstall: ## remove what `make install` put in place
-	rm -f $(foreach name,zcached zcache,'$(DESTDIR)$(BINDIR)/$(name)') \
-		'$(DESTDIR)$(INCLUDEDIR)/zcache.h' \
-		$(foreach name,libzcache.a libzcache.so $(SONAME) pkgconfig/zcache.pc,'$(DESTDIR)$(LIBDIR)/$(name)')

@@ -1,5 +1,5 @@
 #!/bin/bash
-# usage: cluster.sh up | down | test ZCACHE
+# usage: cluster.sh base | up | down | test ZCACHE
 # The compose cluster behind `make docker-up`, `docker-down` and `docker-test`.
 set -euo pipefail
 
@@ -161,8 +161,9 @@ run_test() {
 }
 
 case ${1:-} in
+base) provide_base_image ;;
 up) up ;;
 down) down ;;
 test) run_test "$2" ;;
-*) fail "usage: $0 up | down | test ZCACHE" ;;
+*) fail "usage: $0 base | up | down | test ZCACHE" ;;
 esac

@@ -73,4 +73,4 @@ FIXED_ADDRESSES = $(shell setarch -R true 2>/dev/null && echo setarch -R)
 $(SYSTEM_TESTS:%=%.run): $(OUT)/zcached
 $(OUT)/%.run: $(OUT)/%
 	ZCACHED=$(abspath $(OUT))/zcached TSAN_OPTIONS=suppressions=$(CURDIR)/tests/tools/tsan.supp \
-		$(FIXED_ADDRESSES) $<
+		$(FIXED_ADDRESSES) $(EMULATOR) $<

@@ -127,7 +127,7 @@ _Noreturn static void print_help(void) {
     fputs(usage, stdout);
     for (const struct flag *flag = flags; flag < flags + COUNT_OF(flags); flag++) {
         int width = printf("  --%s %s", flag->name, flag->placeholder ? flag->placeholder : "");
-        if (width >= HELP_COLUMN) {
+        if (width > HELP_COLUMN - 2) {
             putchar('\n');
             width = 0;
         }

@@ -3,7 +3,7 @@ RUFF_VERSION := 0.6.9
 RUFF := $(BUILD)/ruff-$(RUFF_VERSION)/bin/ruff
 LINT_PARTS := lint-format lint-shell lint-python lint-includes lint-no-io lint-tidy
 
-sources_named = $(shell find client docker election proto server tests -name '$1' 2>/dev/null | sort)
+sources_named = $(shell find client docker election packaging proto server tests -name '$1' 2>/dev/null | sort)
 C_SOURCES := $(call sources_named,*.c)
 C_HEADERS := $(call sources_named,*.h)
 
@@ -23,7 +23,7 @@ lint-format:
 	clang-format --dry-run -Werror $(C_SOURCES) $(C_HEADERS)
 
 lint-shell:
-	shellcheck .ci/run $(call sources_named,*.sh)
+	shellcheck .ci/run packaging/completion.bash packaging/debian/*.postrm $(call sources_named,*.sh)
 
 $(RUFF):
 	/usr/bin/python3 -m venv $(BUILD)/ruff-$(RUFF_VERSION)
