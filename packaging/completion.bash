@@ -3,15 +3,18 @@
 
 _zcache() {
     local program=${1/#\~/$HOME} current=$2 previous=$3
-    local help more word command=() choices=
+    local help more word before='' command=() choices=''
     help=$("$program" --help 2>/dev/null) || return
 
-    # A word that continues a command's name has a row in the help so far. Others are arguments.
+    # A word that continues a command's name has a row in the help so far, and is no option's value.
     for word in "${COMP_WORDS[@]:1:COMP_CWORD-1}"; do
-        [[ $help == *$'\n  '"${command[*]}${command[*]:+ }$word "* && $word == [a-z]* ]] || continue
-        more=$("$program" "${command[@]}" "$word" --help 2>/dev/null) || continue
-        command+=("$word")
-        help=$more
+        if [[ $word == [a-z]* && $help == *$'\nCommands:'*$'\n  '"${command[*]}${command[*]:+ }$word "* ]] &&
+            ! [[ $before == --* && $help =~ $'\n  '"$before "[A-Z] ]] &&
+            more=$("$program" help "${command[@]}" "$word" 2>/dev/null); then
+            command+=("$word")
+            help=$more
+        fi
+        before=$word
     done
 
     COMPREPLY=()

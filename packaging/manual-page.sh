@@ -8,7 +8,7 @@ here=$(dirname "$0")
 page=$here/$(basename "$program").man
 
 echo ".TH $(basename "$program" | tr '[:lower:]' '[:upper:]') 1 \"\" \"$("$program" --version)\""
-printf '.nh\n.ad l\n'
+printf '.nr HY 0\n.nh\n.ad l\n' # flags must not be hyphenated
 sed '/^\.HELP$/,$d' "$page"
 "$program" --help | awk -f "$here/manual-page.awk"
 "$program" --help | sed -En '/^Commands:/,/^$/s/^  ([a-z-]+( [a-z]+)?) .*/\1/p' |

@@ -1,6 +1,7 @@
 """What `make install` gives is enough to build and run a program."""
 
 import os
+import re
 import subprocess
 
 import pytest
@@ -71,12 +72,76 @@ def test_the_libraries_export_only_their_own_names(prefix, library, table):
     assert [name for name in names if not name.startswith("zc_")] == []
 
 
-def test_destdir_stages_the_files_and_leaves_no_trace_in_them(tmp_path):
+def test_the_shared_library_has_its_soname_and_all_that_the_header_declares(prefix):
+    library = prefix / "lib/libzcache.so"
+    assert "soname: [libzcache.so.0]" in run("readelf", "-d", library)
+    header = run("cc", "-E", "-P", prefix / "include/zcache.h")
+    declared = set(re.findall(r"^(?!static|typedef)\w[^(\n]*\b(zc_\w+)\(", header, re.MULTILINE))
+    assert set(run("nm", "-D", "--defined-only", "-j", library).split()) == declared
+
+
+def commands_of(program):
+    listing = run(program, "--help").partition("Commands:\n")[2].partition("\n\n")[0]
+    return [re.match(r"  ([a-z-]+( [a-z]+)?) ", row)[1].split() for row in listing.splitlines()]
+
+
+@pytest.mark.parametrize("name", ["zcached", "zcache"])
+def test_the_manual_page_says_all_that_the_help_does(prefix, name):
+    program, page = prefix / "bin" / name, prefix / f"share/man/man1/{name}.1"
+    assert not run("sh", "-c", 'groff -man -ww -z "$0" 2>&1', page)
+    shown = " ".join(run("man", "--no-hyphenation", "-l", page, MANWIDTH="200", LC_ALL="C").split())
+    for command in [[], *commands_of(program)]:
+        for line in run(program, *command, "--help").splitlines():
+            if not line.endswith(":"):
+                assert " ".join(re.sub("^[Uu]sage:", "", line).split()) in shown
+
+
+def completions(prefix, line):
+    script = """source "$0"; COMP_WORDS=("$@"); COMP_CWORD=$(($# - 1))
+        compopt() { echo FILES; }
+        _zcache "$1" "${@: -1}" "${@: -2:1}"; echo "${COMPREPLY[@]}" """
+    words = line.split(" ")
+    source = prefix / "share/bash-completion/completions" / words[0]
+    return run("bash", "-c", script, source, *words, PATH=f"{prefix}/bin:/usr/bin:/bin").split()
+
+
+@pytest.mark.parametrize(
+    ("line", "expected"),
+    [
+        ("zcache sta", ["status"]),
+        ("zcache --cache stock --json hot", ["hotkeys"]),
+        ("zcache --cache set hot", ["hotkeys"]),
+        ("zcache cache c", ["clear", "create"]),
+        ("zcache cache create pages --pol", ["--policy"]),
+        ("zcache get set --tt", []),
+        ("zcache set greeting --tt", ["--ttl"]),
+        ("zcache get ", []),
+        ("zcache --nodes ", []),
+        ("zcache load ", ["FILES"]),
+        ("zcached --data-dir ", ["FILES"]),
+        ("zcached --max-", ["--max-entries", "--max-memory"]),
+        ("zcached --ver", ["--version"]),
+    ],
+)
+def test_bash_completes(prefix, line, expected):
+    assert completions(prefix, line) == expected
+
+
+def test_the_service_s_defaults_name_real_flags(prefix):
+    variables = re.findall(r"ZCACHE_(\w+)=", (ROOT / "packaging/debian/zcache.default").read_text())
+    named = {"--" + variable.lower().replace("_", "-") for variable in variables}
+    assert named and named <= set(completions(prefix, "zcached --"))
+
+
+def test_destdir_stages_the_files_with_no_trace_in_them_and_uninstall_removes_them(tmp_path):
     install("PREFIX=/usr", f"DESTDIR={tmp_path}")
     assert run(tmp_path / "usr/bin/zcached", "--version")
     assert run(tmp_path / "usr/bin/zcache", "--version")
     assert (tmp_path / "usr/include/zcache.h").is_file()
     assert str(tmp_path) not in (tmp_path / "usr/lib/pkgconfig/zcache.pc").read_text()
+
+    run("make", "-C", ROOT, "uninstall", "PREFIX=/usr", f"DESTDIR={tmp_path}")
+    assert [path for path in tmp_path.rglob("*") if not path.is_dir()] == []
 
 
 def test_read_through_reads_sqlite_once_for_each_change(prefix, node, tmp_path):
