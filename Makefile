@@ -8,6 +8,10 @@ GENERATED := $(BUILD)/generated
 # Stripped programs need neither of these, which take long to compile.
 RELEASE_EXTRAS := -g -ffat-lto-objects
 CFLAGS_release := -O2 -flto=auto $(RELEASE_EXTRAS) -fstack-protector-strong
+# With link-time optimization, clang 14's objects hold no machine code for the static library.
+ifneq ($(findstring clang,$(shell $(CC) --version 2>/dev/null)),)
+CFLAGS_release := $(filter-out -flto% -ffat-lto-objects,$(CFLAGS_release))
+endif
 CFLAGS_asan := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 CFLAGS_tsan := -O1 -g -fsanitize=thread
 ifeq ($(VARIANT),release)

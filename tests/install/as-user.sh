@@ -8,8 +8,8 @@ set -o errtrace
 export ZCACHE_NODES=127.0.0.1:7420,127.0.0.1:7421,127.0.0.1:7422
 
 apt_get() {
-    sudo DEBIAN_FRONTEND=noninteractive apt-get -qq --no-install-recommends "$@" >>~/apt.log 2>&1
-}
+    sudo DEBIAN_FRONTEND=noninteractive apt-get -qq --no-install-recommends "$@"
+} >>~/apt.log 2>&1
 
 survives_a_failover() {
     local quickstart_source=$1 port leader
