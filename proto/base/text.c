@@ -83,8 +83,10 @@ void text_mask(char *text) {
 }
 
 size_t text_utf8_length(struct slice bytes) {
-    if (!bytes.length) return 0;
-    const uint8_t *start = (const uint8_t *)bytes.bytes, *fault = u8_check(start, bytes.length);
+    size_t plain = text_plain_length(bytes);
+    if (plain == bytes.length) return plain;
+    const uint8_t *start = (const uint8_t *)bytes.bytes;
+    const uint8_t *fault = u8_check(start + plain, bytes.length - plain);
     return fault ? (size_t)(fault - start) : bytes.length;
 }
 

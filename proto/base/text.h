@@ -34,6 +34,18 @@ size_t text_decode(struct slice bytes, uint32_t *code);
 /* True for a character that acts on a terminal, or breaks or reorders a line. */
 bool text_is_control(uint32_t code);
 
+/* How many bytes at the start are below DEL: no decoding is needed for those. */
+static inline size_t text_plain_length(struct slice bytes) {
+    const uint64_t ones = UINT64_MAX / 0xff;
+    size_t at = 0;
+    for (uint64_t eight; at + sizeof eight <= bytes.length; at += sizeof eight) {
+        memcpy(&eight, bytes.bytes + at, sizeof eight);
+        if ((eight | (eight + ones)) & 0x80 * ones) break;
+    }
+    while (at < bytes.length && (unsigned char)bytes.bytes[at] < 0x7f) at++;
+    return at;
+}
+
 /* How many bytes at the start are well-formed UTF-8. */
 size_t text_utf8_length(struct slice bytes);
 

@@ -3,11 +3,11 @@
 #include <assert.h>
 #include <inttypes.h>
 #include <math.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <yajl/yajl_gen.h>
 #include <yajl/yajl_tree.h>
 
+#include "proto/base/decimal.h"
 #include "proto/base/spelling.h"
 #include "proto/base/text.h"
 #include "proto/json/fields.h"
@@ -27,11 +27,11 @@ static void check(yajl_gen_status status) {
 }
 
 /* The library escapes only the controls that JSON forbids. A terminal obeys some others too. */
-static void append(void *out, const char *bytes, size_t length) {
-    struct slice rest = {bytes, length};
-    for (size_t at = 0; at < rest.length;) {
-        uint32_t code = (unsigned char)rest.bytes[at];
-        size_t size = LIKELY(code < 0x7f) ? 0 : text_decode(slice_after(rest, at), &code);
+__attribute__((noinline)) static void append_without_controls(struct buffer *out,
+                                                              struct slice rest) {
+    for (size_t at = text_plain_length(rest); at < rest.length;) {
+        uint32_t code;
+        size_t size = text_decode(slice_after(rest, at), &code);
         if (size && text_is_control(code)) {
             buffer_append(out, (struct slice){rest.bytes, at});
             buffer_printf(out, "\\u%04" PRIX32, code);
@@ -40,8 +40,17 @@ static void append(void *out, const char *bytes, size_t length) {
         } else {
             at += MAX(size, 1);
         }
+        at += text_plain_length(slice_after(rest, at));
     }
     buffer_append(out, rest);
+}
+
+/* Most calls bring one quote, comma or colon. */
+static void append(void *out, const char *bytes, size_t length) {
+    if (length == 1 && (unsigned char)*bytes < 0x7f)
+        *(char *)buffer_extend(out, 1) = *bytes;
+    else
+        append_without_controls(out, (struct slice){bytes, length});
 }
 
 struct json_writer *json_writer_new(struct buffer *out) {
@@ -86,12 +95,28 @@ static struct slice repair_utf8(struct slice text, struct buffer *repaired) {
     }
 }
 
-void json_string(struct json_writer *json, struct slice text) {
+static void write_string(struct json_writer *json, struct slice utf8) {
+    const char *bytes = utf8.length ? utf8.bytes : "";
+    check(yajl_gen_string(generator(json), (const unsigned char *)bytes, utf8.length));
+}
+
+static void write_verbatim(struct json_writer *json, struct slice utf8) {
+    check(yajl_gen_number(generator(json), utf8.bytes, utf8.length)); /* which copies any text */
+}
+
+static inline void write_as_utf8(struct json_writer *json, struct slice text,
+                                 void (*write)(struct json_writer *json, struct slice utf8)) {
+    if (LIKELY(text_utf8_length(text) == text.length)) {
+        write(json, text);
+        return;
+    }
     struct buffer repaired = {0};
-    if (text_utf8_length(text) < text.length) text = repair_utf8(text, &repaired);
-    const char *bytes = text.length ? text.bytes : "";
-    check(yajl_gen_string(generator(json), (const unsigned char *)bytes, text.length));
+    write(json, repair_utf8(text, &repaired));
     buffer_free(&repaired);
+}
+
+void json_string(struct json_writer *json, struct slice text) {
+    write_as_utf8(json, text, write_string);
 }
 
 void json_text(struct json_writer *json, const char *text) {
@@ -102,24 +127,18 @@ void json_text(struct json_writer *json, const char *text) {
 }
 
 void json_verbatim(struct json_writer *json, struct slice text) {
-    struct buffer repaired = {0};
-    if (text_utf8_length(text) < text.length) text = repair_utf8(text, &repaired);
-    check(yajl_gen_number(generator(json), text.bytes, text.length)); /* which copies any text */
-    buffer_free(&repaired);
-}
-
-static void write_digits(struct json_writer *json, const char *digits) {
-    check(yajl_gen_number(generator(json), digits, strlen(digits)));
+    write_as_utf8(json, text, write_verbatim);
 }
 
 void json_integer(struct json_writer *json, int64_t number) {
-    check(yajl_gen_integer(generator(json), number));
+    char digits[MAX_DECIMAL_BYTES];
+    write_verbatim(json, (struct slice){digits, (size_t)(decimal_write(digits, number) - digits)});
 }
 
 void json_unsigned(struct json_writer *json, uint64_t number) {
-    char digits[24];
-    snprintf(digits, sizeof digits, "%" PRIu64, number);
-    write_digits(json, digits);
+    char digits[MAX_DECIMAL_BYTES];
+    char *end = decimal_write_unsigned(digits, number);
+    write_verbatim(json, (struct slice){digits, (size_t)(end - digits)});
 }
 
 void json_double(struct json_writer *json, double number) {
@@ -127,7 +146,8 @@ void json_double(struct json_writer *json, double number) {
         json_null(json);
         return;
     }
-    write_digits(json, spell_real(number).text);
+    struct spelling digits = spell_real(number);
+    write_verbatim(json, slice_of(digits.text));
 }
 
 void json_bool(struct json_writer *json, bool truth) {
@@ -200,7 +220,7 @@ void json_copy(struct json_writer *json, const struct json_value *value) {
         for (size_t i = 0; i < node->u.array.len; i++) json_copy(json, json_item(value, i));
         json_end_array(json);
     } else if (YAJL_IS_NUMBER(node)) {
-        write_digits(json, node->u.number.r);
+        write_verbatim(json, slice_of(node->u.number.r));
     } else if (YAJL_IS_TRUE(node) || YAJL_IS_FALSE(node)) {
         json_bool(json, json_is_true(value));
     } else {

@@ -33,6 +33,20 @@ START_TEST(only_well_formed_utf8_counts) {
 }
 END_TEST
 
+START_TEST(plain_text_ends_at_the_first_byte_from_del_up_wherever_that_is) {
+    char text[20];
+    for (size_t at = 0; at < sizeof text; at++) {
+        for (int byte = 0; byte <= 0xff; byte++) {
+            memset(text, '~', sizeof text);
+            text[at] = (char)byte;
+            struct slice bytes = {text, sizeof text};
+            ck_assert_uint_eq(text_plain_length(bytes), byte < 0x7f ? sizeof text : at);
+            ck_assert_uint_eq(text_utf8_length(bytes), byte < 0x80 ? sizeof text : at);
+        }
+    }
+}
+END_TEST
+
 START_TEST(text_is_cut_between_characters) {
     assert_shows(SLICE("abcdefg"), 8, "abcdefg");
     assert_shows(SLICE("abcdefgh"), 8, "abcd...");
@@ -77,6 +91,7 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, printable_text_stays_as_it_is);
     tcase_add_test(tests, nothing_can_act_on_a_terminal_or_forge_a_line);
     tcase_add_test(tests, only_well_formed_utf8_counts);
+    tcase_add_test(tests, plain_text_ends_at_the_first_byte_from_del_up_wherever_that_is);
     tcase_add_test(tests, text_is_cut_between_characters);
     tcase_add_test(tests, a_masked_message_keeps_its_letters_and_escapes);
     tcase_add_test(tests, any_bytes_become_valid_text_that_tells_them_exactly);
