@@ -12,6 +12,7 @@
 enum {
     TURN_WORK = 8192, /* a unit is about 100 ns: one key found, written or evicted */
     WORK_PER_MS = 10000,
+    FORMATTED_BYTES_PER_WORK = 16,
     BYTES_PER_WORK = 512, /* copied into the store and the log */
     PREFETCHED_KEYS = 64,
 };
@@ -101,7 +102,8 @@ struct task {
     struct buffer lifetimes; /* MSET under a TTL rule */
     uint64_t cursor;         /* KEYS, ZC.EVENTS and ZC.OVERTAKE */
     struct listing listing;
-    struct selection *selection; /* ZC.PROCESS WHERE */
+    struct buffer described, next_name; /* ZC.CACHE LIST and ZC.STATS */
+    struct selection *selection;        /* ZC.PROCESS WHERE */
     struct columns selected_keys;
     struct query *query; /* ZC.QUERY */
     uint64_t queried_keyspace;

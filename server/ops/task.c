@@ -60,6 +60,8 @@ void ops_abandon(struct dataset *dataset, struct task **task) {
     list_remove(&(*task)->in_waiters);
     columns_free(&(*task)->listing.results.columns);
     buffer_free(&(*task)->lifetimes);
+    buffer_free(&(*task)->described);
+    buffer_free(&(*task)->next_name);
     query_close((*task)->query);
     selection_close((*task)->selection);
     columns_free(&(*task)->selected_keys);

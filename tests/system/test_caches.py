@@ -125,3 +125,18 @@ def test_a_joiner_copies_the_definitions_and_says_that_its_flags_differ(cluster)
     before = caches(joiner)
     cluster.kill_all_but(joiner)
     assert caches(joiner) == before
+
+
+def test_a_list_that_takes_many_turns_has_each_cache_once(lab):
+    node = lab.node()
+    names = [f"c{number}" for number in range(1000)]
+    listing = "ZC.CACHE", "LIST"
+    with connect(node, "default") as connection:
+        connection.pipeline([("ZC.CACHE", "CREATE", n, "POLICY", "generational") for n in names])
+        *_, first, second, stats = connection.pipeline([("GET", "k"), listing, listing, ["ZC.STATS"]])
+        connection.call("SELECT", names.pop())
+        connection.call("ZC.CACHE", "DROP", "c999")
+        without_own_cache = connection.call(*listing)
+    for rows in json.loads(first), json.loads(second), json.loads(stats)["caches"]:
+        assert [row["name"] for row in rows] == sorted(["default", "c999", *names])
+    assert [row["name"] for row in json.loads(without_own_cache)] == sorted(["default", *names])

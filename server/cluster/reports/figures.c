@@ -106,8 +106,9 @@ static void write_figures(const struct monitor *monitor, struct buffer *text) {
     partition_write_figures(CONTAINER_OF(monitor, struct partition, monitor), text);
 }
 
-static void write_stats(const struct monitor *monitor, struct buffer *text) {
-    stats_write(CONTAINER_OF(monitor, struct partition, monitor), text);
+static void write_stats(const struct monitor *monitor, struct slice caches_json,
+                        struct buffer *text) {
+    stats_write(CONTAINER_OF(monitor, struct partition, monitor), caches_json, text);
 }
 
 static int64_t ceiling(const struct monitor *monitor, enum tunable tunable) {

@@ -1,7 +1,7 @@
 #include "server/cluster/reports/stats.h"
 
+#include "proto/json/json.h"
 #include "server/cluster/node.h"
-#include "server/ops/commands/description.h"
 
 enum { SHOWN_SLOW_COMMANDS = 10 };
 
@@ -49,7 +49,7 @@ static void write_follower(const struct partition *node, struct json_writer *jso
     json_end_object(json);
 }
 
-void stats_write(const struct partition *node, struct buffer *text) {
+void stats_write(const struct partition *node, struct slice caches_json, struct buffer *text) {
     struct json_writer *json = json_writer_new(text);
     json_begin_object(json);
     json_text(json_key(json, "leader"), node->self.id);
@@ -60,7 +60,7 @@ void stats_write(const struct partition *node, struct buffer *text) {
     json_begin_array(json_key(json, "followers"));
     EACH_REPLICA (replica, node) write_follower(node, json, replica);
     json_end_array(json);
-    describe_caches(node->dataset, NULL, json_key(json, "caches"));
+    json_verbatim(json_key(json, "caches"), caches_json);
     slow_log_describe(&node->monitor.slow_log, SHOWN_SLOW_COMMANDS, json_key(json, "slow"));
     json_end_object(json);
     json_writer_free(json);

@@ -6,4 +6,4 @@
 
 struct partition;
 
-void stats_write(const struct partition *node, struct buffer *text);
+void stats_write(const struct partition *node, struct slice caches_json, struct buffer *text);

@@ -98,15 +98,16 @@ static void drop_cache(struct execution *run) {
 }
 
 static void list_caches(struct execution *run) {
-    const struct keyspace *only = NULL;
-    if (run->arg_count > NAME_AT) {
-        only = named_keyspace(run);
-        if (!only) return;
-    }
     struct buffer json = {0};
-    struct json_writer *writer = json_writer_new(&json);
-    describe_caches(run->turn.dataset, only, writer);
-    json_writer_free(writer);
+    if (run->arg_count > NAME_AT) {
+        const struct keyspace *only = named_keyspace(run);
+        if (!only) return;
+        buffer_append(&json, SLICE("["));
+        describe_keyspace(only, &json);
+        buffer_append(&json, SLICE("]"));
+    } else if (!describe_keyspaces(run, &json)) {
+        return;
+    }
     reply_bytes(run->reply, buffer_slice(&json));
     buffer_free(&json);
 }

@@ -1,5 +1,9 @@
 #include "server/ops/commands/description.h"
 
+#include "proto/json/json.h"
+
+#define TURN_TEXT_BYTES (96 * KIB)
+
 static void describe_optional(struct json_writer *json, uint64_t number) {
     if (number)
         json_unsigned(json, number);
@@ -85,17 +89,45 @@ static void describe_statistics(struct json_writer *json, const struct keyspace 
               keyspace->rule_errors ? keyspace->last_rule_error.text : NULL);
 }
 
-void describe_caches(const struct dataset *dataset, const struct keyspace *only,
-                     struct json_writer *json) {
-    json_begin_array(json);
-    KEYSPACES_EACH (keyspace, dataset) {
-        if (only && keyspace != only) continue;
-        json_begin_object(json);
-        json_text(json_key(json, "name"), keyspace->definition->name);
-        describe_settings(json, &keyspace->settings);
-        describe_rule(json, keyspace);
-        describe_statistics(json, keyspace);
-        json_end_object(json);
+void describe_keyspace(const struct keyspace *keyspace, struct buffer *text) {
+    struct json_writer *json = json_writer_new(text);
+    json_begin_object(json);
+    json_text(json_key(json, "name"), keyspace->definition->name);
+    describe_settings(json, &keyspace->settings);
+    describe_rule(json, keyspace);
+    describe_statistics(json, keyspace);
+    json_end_object(json);
+    json_writer_free(json);
+}
+
+static void postpone(struct execution *run, struct buffer *text, const struct keyspace *next) {
+    struct task *task = execution_postpone(run);
+    task->described = *text;
+    *text = (struct buffer){0};
+    task->next_name.length = 0;
+    buffer_append(&task->next_name, slice_of(next->definition->name));
+}
+
+bool describe_keyspaces(struct execution *run, struct buffer *text) {
+    struct task *earlier = *run->task;
+    struct slice first_name = earlier ? buffer_slice(&earlier->next_name) : SLICE("");
+    *text = (struct buffer){0};
+    if (earlier) {
+        *text = earlier->described;
+        earlier->described = (struct buffer){0};
     }
-    json_end_array(json);
+    size_t start = text->length;
+    KEYSPACES_EACH (keyspace, run->turn.dataset) {
+        if (slice_compare(slice_of(keyspace->definition->name), first_name) < 0) continue;
+        /* A command whose own cache is gone cannot be postponed. */
+        if (text->length - start >= TURN_TEXT_BYTES && run->keyspace) {
+            postpone(run, text, keyspace);
+            return false;
+        }
+        buffer_append(text, text->length ? SLICE(",") : SLICE("["));
+        describe_keyspace(keyspace, text);
+    }
+    buffer_append(text, SLICE("]"));
+    run->turn.work += (text->length - start) / FORMATTED_BYTES_PER_WORK;
+    return true;
 }

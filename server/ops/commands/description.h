@@ -1,9 +1,11 @@
 /* Caches' settings and statistics as JSON, for ZC.CACHE LIST. docs/caches.md has the fields. */
 #pragma once
 
-#include "proto/json/json.h"
-#include "server/data/keyspace.h"
+#include "server/ops/execution.h"
 
-/* Writes an array: of the one keyspace, or of all if it is NULL. */
-void describe_caches(const struct dataset *dataset, const struct keyspace *only,
-                     struct json_writer *json);
+/* Appends one object. */
+void describe_keyspace(const struct keyspace *keyspace, struct buffer *text);
+
+/* Gives the caller an array of all, by name, or else postpones the command and returns false. Each
+ * cache that is there throughout comes once. */
+bool describe_keyspaces(struct execution *run, struct buffer *text);

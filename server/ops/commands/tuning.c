@@ -7,6 +7,7 @@
 #include "proto/base/decimal.h"
 #include "proto/base/units.h"
 #include "server/ops/arguments.h"
+#include "server/ops/commands/description.h"
 #include "server/ops/handlers.h"
 #include "server/ops/keeping/entries.h"
 #include "server/ops/monitoring/monitor.h"
@@ -134,19 +135,20 @@ void run_config(struct execution *run) {
         refuse_syntax(run);
 }
 
-static void reply_written(struct execution *run,
-                          void (*write)(const struct monitor *monitor, struct buffer *text)) {
+void run_figures(struct execution *run) {
     struct buffer text = {0};
-    write(run->turn.monitor, &text);
-    run->turn.work += text.length / 16; /* it is formatted, not copied */
+    run->turn.monitor->write_figures(run->turn.monitor, &text);
+    run->turn.work += text.length / FORMATTED_BYTES_PER_WORK;
     reply_bytes(run->reply, buffer_slice(&text));
     buffer_free(&text);
 }
 
-void run_figures(struct execution *run) {
-    reply_written(run, run->turn.monitor->write_figures);
-}
-
 void run_stats(struct execution *run) {
-    reply_written(run, run->turn.monitor->write_stats);
+    struct buffer caches, text = {0};
+    if (!describe_keyspaces(run, &caches)) return;
+    run->turn.monitor->write_stats(run->turn.monitor, buffer_slice(&caches), &text);
+    run->turn.work += (text.length - caches.length) / FORMATTED_BYTES_PER_WORK;
+    reply_bytes(run->reply, buffer_slice(&text));
+    buffer_free(&text);
+    buffer_free(&caches);
 }

@@ -13,7 +13,8 @@ struct monitor {
 
     /* As partition_write_figures, and the JSON of ZC.STATS. */
     void (*write_figures)(const struct monitor *monitor, struct buffer *text);
-    void (*write_stats)(const struct monitor *monitor, struct buffer *text);
+    void (*write_stats)(const struct monitor *monitor, struct slice caches_json,
+                        struct buffer *text);
 
     /* The most that the nodes' flags allow. */
     int64_t (*ceiling)(const struct monitor *monitor, enum tunable tunable);
