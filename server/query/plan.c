@@ -49,11 +49,27 @@ static bool can_aggregate_chunks(const struct plan *plan, const struct statement
     return true;
 }
 
+/* Under a LIMIT, most rows are turned away by the slots that they are tested and sorted by. */
+static void choose_first_reads(struct plan *plan, const struct statement *statement) {
+    uint64_t needed = statement->condition ? statement->condition->slots : 0;
+    for (size_t i = 0; i < statement->sort_key_count; i++)
+        needed |= operand_slots(&statement->terms[statement->sort_keys[i].term].operand);
+    plan->reads_key_first = needed & slot_bit(KEY_SLOT);
+    plan->ranks_first = statement->sort_key_count && statement->limit != NO_LIMIT &&
+                        !statement->has_groups && !statement->is_distinct &&
+                        !(needed & plan->parsed_last);
+    if (plan->ranks_first && plan->scans_indexes && !(needed & plan->parsed)) {
+        plan->parsed_last |= plan->parsed;
+        plan->parsed = 0;
+    }
+}
+
 static void fill(struct plan *plan, const struct statement *statement,
                  const struct indexes *indexes) {
     *plan = (struct plan){.scans_indexes = has_built_index(indexes),
                           .indexes_version = indexes_version(indexes)};
     find_sources(plan, statement, indexes);
+    choose_first_reads(plan, statement);
     if (statement->condition) require(plan, statement->condition);
     plan->per_row = plan->tested[BEFORE_PARSING] | plan->tested[AFTER_PARSING];
     for (size_t i = 0; i < statement->term_count; i++)
@@ -65,7 +81,7 @@ void plan_make(struct plan *plan, const struct statement *statement,
                const struct indexes *indexes) {
     fill(plan, statement, indexes);
     /* Indexes that spare no parsing are better left alone: then dropping one disturbs nothing. */
-    bool parses_all = (plan->parsed || plan->parsed_last) && !plan->stages[ON_CHUNKS].count &&
-                      !plan->stages[BEFORE_PARSING].count;
+    bool parses_all = (plan->parsed || (plan->parsed_last && !plan->ranks_first)) &&
+                      !plan->stages[ON_CHUNKS].count && !plan->stages[BEFORE_PARSING].count;
     if (plan->scans_indexes && parses_all) fill(plan, statement, NULL);
 }

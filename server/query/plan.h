@@ -15,7 +15,7 @@ struct plan {
 
     /* Sets of slots. */
     uint64_t indexed, parsed;
-    uint64_t parsed_last; /* the whole document, which is written out only for rows that pass */
+    uint64_t parsed_last; /* only for rows that are kept: the whole document, for one */
     uint64_t per_row;     /* read by anything but the tests on chunks */
     uint64_t tested[STAGES];
 
@@ -25,6 +25,8 @@ struct plan {
         size_t count;
     } stages[STAGES];
 
+    bool ranks_first;       /* ORDER BY and LIMIT turn rows away before the rest of them is read */
+    bool reads_key_first;   /* to test or to rank by */
     bool aggregates_chunks; /* no row need be looked at singly */
 };
 

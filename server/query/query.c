@@ -115,6 +115,20 @@ static void take_terms(struct query *query, const struct value *terms) {
     }
 }
 
+static void read_terms(const struct statement *statement, const struct value *row,
+                       struct value *terms) {
+    for (size_t i = 0; i < statement->term_count; i++)
+        terms[i] = *operand_value(&statement->terms[i].operand, row);
+}
+
+static bool wants_row(void *context, const struct value *row) {
+    struct query *query = context;
+    struct value terms[MAX_TERMS];
+    read_terms(query->statement, row, terms);
+    progress_enter(&query->attempt.progress, STEP_SORT);
+    return sorter_wants(&query->attempt.sorter, terms);
+}
+
 static void take_row(void *context, const struct value *row, const struct entry *entry) {
     struct query *query = context;
     const struct statement *statement = query->statement;
@@ -129,8 +143,7 @@ static void take_row(void *context, const struct value *row, const struct entry 
         groups_add_row(&query->attempt.groups, row);
     } else {
         struct value terms[MAX_TERMS];
-        for (size_t i = 0; i < statement->term_count; i++)
-            terms[i] = *operand_value(&statement->terms[i].operand, row);
+        read_terms(statement, row, terms);
         take_terms(query, terms);
     }
 }
@@ -144,7 +157,7 @@ static void take_chunk(void *context, const struct chunk_view *view, const struc
 /* Each of these does a short step of its phase, and returns false if that has ended. */
 
 static bool advance_scan(struct query *query, const struct query_slice *slice) {
-    struct sink sink = {take_row, take_chunk, query};
+    struct sink sink = {take_row, wants_row, take_chunk, query};
     bool has_more = scan_advance(&query->attempt.scan, &slice->source, &sink);
     for (size_t at = 0; at < query->doomed.length; at += sizeof(struct entry *)) {
         slice->remove(slice->context, *(struct entry **)(query->doomed.bytes + at));

@@ -61,20 +61,27 @@ static bool meets(struct scan *scan, const struct entry *entry, enum stage stage
     return true;
 }
 
-/* The row has its indexed fields, and gets the others. */
+static void read_key(struct scan *scan, const struct entry *entry) {
+    scan->row[KEY_SLOT] = (struct value){.kind = VALUE_TEXT, .text = entry_key(entry)};
+}
+
+/* The row has its indexed fields, and gets the others but for those that are parsed last. */
 bool scan_accepts(struct scan *scan, const struct entry *entry) {
     const struct plan *plan = &scan->plan;
     scan->progress->work += scan->row_work;
-    if (plan->per_row & slot_bit(KEY_SLOT))
-        scan->row[KEY_SLOT] = (struct value){.kind = VALUE_TEXT, .text = entry_key(entry)};
+    if (plan->reads_key_first) read_key(scan, entry);
     if (!meets(scan, entry, BEFORE_PARSING, STEP_INDEX_FILTER)) return false;
     if ((plan->parsed || !plan->scans_indexes) && !read_fields(scan, &scan->first, entry)) {
         scan->skipped++;
         return false;
     }
     scan->progress->rows[STEP_PARSE]++;
-    return meets(scan, entry, AFTER_PARSING, STEP_FILTER) &&
-           (!plan->parsed_last || read_fields(scan, &scan->last, entry));
+    return meets(scan, entry, AFTER_PARSING, STEP_FILTER);
+}
+
+static bool read_last(struct scan *scan, const struct entry *entry) {
+    if (scan->plan.per_row & slot_bit(KEY_SLOT)) read_key(scan, entry);
+    return !scan->plan.parsed_last || read_fields(scan, &scan->last, entry);
 }
 
 struct visit {
@@ -84,8 +91,12 @@ struct visit {
 };
 
 static void offer(const struct visit *visit, const struct entry *entry) {
-    if (scan_accepts(visit->scan, entry))
-        visit->sink->take_row(visit->sink->context, visit->scan->row, entry);
+    struct scan *scan = visit->scan;
+    const struct sink *sink = visit->sink;
+    if (scan_accepts(scan, entry) &&
+        (!scan->plan.ranks_first || sink->wants_row(sink->context, scan->row)) &&
+        read_last(scan, entry))
+        sink->take_row(sink->context, scan->row, entry);
     progress_enter(visit->scan->progress, STEP_SCAN);
 }
 
@@ -141,11 +152,19 @@ static bool advance_in_table(struct visit *visit) {
     return scan->cursor != 0;
 }
 
+static bool reads_each_entry(const struct plan *plan) {
+    bool reads_last = plan->parsed_last || plan->per_row & slot_bit(KEY_SLOT);
+    return plan->parsed || plan->reads_key_first || (reads_last && !plan->ranks_first);
+}
+
 /* Returns the row to go on from. */
 static size_t offer_rows(const struct visit *visit, const struct chunk_view *view, size_t end_row,
                          const struct mask *rows) {
     struct scan *scan = visit->scan;
     size_t last_work = scan->progress->work + SLICE_WORK;
+    if (reads_each_entry(&scan->plan))
+        MASK_EACH (row, rows)
+            __builtin_prefetch(indexes_entry(view->indexes, view->first_row + row));
     MASK_EACH (row, rows) {
         if (scan->progress->work >= last_work) return view->first_row + row;
         for (uint64_t slots = scan->plan.indexed & scan->plan.per_row; slots;) {

@@ -18,6 +18,8 @@ struct source {
 /* What it is given lasts for the call. It must not change the cache. */
 struct sink {
     void (*take_row)(void *context, const struct value *row, const struct entry *entry);
+    /* Asked before that, for a plan that ranks first. The row has only what it is ranked by. */
+    bool (*wants_row)(void *context, const struct value *row);
     /* Instead, for a plan that aggregates chunks. */
     void (*take_chunk)(void *context, const struct chunk_view *view, const struct mask *rows);
     void *context;

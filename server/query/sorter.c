@@ -60,16 +60,25 @@ static bool make_room(struct sorter *sorter) {
     return *segment != NULL;
 }
 
+static bool is_full(const struct sorter *sorter) {
+    return sorter->count >= sorter->statement->offset + sorter->statement->limit;
+}
+
+bool sorter_wants(const struct sorter *sorter, const struct value *terms) {
+    return !is_full(sorter) ||
+           (sorter->count > 0 && sorts_before(sorter, terms, sorter_at(sorter, 0)));
+}
+
 void sorter_add(struct sorter *sorter, const struct value *terms) {
     const struct statement *statement = sorter->statement;
     struct kept_tuple tuple = {0};
-    if (sorter->count < statement->offset + statement->limit) {
+    if (!is_full(sorter)) {
         if (!make_room(sorter) ||
             !tuple_keep(&tuple, terms, statement->term_count, sorter->progress))
             return;
         sift_up(sorter, sorter->count, tuple);
         sorter->heap_count = ++sorter->count;
-    } else if (sorter->count > 0 && sorts_before(sorter, terms, sorter_at(sorter, 0))) {
+    } else if (sorter_wants(sorter, terms)) {
         tuple = *place(sorter, 0);
         if (tuple_keep(&tuple, terms, statement->term_count, sorter->progress))
             replace_top(sorter, tuple);

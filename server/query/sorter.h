@@ -16,6 +16,9 @@ struct sorter {
 void sorter_init(struct sorter *sorter, const struct statement *statement,
                  struct progress *progress);
 
+/* False if sorter_add would ignore these terms. It reads only those that are sorted by. */
+bool sorter_wants(const struct sorter *sorter, const struct value *terms);
+
 /* Copies the statement's terms. */
 void sorter_add(struct sorter *sorter, const struct value *terms);
 

@@ -55,3 +55,18 @@ def test_indexes_and_their_charge_survive_a_restart(lab, tmp_path):
     assert_south(node, range(COUNT))
     assert query(node, "SHOW INDEXES") == indexes
     assert node.figures()["used_memory"] == indexed_bytes
+
+
+def test_the_first_whole_documents_in_an_order_are_found_by_its_index(lab):
+    node = lab.node()
+    put_customers(node, range(COUNT))
+    node.call("SET", "text", "not JSON")
+    richest = "SELECT * FROM default ORDER BY balance DESC LIMIT 2 OFFSET 2"
+    expected = [
+        [str(COUNT - 3), {"region": "North", "balance": COUNT - 3}],
+        [str(COUNT - 4), {"region": "South", "balance": COUNT - 4}],
+    ]
+    assert query(node, richest) == expected
+    create_indexes(node)
+    assert query(node, f"EXPLAIN {richest}")[0][0] == "index scan"
+    assert query(node, richest) == expected
