@@ -133,7 +133,9 @@ def test_a_list_that_takes_many_turns_has_each_cache_once(lab):
     listing = "ZC.CACHE", "LIST"
     with connect(node, "default") as connection:
         connection.pipeline([("ZC.CACHE", "CREATE", n, "POLICY", "generational") for n in names])
-        *_, first, second, stats = connection.pipeline([("GET", "k"), listing, listing, ["ZC.STATS"]])
+        *_, first, second, stats = connection.pipeline(
+            [("GET", "k"), listing, listing, ["ZC.STATS"]]
+        )
         connection.call("SELECT", names.pop())
         connection.call("ZC.CACHE", "DROP", "c999")
         without_own_cache = connection.call(*listing)
