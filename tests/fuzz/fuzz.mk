@@ -1,4 +1,4 @@
-# Fuzzing with libFuzzer, which needs clang. docs/fuzzing.md says how to use it.
+# Fuzzing with libFuzzer, which needs clang. docs/testing.md says how to use it.
 FUZZ_TARGETS := resp native peer sql snapshot journal definitions
 FUZZ_OBJECTS := $(filter-out %/fuzzer.o %_test.o,$(call objects_in,tests/fuzz)) \
 	$(OUT)/obj/tests/sim/node/memory_folder.o
