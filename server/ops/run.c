@@ -178,7 +178,7 @@ static size_t run_without_cache(struct execution *run, const struct batch *batch
     while (answered < batch->count && (answered == 0 || !must_stop(run))) {
         const struct request *request = &batch->requests[answered++];
         if (request->op && request->op->needs_no_cache) {
-            execute(run, request, NULL, count_keys(request));
+            execute(run, request, NULL, request_has_right_arity(request) ? 0 : REFUSED);
             break;
         }
         answered += multi_acknowledge(request, run->reply) - 1;
