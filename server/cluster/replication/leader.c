@@ -156,7 +156,13 @@ bool leader_take_frame(struct partition *node, struct channel *channel, const st
     return frame->type == FRAME_FORWARD && guests_take_forward(node, channel, frame);
 }
 
+static void note_commit_told(struct partition *node) {
+    node->leader.told_boot_us = node->now.boot_us;
+    node->leader.told_committed_index = node->committed_index;
+}
+
 void leader_note_record(struct partition *node, size_t bytes) {
+    note_commit_told(node);
     EACH_REPLICA (replica, node) replica_note_record(replica, bytes);
 }
 
@@ -180,16 +186,18 @@ static uint64_t beat_due_boot_us(const struct partition *node) {
     const struct leader *leader = &node->leader;
     if (list_is_empty(&leader->replicas)) return NEVER_US;
     if (leader->beaten_boot_us == 0) return 0;
-    bool has_news = node->committed_index > leader->beaten_committed_index;
-    return leader->beaten_boot_us + (has_news ? COMMIT_NOTICE_US : BEAT_US);
+    bool has_news = node->committed_index > leader->told_committed_index;
+    return MIN(leader->beaten_boot_us + BEAT_US,
+               has_news ? leader->told_boot_us + COMMIT_NOTICE_US : NEVER_US);
 }
 
 static void beat(struct partition *node) {
     Wire__Beat message = WIRE__BEAT__INIT;
     message.asked_us = node->leader.beaten_boot_us = node->now.boot_us;
-    message.committed = node->leader.beaten_committed_index = node->committed_index;
+    message.committed = node->committed_index;
     message.serving = is_leased(node);
     tell_all(node, FRAME_BEAT, &message.base);
+    note_commit_told(node);
 }
 
 uint64_t leader_turn(struct partition *node) {

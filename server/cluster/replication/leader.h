@@ -11,7 +11,8 @@ struct leader {
     struct list replicas;
     uint64_t memory_limit;
     uint64_t lease_end_boot_us; /* the earliest in the waiting set */
-    uint64_t beaten_boot_us, beaten_committed_index;
+    uint64_t beaten_boot_us;
+    uint64_t told_boot_us, told_committed_index; /* by the latest beat or record */
     struct changes copy_slice;
 };
 
