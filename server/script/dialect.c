@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "server/script/joiner.h"
+#include "server/script/library.h"
 #include "server/script/script.h"
 
 static int encode_json(lua_State *lua) {
@@ -18,13 +20,10 @@ static int decode_json(lua_State *lua) {
     return fault ? luaL_error(lua, "cjson.decode: %s", fault) : 1;
 }
 
-/* 10 / 2 is "5", not "5.0". */
 static int to_string(lua_State *lua) {
     luaL_checkany(lua, 1);
-    int is_whole = false;
-    lua_Integer whole = lua_type(lua, 1) == LUA_TNUMBER ? lua_tointegerx(lua, 1, &is_whole) : 0;
-    if (is_whole) lua_pushinteger(lua, whole);
-    luaL_tolstring(lua, is_whole ? -1 : 1, NULL);
+    library_drop_point(lua, 1);
+    luaL_tolstring(lua, 1, NULL);
     return 1;
 }
 
@@ -57,6 +56,7 @@ static int truncating_format(lua_State *lua) {
         rest += 1 + strspn(rest + 1, "-+ #.0123456789");
         if (!*rest) break;
         if (strchr("dixXoc", *rest)) drop_fraction(lua, at);
+        if (*rest == 's') library_drop_point(lua, at);
         at += *rest != '%';
     }
     return call_original(lua);
@@ -150,6 +150,7 @@ void dialect_add_globals(lua_State *lua) {
 
     lua_pushcfunction(lua, to_string);
     lua_setfield(lua, -2, "tostring");
+    joiner_add_global(lua);
 
     extend(lua, "table", (luaL_Reg[]){{"getn", count_items}, {0}});
     lua_getfield(lua, -1, "unpack");

@@ -76,6 +76,15 @@ static int metered_byte(lua_State *lua) {
 }
 
 /* Not Lua's own, as what an item costs depends on its type. */
+void library_drop_point(lua_State *lua, int at) {
+    int is_whole = false;
+    lua_Integer whole = lua_type(lua, at) == LUA_TNUMBER ? lua_tointegerx(lua, at, &is_whole) : 0;
+    if (!is_whole) return;
+    at = lua_absindex(lua, at);
+    lua_pushinteger(lua, whole);
+    lua_replace(lua, at);
+}
+
 static int metered_concat(lua_State *lua) {
     luaL_checktype(lua, 1, LUA_TTABLE);
     struct slice separator;
@@ -92,6 +101,7 @@ static int metered_concat(lua_State *lua) {
             luaL_error(lua, "invalid value (%s) at index %I in table for 'concat'",
                        luaL_typename(lua, -1), index);
         meter_charge(meter_of(lua), is_text ? WORK_PER_JOINED : WORK_PER_JOINED_NUMBER);
+        library_drop_point(lua, -1);
         luaL_addvalue(&joined);
     }
     luaL_pushresult(&joined);

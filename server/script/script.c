@@ -7,6 +7,7 @@
 #include "server/script/dialect.h"
 #include "server/script/document.h"
 #include "server/script/encoder.h"
+#include "server/script/joiner.h"
 #include "server/script/library.h"
 #include "server/script/sandbox.h"
 
@@ -98,6 +99,7 @@ static void compile(lua_State *lua, void *context) {
     if (source->text.length > SCRIPT_MAX_SOURCE_BYTES)
         luaL_error(lua, "the source is over the limit of %d KiB",
                    (int)(SCRIPT_MAX_SOURCE_BYTES / KIB));
+    compilation->text = joiner_rewrite(lua, source->text);
     /* An assignment to the chunk's own _ENV would outlast the run. */
     compilation->opening =
         slice_of(lua_pushfstring(lua, "local _ENV, %s = _ENV, ...;", source->parameters));
@@ -115,7 +117,7 @@ struct script *script_compile(struct script_engine *engine, const struct script_
     }
     struct script *script = must_allocate(sizeof *script);
     *script = (struct script){.engine = engine, .function = LUA_NOREF};
-    struct compilation compilation = {.script = script, .source = source, .text = source->text};
+    struct compilation compilation = {.script = script, .source = source};
     *outcome = script_run(script, limits, compile, &compilation);
     if (!outcome->error) return script;
     script_free(script);

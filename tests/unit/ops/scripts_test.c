@@ -147,6 +147,13 @@ START_TEST(json_comes_back_as_it_was_and_lua_5_1_works) {
         "return 'u:' .. cjson.decode('{\"id\":1}').id == 'u:1'",
         "return tostring(10 / 2) == '5' and tostring(0.5) == '0.5' and tostring(nil) == 'nil'",
         "return ('%%%d %.1f %x'):format(3.7, 3.7, 10.5) == '%3 3.7 a' and ('abc'):sub(2.5) == 'bc'",
+        "return 'k' .. 10 / 2 == 'k5' and 2 ^ 3 .. '' .. 1.5 .. 4 / 2 == '81.52' and 1 .. 2 == "
+        "'12'",
+        "return 'a' .. -1 .. 1 + 2 .. #'xy' .. 0 == 'a-1320' and 1 << 2 == 4 and 'a' .. 1 < 'b'",
+        "local function f(n) return n == 0 and '' or 'x' .. f(n - 1) end return #f(150) == 150",
+        "return table.concat({10 / 2, 0.5}, ' ') == '5 0.5' and ('%s'):format(10 / 2) == '5'",
+        "return #'..' + #\"\\\"..'\" + #[[..]] + #[=[]]..]=] + select('#', (...)) == 13",
+        "--[[ ' ]] local a = 4 / 2 -- it's \" .. [[\n return a..a == '22' --[==[ ]] ' ]==]",
         "return select('#', unpack({1, 2})) == table.getn({1, 2})",
         "return math.pow(2, 3) == 8 and math.mod(5, 3) == 2 and math.log10(100) == 2",
         "return bit.band(6, 3) == 2 and bit.bor(4, 1) == 5 and bit.lshift(1, 31) == -2 ^ 31",
@@ -155,6 +162,10 @@ START_TEST(json_comes_back_as_it_was_and_lua_5_1_works) {
     use_clock(AMPLE_TIMEOUT_US);
     for (size_t i = 0; i < COUNT_OF(true_ones); i++) expect_part(true_ones[i], ":1\r\n");
 
+    expect_part("\nreturn 'a' .. nil", ":2: attempt to concatenate a nil value");
+    expect_part("return cjson.null .. 'a'", "attempt to concatenate a userdata value");
+    expect_part("return 5 << ('a' << _JOINER)", "attempt to concatenate a userdata value");
+    expect_part("return _JOINER << 'b'", "attempt to concatenate a nil value");
     expect_part("cjson.decode('{\"a\":')", "not JSON");
     expect_part("cjson.decode(('['):rep(1e5))", "nested more than 64 deep");
     expect_part("local t = {} t.t = t cjson.encode(t)", "nested more than 64 deep");
