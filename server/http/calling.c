@@ -75,8 +75,8 @@ static void explain_outage(struct exchange *exchange) {
         return;
     }
     respond_error(exchange, HTTP_UNAVAILABLE, "no_leader",
-                  "no leader answered in time, and nothing was changed; try again, or ask "
-                  "/v1/status why");
+                  "no leader answered in time, or the request outlasted --request-timeout; "
+                  "nothing was changed; /v1/status says who leads");
     respond_header(exchange, "Retry-After", "1");
 }
 

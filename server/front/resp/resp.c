@@ -118,8 +118,8 @@ static void explain_verdict(struct connection *connection, struct call *call, st
                                       "may not have been applied; check before you repeat it");
         else
             reply_error(&call->reply,
-                        "CLUSTERDOWN no leader answered in time, and the command was not "
-                        "applied; try again, or ask ZC.STATUS why");
+                        "CLUSTERDOWN no leader answered in time, or the command outlasted "
+                        "--request-timeout; it was not applied; ZC.STATUS says who leads");
     }
     if (!outage_goes_on(connection, now))
         connection->workspace->outage =

@@ -263,9 +263,10 @@ START_TEST(with_no_leader_exec_alone_fails) {
     start((struct rig_options){.leaderless = true});
     client_send(&client, slice_of(transactions[_i]));
     client_wait(&client, REQUEST_TIMEOUT_US);
-    ck_assert_str_eq(ask(&client, "PING\r\n"), OK QUEUED QUEUED
-                     "-CLUSTERDOWN no leader answered in time, and the command was not applied; "
-                     "try again, or ask ZC.STATUS why\r\n+PONG\r\n");
+    ck_assert_str_eq(
+        ask(&client, "PING\r\n"), OK QUEUED QUEUED
+        "-CLUSTERDOWN no leader answered in time, or the command outlasted "
+        "--request-timeout; it was not applied; ZC.STATUS says who leads\r\n+PONG\r\n");
 }
 END_TEST
 
