@@ -59,6 +59,8 @@ struct room input_room(struct input *input) {
     if (input->spooled_bytes) return spool_room(input);
     if (input_is_starved(input)) {
         size_t missing = input->wanted_bytes - window->length;
+        /* What is read beyond a large command must be moved afterwards. */
+        if (UNLIKELY(input->wanted_bytes > READ_BYTES)) length = SMALLEST_READ_BYTES;
         length += MIN(missing, window->length * TRUSTED_GROWTH);
         buffer_reserve(window, length);
     }

@@ -25,7 +25,7 @@ static inline void fill_past_cache(char *blob_bytes, struct slice text) {
 
 /* The text may be the very bytes that it replaces. */
 static inline void fill(char *place, struct slice text) {
-    if (UNLIKELY(text.length >= 256 * KIB))
+    if (UNLIKELY(text.length >= 64 * KIB))
         fill_past_cache(place, text);
     else if (text.length)
         memmove(place, text.bytes, text.length);
