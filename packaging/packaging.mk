@@ -12,15 +12,13 @@ INSTALL_DATA := install -D -m 644
 
 .PHONY: install uninstall deb
 
-$(OUT)/man/%.1: $(OUT)/% packaging/manual-page.sh packaging/manual-page.awk packaging/%.man
-	@mkdir -p $(@D)
-	packaging/manual-page.sh $< >$@
-
+# After `make`, this writes nothing in the build folder, where root's files would be in the way.
 install: ## install what is missing, build, and install under DESTDIR and PREFIX
 	@$(INSTALL_PACKAGES) build
-	+@$(PARALLEL_MAKE) all $(PROGRAMS:%=$(OUT)/man/%.1)
+	+@$(PARALLEL_MAKE) all
 	install -D -m 755 -t '$(DESTDIR)$(BINDIR)' $(PROGRAMS:%=$(OUT)/%)
-	$(INSTALL_DATA) -t '$(DESTDIR)$(MANDIR)/man1' $(PROGRAMS:%=$(OUT)/man/%.1)
+	for name in $(PROGRAMS); do page='$(DESTDIR)$(MANDIR)'/man1/$$name.1; \
+		$(INSTALL_DATA) /dev/null "$$page" && packaging/manual-page.sh $(OUT)/$$name >"$$page" || exit; done
 	$(INSTALL_DATA) packaging/completion.bash '$(DESTDIR)$(COMPLETIONDIR)/zcache'
 	ln -sf zcache '$(DESTDIR)$(COMPLETIONDIR)/zcached'
 	$(INSTALL_DATA) -t '$(DESTDIR)$(INCLUDEDIR)' client/include/zcache.h
