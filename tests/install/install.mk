@@ -1,5 +1,5 @@
 # Checks of the packages, of installing, and of other compilers and processors.
-.PHONY: test-deb test-install test-clang test-arm64
+.PHONY: test-deb test-install test-clang test-clang-warnings test-arm64 test-arm64-store
 
 test-deb: deb ## check the packages with lintian, and how far the service is confined
 	@$(INSTALL_PACKAGES) deb-test
@@ -15,6 +15,9 @@ test-clang: ## build with clang, and run the unit tests
 	@$(INSTALL_PACKAGES) build run test clang
 	+@$(PARALLEL_MAKE) BUILD=$(BUILD)/clang CC=clang all test-unit
 
+test-clang-warnings: $(PROTO_HEADERS)
+	clang -fsyntax-only $(PROJECT_FLAGS) $(WARNINGS) $$(find client election proto server -name '*.c')
+
 ARM64_ROOT := $(abspath $(BUILD))/arm64/root
 $(ARM64_ROOT)/unpacked: tests/tools/packages.txt
 	rm -rf $(@D)
@@ -25,6 +28,11 @@ ARM64_MAKE = $(PARALLEL_MAKE) BUILD=$(BUILD)/arm64 CFLAGS=-O2 AR=aarch64-linux-g
 	CC='aarch64-linux-gnu-gcc --sysroot=$(ARM64_ROOT)' EMULATOR='qemu-aarch64 -L $(ARM64_ROOT)'
 
 test-arm64: ## build the unit tests for arm64, and run them under qemu
+test-arm64 test-arm64-store:
 	@$(INSTALL_PACKAGES) build run test arm64
 	+@$(SUBMAKE) $(ARM64_ROOT)/unpacked
-	+@$(ARM64_MAKE) test-unit
+	+@$(ARM64_MAKE) $(ARM64_PART) test-unit
+
+# The store has the vector code, and builds with little else.
+test-arm64-store: ARM64_PART = CORE_DIRS='proto/base server/store' PROTO_OBJECTS= \
+	UNIT_TESTS='$(patsubst %.c,$(BUILD)/arm64/%,$(wildcard tests/unit/store/*_test.c))'
