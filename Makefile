@@ -8,9 +8,11 @@ GENERATED := $(BUILD)/generated
 # Stripped programs need neither of these, which take long to compile.
 RELEASE_EXTRAS := -g -ffat-lto-objects
 CFLAGS_release := -O2 -flto=auto $(RELEASE_EXTRAS) -fstack-protector-strong
-# With link-time optimization, clang 14's objects hold no machine code for the static library.
 ifneq ($(findstring clang,$(shell $(CC) --version 2>/dev/null)),)
+# With link-time optimization, clang 14's objects hold no machine code for the static library.
 CFLAGS_release := $(filter-out -flto% -ffat-lto-objects,$(CFLAGS_release))
+# Rows of tables leave out their last fields, which only clang objects to.
+WARNINGS_OFF := -Wno-missing-field-initializers
 endif
 CFLAGS_asan := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 CFLAGS_tsan := -O1 -g -fsanitize=thread
@@ -19,7 +21,7 @@ CFLAGS ?= $(CFLAGS_release)
 else
 override CFLAGS := $(or $(CFLAGS_$(VARIANT)),$(error VARIANT is release, asan or tsan))
 endif
-WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Werror
+WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Werror $(WARNINGS_OFF)
 PROJECT_FLAGS := -std=c17 -D_GNU_SOURCE -DTHREADED -DZCACHE_VERSION='"$(VERSION)"' -pthread \
 	-I. -Iclient/include -isystem $(GENERATED) -isystem /usr/include/lua5.4
 COMPILE = $(CC) $(PROJECT_FLAGS) $(CPPFLAGS) $(CFLAGS) -fPIC -fvisibility=hidden -MD -MP

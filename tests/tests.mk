@@ -18,7 +18,7 @@ TEST_PROGRAMS += $(HISTORY_PROGRAMS)
 .PHONY: test test-build test-programs test-unit test-library test-system test-threaded
 .SECONDARY: $(patsubst %.c,$(OUT)/obj/%.o,$(shell find tests -name '*.c'))
 
-$(OUT)/obj/tests/%.o: WARNINGS := -Wall -Wextra -Werror
+$(OUT)/obj/tests/%.o: WARNINGS := -Wall -Wextra -Werror $(WARNINGS_OFF)
 $(OUT)/tests/%_test: $(OUT)/obj/tests/%_test.o $(OUT)/obj/tests/unit/main.o $(OUT)/core.a
 	@mkdir -p $(@D)
 	$(LINK) $(filter %.o,$^) $(OUT)/core.a $(LIBS) $(shell pkg-config --libs check) -o $@

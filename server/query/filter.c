@@ -15,7 +15,7 @@ static bool compares(const struct condition *test, const struct value *left,
     int order = has_null || kind_is_text(left->kind) == kind_is_text(right->kind)
                     ? value_compare(left, right)
                     : untyped_compare(test, left, right, entry, progress);
-    return test->orders & (ORDER_LESS << (order + 1));
+    return test->orders & ((unsigned)ORDER_LESS << (order + 1));
 }
 
 static bool is_listed(struct value_list list, const struct value *value) {

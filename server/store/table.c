@@ -111,7 +111,7 @@ static struct chain_walk walk_to(const struct slabs *slabs, struct bucket *home,
     struct chain_walk walk = chain_walk_tag(home, tag_of(hash));
     while (chain_next(slabs, &walk))
         if (chain_entry(slabs, &walk) == entry) return walk;
-    assert(!"the entry is in the table");
+    assert(false && "the entry is in the table");
     __builtin_unreachable();
 }
 

@@ -1,5 +1,5 @@
 # Checks of the packages, of installing, and of other compilers and processors.
-.PHONY: test-deb test-install test-clang test-clang-warnings test-arm64 test-arm64-store
+.PHONY: test-deb test-install test-clang test-clang-warnings check-syntax test-arm64 test-arm64-store
 
 test-deb: deb ## check the packages with lintian, and how far the service is confined
 	@$(INSTALL_PACKAGES) deb-test
@@ -15,8 +15,11 @@ test-clang: ## build with clang, and run the unit tests
 	@$(INSTALL_PACKAGES) build run test clang
 	+@$(PARALLEL_MAKE) BUILD=$(BUILD)/clang CC=clang all test-unit
 
-test-clang-warnings: $(PROTO_HEADERS)
-	clang -fsyntax-only $(PROJECT_FLAGS) $(WARNINGS) $$(find client election proto server -name '*.c')
+test-clang-warnings:
+	+@$(SUBMAKE) CC=clang check-syntax
+
+check-syntax: $(PROTO_HEADERS)
+	$(CC) -fsyntax-only $(PROJECT_FLAGS) $(WARNINGS) $$(find client election proto server -name '*.c')
 
 ARM64_ROOT := $(abspath $(BUILD))/arm64/root
 $(ARM64_ROOT)/unpacked: tests/tools/packages.txt
