@@ -29,7 +29,7 @@ struct turn {
     struct transaction *transaction; /* NULL outside one */
     uint64_t (*clock_us)(void);      /* the rest are op_context's */
     uint64_t script_timeout_us, *script_spent_us;
-    uint64_t client;
+    uint64_t client, earlier_deleted_count;
     size_t followers;
     struct tracker *tracker;
     struct history *history;

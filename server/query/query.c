@@ -268,6 +268,10 @@ void query_report(const struct query *query, const struct indexes *indexes,
     query_stats_note(stats, &finished);
 }
 
+void query_count_earlier_deletes(struct query *query, uint64_t count) {
+    query->deleted_count += count;
+}
+
 uint64_t query_deleted_count(const struct query *query) {
     return query->deleted_count;
 }

@@ -39,4 +39,5 @@ void query_report(const struct query *query, const struct indexes *indexes,
                   struct query_stats **stats);
 
 uint64_t query_deleted_count(const struct query *query);
+void query_count_earlier_deletes(struct query *query, uint64_t count);
 size_t query_held_bytes(const struct query *query);

@@ -209,6 +209,20 @@ def test_statistics_tell_which_queries_want_an_index(node):
     assert json.loads(node.call("ZC.QUERYSTATS"))["threshold_ms"] == 30
 
 
+def test_a_delete_that_a_failover_interrupts_counts_all_that_it_deleted(lab, zookeeper):
+    count = 40_000
+    leader, _, last = lab.cluster(zookeeper).roles()
+    stock(leader, count, note="x" * 500)
+    with last.connect() as deleter, leader.connect() as watcher:
+        watcher.call("SELECT", "shop")
+        deleter.send("ZC.QUERY", "DELETE FROM shop WHERE region <> 'South'")
+        while watcher.call("DBSIZE") == count:
+            continue
+        leader.kill()
+        assert json.loads(deleter.read())["rows"] == [[count * 3 // 4]]
+    assert rows(last, "SELECT count(*) FROM shop") == [[count // 4]]
+
+
 def test_indexes_outlive_a_failover_and_a_restart(lab, zookeeper):
     def assert_indexed(node):
         wait_until(lambda: "parse" not in steps(node, SOUTH), "the indexes to be built")

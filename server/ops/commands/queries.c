@@ -99,6 +99,7 @@ static void begin_query(struct execution *run, struct statement *statement) {
                              run->turn.clock_us);
     /* Only the first command of a batch keeps its task, and next time this one is the first. */
     if (statement->kind == STATEMENT_DELETE) {
+        query_count_earlier_deletes(task->query, run->turn.earlier_deleted_count);
         /* Any value that is on its way might match. */
         if (!statement->explain) leasing_end_all(&run->turn, keyspace->id);
         execution_postpone(run);
