@@ -65,7 +65,8 @@ static void count_visit(void *visits, const struct entry *entry) {
 START_TEST(a_scan_may_alternate_between_tables_of_different_sizes) {
     enum { COUNT = 5000 };
     put_range(COUNT, EXPIRES_NEVER);
-    struct cache *copies[] = {cache, cache = cache_open(pool, SEED)};
+    struct cache *copies[] = {cache, cache_open(pool, SEED)};
+    cache = copies[1];
     cache_reserve(cache, 37 * COUNT);
     put_range(COUNT, EXPIRES_NEVER);
 
