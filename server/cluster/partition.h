@@ -41,10 +41,10 @@ struct partition_config {
     uint64_t save_interval_us;
 };
 
-/* A connection to another node, after its handshake. The partition allocates and frees it. */
 /* From this size on, a frame is passed on in its buffer and not copied. */
 #define LARGE_FRAME_BYTES (64 * KIB)
 
+/* A connection to another node, after its handshake. The partition allocates and frees it. */
 struct link {
     /* Frames to send. The host takes bytes from the front, or swaps the buffer for an empty one. */
     struct buffer output;

@@ -75,7 +75,6 @@ static int metered_byte(lua_State *lua) {
     return results;
 }
 
-/* Not Lua's own, as what an item costs depends on its type. */
 void library_drop_point(lua_State *lua, int at) {
     int is_whole = false;
     lua_Integer whole = lua_type(lua, at) == LUA_TNUMBER ? lua_tointegerx(lua, at, &is_whole) : 0;
@@ -85,6 +84,7 @@ void library_drop_point(lua_State *lua, int at) {
     lua_replace(lua, at);
 }
 
+/* Not Lua's own, as what an item costs depends on its type. */
 static int metered_concat(lua_State *lua) {
     luaL_checktype(lua, 1, LUA_TTABLE);
     struct slice separator;

@@ -1,6 +1,7 @@
 """Large values reach the socket and the log without copies, and still arrive as they were."""
 
 import random
+import time
 
 from harness import wait_until
 
@@ -19,6 +20,18 @@ def test_a_value_that_changes_while_it_is_sent_arrives_as_it_was_read(node):
         node.call("DEL", "k")
         intact = reader.read() == value
     assert intact
+
+
+def test_large_values_outlast_the_wait_for_an_expiry_to_be_committed(cluster):
+    draw = random.Random(3)
+    with cluster.leader().connect() as connection:
+        for _ in range(10):  # the leader may come upon the due key first
+            value = draw.randbytes(100 * KIB)
+            connection.pipeline([("SET", "k", value), ("SET", "due", value, "PX", 1)])
+            time.sleep(0.002)
+            replies = connection.pipeline([("GET", "k"), ("GET", "due"), ("GET", "k")])
+            intact = replies == [value, None, value]
+            assert intact
 
 
 def test_pipelines_of_all_sizes_keep_their_order_and_every_copy_agrees(zookeeper, lab):
