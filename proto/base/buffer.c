@@ -45,12 +45,16 @@ struct buffer buffer_take(struct buffer *buffer) {
 void buffer_printf(struct buffer *buffer, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
-    size_t length = (size_t)vsnprintf(NULL, 0, format, arguments);
+    size_t room = buffer->capacity - buffer->length;
+    size_t length =
+        (size_t)vsnprintf(room ? buffer->bytes + buffer->length : NULL, room, format, arguments);
     va_end(arguments);
 
-    va_start(arguments, format);
-    vsnprintf(buffer_reserve(buffer, length + 1), length + 1, format, arguments);
-    va_end(arguments);
+    if (length >= room) {
+        va_start(arguments, format);
+        vsnprintf(buffer_reserve(buffer, length + 1), length + 1, format, arguments);
+        va_end(arguments);
+    }
     buffer->length += length;
 }
 

@@ -143,7 +143,7 @@ effect_apply_to_indexed(const struct effect *effect, struct indexes *indexes) {
     return true;
 }
 
-/* The only code that changes a dataset's contents, on the leader and on followers. Inline, as the
+/* How a dataset's contents change, on the leader and on followers. Inline, as the
  * leader knows each kind when it is compiled, and is left with one call into the store. */
 __attribute__((always_inline)) static inline void effect_apply(const struct effect *effect,
                                                                struct dataset *dataset) {

@@ -302,6 +302,24 @@ struct entry *cache_resize_value(struct cache *cache, struct entry *entry, size_
     return entry_at(&pool->slabs, handle);
 }
 
+bool entry_can_give_value(const struct entry *entry) {
+    return entry_value(entry).length >= MIN_BLOB_BYTES;
+}
+
+void cache_take_value(struct cache *cache, struct content content, struct cache *giver,
+                      struct cache_key giver_key) {
+    content.value = SLICE("");
+    cache_write(cache, content, NULL);
+    struct entry *entry = cache_resize_value(cache, cache_find(cache, content.key), MIN_BLOB_BYTES);
+    struct entry *source = cache_find(giver, giver_key);
+    account(cache, entry, -1);
+    account(giver, source, -1);
+    entry_swap_values(entry, source);
+    account(cache, entry, +1);
+    account(giver, source, +1);
+    if (pool_has_grown(cache->pool)) pool_offset_growth(cache->pool);
+}
+
 void cache_remove(struct cache *cache, struct entry *entry) {
     struct pool *pool = cache->pool;
     table_remove(&cache->table, entry);

@@ -130,6 +130,12 @@ struct content {
 /* Those two write strings. This writes either type: it loads, or with no standing it puts. */
 void cache_write(struct cache *cache, struct content content, const struct standing *standing);
 
+/* A put of another entry's value that copies no bytes. That entry, which is `giver_key`'s in a
+ * cache of the same pool, must be able to give its value. It is left with junk, to be removed. */
+bool entry_can_give_value(const struct entry *entry);
+void cache_take_value(struct cache *cache, struct content content, struct cache *giver,
+                      struct cache_key giver_key);
+
 /* A change to part of a value. */
 struct edit {
     enum { EDIT_SET_FIELDS, EDIT_DELETE_FIELDS, EDIT_RANGE } kind;

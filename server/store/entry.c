@@ -131,6 +131,21 @@ bool entry_overwrite(struct entry *entry, struct slice value, uint64_t expires_w
     return true;
 }
 
+static void set_value_blob(struct entry *entry, struct blob *blob, uint32_t length) {
+    struct fields fields = fields_of(entry);
+    fields.lengths.value = length;
+    memcpy(body_of(entry), &fields.lengths, sizeof fields.lengths);
+    memcpy(fields.value, &blob, sizeof(struct blob *));
+    entry->short_value_length = length & MAX_SHORT_VALUE;
+}
+
+void entry_swap_values(struct entry *a, struct entry *b) {
+    struct fields of_a = fields_of(a), of_b = fields_of(b);
+    struct blob *blob_of_a = field_blob(of_a.value);
+    set_value_blob(a, field_blob(of_b.value), of_b.lengths.value);
+    set_value_blob(b, blob_of_a, of_a.lengths.value);
+}
+
 /* Writes all but the body. */
 static uint32_t allocate(struct slabs *slabs, struct entry header, struct lengths lengths,
                          uint64_t expires_wall_ms) {

@@ -84,6 +84,9 @@ void entry_destroy(struct slabs *slabs, struct blobs *blobs, uint32_t handle);
 bool entry_overwrite(struct entry *entry, struct slice value, uint64_t expires_wall_ms);
 bool entry_overwrite_expiry(struct entry *entry, uint64_t expires_wall_ms);
 
+/* Both values must lie in blobs. */
+void entry_swap_values(struct entry *a, struct entry *b);
+
 /* The copy takes over the blobs, so free the original with slabs_free. */
 uint32_t entry_copy_with_expiry(struct slabs *slabs, const struct entry *entry,
                                 uint64_t expires_wall_ms);

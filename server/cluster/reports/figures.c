@@ -6,6 +6,7 @@
 #include "server/cluster/reports/stats.h"
 #include "server/data/keyspace.h"
 #include "server/ops/commands/tuning.h"
+#include "server/ops/monitoring/info_lines.h"
 
 static uint64_t most_memory(const struct partition *node) {
     return node->role == ROLE_LEADER ? node->leader.memory_limit : node->config.max_memory;
@@ -30,10 +31,6 @@ uint64_t figures_script_timeout_us(const struct partition *node) {
     uint64_t tuned_ms = (uint64_t)node->dataset->tunables.of[TUNABLE_SCRIPT_TIMEOUT_MS];
     return UNLIKELY(tuned_ms) ? MIN(tuned_ms * MS_US, most_script_timeout_us(node))
                               : flagged_script_timeout_us(node);
-}
-
-static void put(struct buffer *text, const char *name, uint64_t number) {
-    buffer_printf(text, "%s:%" PRIu64 "\r\n", name, number);
 }
 
 static void write_settings(const struct partition *node, struct buffer *text) {
@@ -76,21 +73,21 @@ static void write_activity(const struct partition *node, struct buffer *text) {
     const struct list *sleepers = &node->serving.sleepers.calls;
     for (const struct list *at = sleepers->next; at != sleepers; at = at->next) sleeper_count++;
     buffer_printf(text, "# Clients\r\n");
-    put(text, "blocked_clients", sleeper_count);
-    put(text, "tracking_clients", tracked.clients);
-    put(text, "pubsub_clients", node->audience.topics.subscriber_count);
+    info_put_number(text, "blocked_clients", sleeper_count);
+    info_put_number(text, "tracking_clients", tracked.clients);
+    info_put_number(text, "pubsub_clients", node->audience.topics.subscriber_count);
 
     struct dataset_stats data = dataset_stats(node->dataset), before = node->monitor.at_reset;
     buffer_printf(text, "# Stats\r\n");
-    put(text, "expired_keys", data.expiries - before.expiries);
-    put(text, "evicted_keys", data.evictions - before.evictions);
-    put(text, "keyspace_hits", data.hits - before.hits);
-    put(text, "keyspace_misses", data.misses - before.misses);
-    put(text, "tracking_total_keys", tracked.keys);
-    put(text, "tracking_total_items", tracked.items);
-    put(text, "tracking_total_prefixes", tracked.prefixes);
-    put(text, "pubsub_channels", node->audience.topics.counts[TOPIC_CHANNEL]);
-    put(text, "pubsub_patterns", node->audience.topics.counts[TOPIC_PATTERN]);
+    info_put_number(text, "expired_keys", data.expiries - before.expiries);
+    info_put_number(text, "evicted_keys", data.evictions - before.evictions);
+    info_put_number(text, "keyspace_hits", data.hits - before.hits);
+    info_put_number(text, "keyspace_misses", data.misses - before.misses);
+    info_put_number(text, "tracking_total_keys", tracked.keys);
+    info_put_number(text, "tracking_total_items", tracked.items);
+    info_put_number(text, "tracking_total_prefixes", tracked.prefixes);
+    info_put_number(text, "pubsub_channels", node->audience.topics.counts[TOPIC_CHANNEL]);
+    info_put_number(text, "pubsub_patterns", node->audience.topics.counts[TOPIC_PATTERN]);
 
     buffer_printf(text, "# Commandstats\r\n");
     command_stats_write(&node->monitor.commands, text);

@@ -1,10 +1,10 @@
 #include "server/front/local/info.h"
 
-#include <inttypes.h>
 #include <limits.h>
 
 #include "server/front/local/consulting.h"
 #include "server/front/local/local.h"
+#include "server/ops/monitoring/info_lines.h"
 
 struct report {
     const struct front *front;
@@ -14,11 +14,11 @@ struct report {
 };
 
 static void put_text(struct report *report, const char *name, const char *text) {
-    buffer_printf(&report->text, "%s:%s\r\n", name, text);
+    info_put_text(&report->text, name, slice_of(text));
 }
 
 static void put_number(struct report *report, const char *name, uint64_t number) {
-    buffer_printf(&report->text, "%s:%" PRIu64 "\r\n", name, number);
+    info_put_number(&report->text, name, number);
 }
 
 static void put_size(struct report *report, const char *name, uint64_t bytes) {

@@ -216,9 +216,11 @@ static void run_counted(const struct local *local, struct context *context) {
 
 /* The command's row; or, if its subcommand is missing or unknown, another of the same name. */
 static const struct local *find_local(const struct request *request, bool *exact) {
+    struct slice name = request->args[0];
+    int initial = name.length ? *name.bytes | ('a' - 'A') : 0; /* rules out most rows quickly */
     const struct local *sibling = NULL;
     for (const struct local *local = locals; local < locals + COUNT_OF(locals); local++) {
-        if (!slice_is_word(request->args[0], local->name)) continue;
+        if (*local->name != initial || !slice_is_word(name, local->name)) continue;
         /* A row with no subcommand comes behind those of its name that have one. */
         *exact = local->subcommand
                      ? request->arg_count > 1 && slice_is_word(request->args[1], local->subcommand)

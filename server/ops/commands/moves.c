@@ -52,9 +52,11 @@ static enum transfer_result arrive(struct execution *run, const struct transfer 
     const struct entry *old = find_entry(run, transfer->to_key);
     if (old && !transfer->replaces) return TARGET_IS_TAKEN;
     if (!admit_arrival(run, transfer, home.keyspace, source, old)) return NOT_ADMITTED;
-    put_typed_entry(run, transfer->to_key, entry_value(source), entry_is_hash(source),
-                    entry_expires_wall_ms(source));
-    if (!transfer->keeps_source) {
+    if (transfer->keeps_source) {
+        put_typed_entry(run, transfer->to_key, entry_value(source), entry_is_hash(source),
+                        entry_expires_wall_ms(source));
+    } else {
+        put_leaving_entry(run, transfer->to_key, home.keyspace, home.keys, source);
         struct place target = go_to(run, home);
         /* The put may have moved it. */
         delete_entry(&run->turn, run->keyspace, find_entry(run, &run->keys[0]));

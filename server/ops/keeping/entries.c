@@ -26,6 +26,26 @@ void reclaim_entry(struct turn *turn, struct keyspace *keyspace, struct entry *e
     remove_entry(turn, keyspace, entry, has_expired ? REMOVAL_EXPIRY : REMOVAL_EVICTION);
 }
 
+void put_leaving_entry(struct execution *run, const struct cache_key *key, struct keyspace *from,
+                       const struct cache_key *source_key, const struct entry *source) {
+    struct effect put = {.kind = EFFECT_PUT,
+                         .is_hash = entry_is_hash(source),
+                         .keyspace = run->keyspace->id,
+                         .key = *key,
+                         .value = entry_value(source),
+                         .expires_wall_ms = entry_expires_wall_ms(source)};
+    overtake_load(&run->turn, run->keyspace, key->text);
+    /* Undoing and indexes read the values as they change. */
+    if (run->turn.transaction || from->indexes || run->keyspace->indexes ||
+        !entry_can_give_value(source)) {
+        turn_perform(&run->turn, &put);
+        return;
+    }
+    /* The log still carries the value, as a copy under way may lack the source. */
+    turn_announce(&run->turn, &put);
+    cache_take_value(run->keyspace->cache, effect_content(&put), from->cache, *source_key);
+}
+
 void refuse_type(struct execution *run) {
     reply_error(run->reply, "WRONGTYPE Operation against a key holding the wrong kind of value");
 }

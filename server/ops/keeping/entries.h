@@ -16,16 +16,22 @@ static inline void turn_log(struct turn *turn, const struct effect *effect) {
     turn->work += 1 + (effect->key.text.length + effect->value.length) / BYTES_PER_WORK;
 }
 
+/* Tells those who watch the key, and the log. */
+__attribute__((always_inline)) static inline void turn_announce(struct turn *turn,
+                                                                const struct effect *effect) {
+    if (turn->watches && UNLIKELY(turn->watches->bytes) && effect_writes_entry(effect))
+        watches_note_write(turn, effect->keyspace, effect->key.text);
+    turn_log(turn, effect);
+}
+
 __attribute__((always_inline)) static inline void turn_perform(struct turn *turn,
                                                                const struct effect *effect) {
     if (UNLIKELY(turn->transaction)) {
         struct effect copy = *effect; /* so that the original can stay in registers */
         if (!transaction_note(turn->transaction, &copy)) return;
     }
-    if (turn->watches && UNLIKELY(turn->watches->bytes) && effect_writes_entry(effect))
-        watches_note_write(turn, effect->keyspace, effect->key.text);
     /* Logged first, for a delete's key lies in the entry that it frees. */
-    turn_log(turn, effect);
+    turn_announce(turn, effect);
     effect_apply(effect, turn->dataset);
 }
 
@@ -106,6 +112,11 @@ __attribute__((always_inline)) static inline void put_typed_entry(struct executi
                                               .value = value,
                                               .expires_wall_ms = expires_wall_ms});
 }
+
+/* The same with the value, type and expiry time of `source`, which `source_key` has in `from`. The
+ * caller must delete that next, as its value may be gone. */
+void put_leaving_entry(struct execution *run, const struct cache_key *key, struct keyspace *from,
+                       const struct cache_key *source_key, const struct entry *source);
 
 /* The same for a string. */
 static inline void put_entry(struct execution *run, const struct cache_key *key, struct slice value,

@@ -1,3 +1,4 @@
+#include "server/data/keyspace.h"
 #include "server/ops/execution.h"
 #include "tests/unit/ops/leader.h"
 
@@ -39,6 +40,49 @@ START_TEST(a_failed_script_takes_back_its_changes_in_both_caches) {
     EXPECT(leader, "MGET a b", "*2\r\n" NIL "\r\n$1\r\n2");
     ship_effects(leader, follower);
     assert_same_data(leader->context.dataset, follower);
+    dataset_close(follower);
+    leader_close(leader);
+}
+END_TEST
+
+static const struct entry *entry_of(struct leader *leader, const char *key) {
+    const struct cache *cache = keyspace_by_id(leader->context.dataset, DEFAULT_KEYSPACE)->cache;
+    return cache_find(cache, cache_key(cache, slice_of(key)));
+}
+
+START_TEST(a_large_value_changes_keys_where_it_lies) {
+    struct leader *leader = leader_open_unbounded();
+    struct dataset *follower = follower_of(leader);
+    struct slice large = filler(100000), other = filler(50000);
+    if (_i)
+        run_words(leader, WORDS(SLICE("HSET"), SLICE("a"), SLICE("f"), large));
+    else
+        run_words(leader, WORDS(SLICE("SET"), SLICE("a"), large));
+    EXPECT(leader, "PEXPIRE a 5000", ":1");
+    uint64_t used_bytes = leader_stats(leader).used_bytes;
+    const char *bytes = entry_value(entry_of(leader, "a")).bytes;
+    run_words(leader, WORDS(SLICE("SET"), SLICE("c"), other));
+
+    EXPECT(leader, "RENAME a b", "+OK");
+    EXPECT(leader, "RENAME b c", "+OK");
+    EXPECT(leader, "MOVE c 1", ":1");
+    leader->cache = SLICE("1");
+    EXPECT(leader, "MOVE c 0", ":1");
+    EXPECT(leader, "DBSIZE", ":0");
+    leader->cache = SLICE("0");
+    ck_assert_ptr_eq(entry_value(entry_of(leader, "c")).bytes, bytes);
+    ck_assert_uint_eq(leader_stats(leader).used_bytes, used_bytes);
+
+    EXPECT_PART(leader, "EVAL redis.call('RENAME','c','d');error('late') 0", "late");
+    EXPECT(leader, "KEYS *", "*1\r\n$1\r\nc");
+    EXPECT(leader, "PTTL c", ":5000");
+    ck_assert_str_eq(run(leader, "%s", _i ? "HSTRLEN c f" : "STRLEN c"), ":100000\r\n");
+    ship_effects(leader, follower);
+    assert_same_data(leader->context.dataset, follower);
+    leader_wait(leader, 5000);
+    ck_assert_uint_eq(leader_stats(leader).entries, 0);
+    free((char *)large.bytes);
+    free((char *)other.bytes);
     dataset_close(follower);
     leader_close(leader);
 }
@@ -130,6 +174,7 @@ END_TEST
 void add_tests(TCase *tests) {
     tcase_add_test(tests, a_follower_sees_entries_go_with_their_expiry);
     tcase_add_test(tests, a_failed_script_takes_back_its_changes_in_both_caches);
+    tcase_add_loop_test(tests, a_large_value_changes_keys_where_it_lies, 0, 2);
     tcase_add_test(tests, the_target_keeps_its_own_limits);
     tcase_add_loop_test(tests, making_room_for_a_copy_spares_its_source, 0, 2);
     tcase_add_loop_test(tests, both_keys_loads_are_overtaken, 0, 4);
