@@ -138,7 +138,7 @@ START_TEST(json_comes_back_as_it_was_and_lua_5_1_works) {
     static const char *const true_ones[] = {
         AGAIN("[[],{},null,true,0.1,\"é\",{\"a\":[]}]"),
         AGAIN("[9007199254740993,-9223372036854775808]"),
-        ("for i = -3e3, 3e3 do local s = ('%.' .. (1 + i % 9 // 1 | 0) .. 'f'):format(i ^ 3 / 7e3) "
+        (("for i = -3e3, 3e3 do local s = ('%.' .. (1 + i % 9 // 1 | 0) .. 'f'):format(i ^ 3 / 7e3) "
          "assert(cjson.decode(s) == tonumber(s), s) end return 1"),
         "return cjson.decode('null') == cjson.null",
         "local t = cjson.decode('[1]') t[1] = nil return cjson.encode(t) == '[]'",
