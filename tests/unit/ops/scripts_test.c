@@ -138,7 +138,7 @@ START_TEST(json_comes_back_as_it_was_and_lua_5_1_works) {
     static const char *const true_ones[] = {
         AGAIN("[[],{},null,true,0.1,\"é\",{\"a\":[]}]"),
         AGAIN("[9007199254740993,-9223372036854775808]"),
-        (("for i = -3e3, 3e3 do local s = ('%.' .. (1 + i % 9 // 1 | 0) .. 'f'):format(i ^ 3 / 7e3) "
+        ("for i = -3e3, 3e3 do local s = ('%.' .. (1 + i % 9 // 1 | 0) .. 'f'):format(i ^ 3 / 7e3) "
          "assert(cjson.decode(s) == tonumber(s), s) end return 1"),
         "return cjson.decode('null') == cjson.null",
         "local t = cjson.decode('[1]') t[1] = nil return cjson.encode(t) == '[]'",
@@ -147,8 +147,8 @@ START_TEST(json_comes_back_as_it_was_and_lua_5_1_works) {
         "return 'u:' .. cjson.decode('{\"id\":1}').id == 'u:1'",
         "return tostring(10 / 2) == '5' and tostring(0.5) == '0.5' and tostring(nil) == 'nil'",
         "return ('%%%d %.1f %x'):format(3.7, 3.7, 10.5) == '%3 3.7 a' and ('abc'):sub(2.5) == 'bc'",
-        "return 'k' .. 10 / 2 == 'k5' and 2 ^ 3 .. '' .. 1.5 .. 4 / 2 == '81.52' and 1 .. 2 == "
-        "'12'",
+        "return 'k' .. 10 / 2 == 'k5' and 2 ^ 3 .. '' .. 1.5 .. 4 / 2 == '81.52'",
+        "return 1 .. 2 == '12'",
         "return 'a' .. -1 .. 1 + 2 .. #'xy' .. 0 == 'a-1320' and 1 << 2 == 4 and 'a' .. 1 < 'b'",
         "local function f(n) return n == 0 and '' or 'x' .. f(n - 1) end return #f(150) == 150",
         "return table.concat({10 / 2, 0.5}, ' ') == '5 0.5' and ('%s'):format(10 / 2) == '5'",
