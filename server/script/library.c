@@ -15,6 +15,9 @@ enum {
     WORK_PER_JOINED = 8,
     WORK_PER_JOINED_NUMBER = 100,
     WORK_PER_MOVED = 2,
+    WORK_PER_QUICKLY_SORTED = 50,
+    MAX_QUICK_SORT_ITEMS = 256,
+    MAX_QUICK_STRING_BYTES = 128,
     WORK_PER_REMAINDER = 500,
     FORMATTED_BYTES_PER_WORK = 8,
 };
@@ -151,8 +154,30 @@ static int metered_order(lua_State *lua) {
     return 1;
 }
 
+/* Lua compares a string in pieces, from one NUL to the next. */
+static bool is_quick_to_compare(lua_State *lua, int at) {
+    if (lua_type(lua, at) != LUA_TSTRING) return lua_type(lua, at) == LUA_TNUMBER;
+    return strnlen(lua_tostring(lua, at), MAX_QUICK_STRING_BYTES) == lua_rawlen(lua, at);
+}
+
+/* Whether even the worst case is too short to need a look at the clock. */
+static bool is_quick_to_sort(lua_State *lua) {
+    lua_Integer count = length_of_first(lua);
+    if (!lua_istable(lua, 1) || !lua_isnil(lua, 2) || count > MAX_QUICK_SORT_ITEMS) return false;
+    bool is_quick = !lua_getmetatable(lua, 1);
+    for (lua_Integer i = 1; is_quick && i <= count; i++) {
+        lua_rawgeti(lua, 1, i);
+        is_quick = is_quick_to_compare(lua, -1);
+        lua_pop(lua, 1);
+    }
+    lua_settop(lua, 2);
+    return is_quick;
+}
+
 static int metered_sort(lua_State *lua) {
     lua_settop(lua, 2);
+    if (meter_of(lua)->clock_us && is_quick_to_sort(lua))
+        return charge_and_call(lua, (uint64_t)length_of_first(lua), WORK_PER_QUICKLY_SORTED);
     lua_pushcclosure(lua, metered_order, 1);
     return charge_and_call(lua, 1, 1);
 }

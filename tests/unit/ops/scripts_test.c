@@ -47,6 +47,9 @@ START_TEST(values_are_converted_as_in_redis) {
     static const struct example examples[] = {
         {"return {KEYS[1], ARGV[1] + 1, #KEYS, #ARGV}", "*4\r\n$3\r\nkey\r\n:8\r\n:1\r\n:1\r\n"},
         {"return {3.99, -3.99, true, false, nil, 1}", "*4\r\n:3\r\n:-3\r\n:1\r\n$-1\r\n"},
+        {"local t = {3, 1.5, 2} table.sort(t) return t", "*3\r\n:1\r\n:2\r\n:3\r\n"},
+        {"local t = {'b', 'c', 'a'} table.sort(t) return table.concat(t)", "$3\r\nabc\r\n"},
+        {"return {(pcall(table.sort, {1, 'a'})), 1}", "*2\r\n$-1\r\n:1\r\n"},
         {"return math.maxinteger", ":9223372036854775807\r\n"},
         {"return", "$-1\r\n"},
         {"return {ok = 'a\\r\\nb'}", "+a  b\r\n"},

@@ -39,6 +39,7 @@ static const char *const endless[] = {
     SPARSE("60") "table.insert(t, 1, 0)",
     SPARSE("60") "table.remove(t, 1)",
     "local t = {} for i = 1, 1000 do t[i] = -i end" FOREVER("table.sort(t)"),
+    "local t = {} for i = 1, 256 do t[i] = 'k' .. i end" FOREVER("table.sort(t)"),
     "local t = {} for i = 1, 1000 do t[i] = -i end" FOREVER("table.sort(t, math.ult)"),
     "local t = {} for i = 1, 1000 do t[i] = '' end" FOREVER("table.concat(t)"),
     "local t = {} for i = 1, 1000 do t[i] = i end" FOREVER(
