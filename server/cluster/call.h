@@ -62,6 +62,6 @@ struct call {
         uint64_t listener;     /* its handle, or 0 */
         struct hearer *hearer; /* while it is with the leader */
         struct task *task;
-        struct channel *origin; /* for a call that a follower forwarded */
+        struct contact *origin; /* for a call that a follower forwarded */
     } passage;
 };

@@ -105,8 +105,8 @@ static inline bool node_has_waited(struct partition *node, uint64_t since_boot_u
 /* Bulk waits while a link has this much to send, so that beats and acks never wait long. */
 #define CONGESTED_BYTES (2 * MIB)
 
-static inline bool node_can_send(struct partition *node, const struct channel *channel) {
-    const struct link *link = &channel->link;
+static inline bool node_can_send(struct partition *node, const struct contact *contact) {
+    const struct link *link = &contact->link;
     if (link->output.length + link->loans.bytes + link->unsent_bytes < CONGESTED_BYTES) return true;
     /* If the socket takes all of it at once, nothing else would wake us. */
     if (link->unsent_bytes == 0) node->wants_turn = true;

@@ -10,57 +10,57 @@ enum { MAX_LINE_BYTES = 1024 };
 
 void outbox_init(struct outbox *outbox) {
     *outbox = (struct outbox){0};
-    list_init(&outbox->channels);
-    list_init(&outbox->pending_channels);
+    list_init(&outbox->contacts);
+    list_init(&outbox->pending_contacts);
     list_init(&outbox->finished_calls);
 }
 
 void outbox_free(struct outbox *outbox) {
-    LIST_EACH (channel, &outbox->channels, struct channel, in_all) channel_free(channel);
+    LIST_EACH (contact, &outbox->contacts, struct contact, in_all) contact_free(contact);
     buffer_free(&outbox->lines);
     buffer_free(&outbox->exit_error);
 }
 
-static void mark_pending(struct outbox *outbox, struct channel *channel) {
-    if (list_is_empty(&channel->in_pending))
-        list_append(&outbox->pending_channels, &channel->in_pending);
+static void mark_pending(struct outbox *outbox, struct contact *contact) {
+    if (list_is_empty(&contact->in_pending))
+        list_append(&outbox->pending_contacts, &contact->in_pending);
 }
 
-struct channel *channel_accept(struct outbox *outbox) {
-    struct channel *channel = must_allocate_zeroed(1, sizeof *channel);
-    channel->state = CHANNEL_OPEN;
-    list_init(&channel->in_pending);
-    list_append(&outbox->channels, &channel->in_all);
-    return channel;
+struct contact *contact_accept(struct outbox *outbox) {
+    struct contact *contact = must_allocate_zeroed(1, sizeof *contact);
+    contact->state = CONTACT_OPEN;
+    list_init(&contact->in_pending);
+    list_append(&outbox->contacts, &contact->in_all);
+    return contact;
 }
 
-struct channel *channel_dial(struct outbox *outbox, enum channel_use use, const char *address) {
-    struct channel *channel = channel_accept(outbox);
-    channel->use = use;
-    channel->state = CHANNEL_UNDIALLED;
-    snprintf(channel->address, sizeof channel->address, "%s", address);
-    mark_pending(outbox, channel);
-    return channel;
+struct contact *contact_dial(struct outbox *outbox, enum contact_use use, const char *address) {
+    struct contact *contact = contact_accept(outbox);
+    contact->use = use;
+    contact->state = CONTACT_UNDIALLED;
+    snprintf(contact->address, sizeof contact->address, "%s", address);
+    mark_pending(outbox, contact);
+    return contact;
 }
 
-void channel_send(struct channel *channel, enum frame_type type, const ProtobufCMessage *message) {
-    frame_write(&channel->link.output, type, message, SLICE(""));
+void contact_send(struct contact *contact, enum frame_type type, const ProtobufCMessage *message) {
+    frame_write(&contact->link.output, type, message, SLICE(""));
 }
 
-void channel_close(struct outbox *outbox, struct channel *channel) {
-    if (channel->state == CHANNEL_UNDIALLED) {
-        channel_free(channel);
+void contact_close(struct outbox *outbox, struct contact *contact) {
+    if (contact->state == CONTACT_UNDIALLED) {
+        contact_free(contact);
     } else {
-        channel->state = CHANNEL_CLOSING;
-        mark_pending(outbox, channel);
+        contact->state = CONTACT_CLOSING;
+        mark_pending(outbox, contact);
     }
 }
 
-void channel_free(struct channel *channel) {
-    list_remove(&channel->in_all);
-    list_remove(&channel->in_pending);
-    buffer_free(&channel->link.output);
-    free(channel);
+void contact_free(struct contact *contact) {
+    list_remove(&contact->in_all);
+    list_remove(&contact->in_pending);
+    buffer_free(&contact->link.output);
+    free(contact);
 }
 
 static void append_line(struct buffer *lines, const char *text) {
@@ -84,24 +84,24 @@ void outbox_exit(struct outbox *outbox, const char *error) {
     if (error) append_line(&outbox->exit_error, error);
 }
 
-static struct action channel_action(struct outbox *outbox, struct channel *channel) {
-    list_remove(&channel->in_pending);
-    if (channel->state == CHANNEL_CLOSING) {
-        outbox->last_closed = channel;
-        return (struct action){.kind = ACTION_CLOSE, .link = &channel->link};
+static struct action contact_action(struct outbox *outbox, struct contact *contact) {
+    list_remove(&contact->in_pending);
+    if (contact->state == CONTACT_CLOSING) {
+        outbox->last_closed = contact;
+        return (struct action){.kind = ACTION_CLOSE, .link = &contact->link};
     }
-    channel->state = CHANNEL_DIALLING;
-    return (struct action){.kind = ACTION_DIAL, .link = &channel->link, .text = channel->address};
+    contact->state = CONTACT_DIALLING;
+    return (struct action){.kind = ACTION_DIAL, .link = &contact->link, .text = contact->address};
 }
 
 bool outbox_next(struct outbox *outbox, struct action *action) {
-    if (outbox->last_closed) channel_free(outbox->last_closed);
+    if (outbox->last_closed) contact_free(outbox->last_closed);
     outbox->last_closed = NULL;
 
-    struct channel *channel = LIST_FRONT(&outbox->pending_channels, struct channel, in_pending);
+    struct contact *contact = LIST_FRONT(&outbox->pending_contacts, struct contact, in_pending);
     struct call *call = LIST_FRONT(&outbox->finished_calls, struct call, passage.in_queue);
-    if (channel) {
-        *action = channel_action(outbox, channel);
+    if (contact) {
+        *action = contact_action(outbox, contact);
     } else if (call) {
         list_remove(&call->passage.in_queue);
         *action = (struct action){.kind = ACTION_FINISH, .call = call};

@@ -11,8 +11,8 @@
 /* We ask for a turn every beat, so a much longer gap means that this process was not running. */
 #define PAUSE_US (4 * BEAT_US)
 
-static struct channel *channel_of(struct link *link) {
-    return CONTAINER_OF(link, struct channel, link);
+static struct contact *contact_of(struct link *link) {
+    return CONTAINER_OF(link, struct contact, link);
 }
 
 static void set_time(struct partition *node, struct instant now) {
@@ -126,66 +126,66 @@ void partition_leave(struct partition *node, struct listener *listener) {
 
 struct link *partition_link_accepted(struct partition *node, struct instant now) {
     set_time(node, now);
-    return &channel_accept(&node->outbox)->link;
+    return &contact_accept(&node->outbox)->link;
 }
 
 void partition_link_opened(struct partition *node, struct link *link, struct instant now) {
     set_time(node, now);
-    struct channel *channel = channel_of(link);
-    if (channel->state != CHANNEL_DIALLING) return;
-    channel->state = CHANNEL_OPEN;
-    if (channel->use == CHANNEL_TO_LEADER)
+    struct contact *contact = contact_of(link);
+    if (contact->state != CONTACT_DIALLING) return;
+    contact->state = CONTACT_OPEN;
+    if (contact->use == CONTACT_TO_LEADER)
         follower_link_opened(node);
     else
-        survey_link_opened(node, channel);
+        survey_link_opened(node, contact);
 }
 
-static void disown(struct partition *node, const struct channel *channel, const char *cause) {
-    if (channel->state == CHANNEL_CLOSING) return;
-    if (channel->use == CHANNEL_TO_LEADER)
+static void disown(struct partition *node, const struct contact *contact, const char *cause) {
+    if (contact->state == CONTACT_CLOSING) return;
+    if (contact->use == CONTACT_TO_LEADER)
         follower_link_lost(node, cause);
-    else if (channel->use == CHANNEL_PROBE)
-        survey_link_lost(node, channel, cause);
-    else if (channel->replica)
-        leader_detach(node, channel->replica);
+    else if (contact->use == CONTACT_PROBE)
+        survey_link_lost(node, contact, cause);
+    else if (contact->replica)
+        leader_detach(node, contact->replica);
 }
 
 void partition_link_closed(struct partition *node, struct link *link, const char *cause,
                            struct instant now) {
     set_time(node, now);
-    disown(node, channel_of(link), cause);
-    channel_free(channel_of(link));
+    disown(node, contact_of(link), cause);
+    contact_free(contact_of(link));
 }
 
 void partition_link_progress(struct partition *node, struct link *link, struct instant now) {
     set_time(node, now);
-    struct channel *channel = channel_of(link);
-    if (channel->state != CHANNEL_OPEN) return;
-    if (channel->use == CHANNEL_TO_LEADER)
+    struct contact *contact = contact_of(link);
+    if (contact->state != CONTACT_OPEN) return;
+    if (contact->use == CONTACT_TO_LEADER)
         follower_heard(node);
-    else if (channel->replica)
-        channel->replica->heard_boot_us = now.boot_us;
+    else if (contact->replica)
+        contact->replica->heard_boot_us = now.boot_us;
 }
 
-/* Whether the channel is still of use. */
-static bool take_frame(struct partition *node, struct channel *channel, const struct frame *frame) {
-    if (channel->use == CHANNEL_TO_LEADER) return follower_take_frame(node, frame);
-    if (channel->use == CHANNEL_PROBE) {
-        survey_take_frame(node, channel, frame);
+/* Whether the contact is still of use. */
+static bool take_frame(struct partition *node, struct contact *contact, const struct frame *frame) {
+    if (contact->use == CONTACT_TO_LEADER) return follower_take_frame(node, frame);
+    if (contact->use == CONTACT_PROBE) {
+        survey_take_frame(node, contact, frame);
         return false;
     }
-    if (frame->type == FRAME_PROBE) return survey_answer_probe(node, channel, frame);
-    return leader_take_frame(node, channel, frame);
+    if (frame->type == FRAME_PROBE) return survey_answer_probe(node, contact, frame);
+    return leader_take_frame(node, contact, frame);
 }
 
 void partition_link_frame(struct partition *node, struct link *link, const struct frame *frame,
                           struct instant now) {
     partition_link_progress(node, link, now);
-    struct channel *channel = channel_of(link);
-    if (channel->state != CHANNEL_OPEN || take_frame(node, channel, frame)) return;
-    if (channel->state != CHANNEL_OPEN) return;
-    disown(node, channel, "it sent a frame that is malformed or out of place");
-    channel_close(&node->outbox, channel);
+    struct contact *contact = contact_of(link);
+    if (contact->state != CONTACT_OPEN || take_frame(node, contact, frame)) return;
+    if (contact->state != CONTACT_OPEN) return;
+    disown(node, contact, "it sent a frame that is malformed or out of place");
+    contact_close(&node->outbox, contact);
 }
 
 void partition_election_event(struct partition *node, const struct election_event *event,

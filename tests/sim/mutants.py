@@ -139,7 +139,7 @@ MUTANTS = [
            "roles/stopping.c", "if (!list_is_empty(&node->serving.held) && ",
            "leader_release_promises(node);\n"
            "    EACH_REPLICA (replica, node)\n"
-           "if (replica->channel) channel_close(&node->outbox, leader_detach(node, replica));"
+           "if (replica->contact) contact_close(&node->outbox, leader_detach(node, replica));"
            "\n    if (",
            "replication/leader.c", "node->stopping.begun && !node->config.standalone", "false",
            "roles/candidacy.c", "!node->stopping.begun || node->role != ROLE_FOLLOWER",

@@ -29,7 +29,7 @@ static void forget_link(struct partition *node) {
     } else {
         follower->failed_dials++;
     }
-    follower->channel = NULL;
+    follower->contact = NULL;
     buffer_free(&follower->arriving);
     follower->epoch = follower->granted_us = 0;
     follower->leader_serves = follower->owes_ack = false;
@@ -39,7 +39,7 @@ static void forget_link(struct partition *node) {
 
 void follower_restart(struct partition *node) {
     struct follower *follower = &node->follower;
-    if (follower->channel) channel_close(&node->outbox, follower->channel);
+    if (follower->contact) contact_close(&node->outbox, follower->contact);
     forget_link(node);
     follower->failed_dials = 0;
     follower->stalled_boot_us = 0;
@@ -70,7 +70,7 @@ static void ask_to_follow(struct partition *node) {
     follow.applied = node->applied_index;
     follow.epochs = (uint64_t *)epochs.bytes;
     follow.n_epochs = epochs.length / sizeof(uint64_t);
-    channel_send(node->follower.channel, FRAME_FOLLOW, &follow.base);
+    contact_send(node->follower.contact, FRAME_FOLLOW, &follow.base);
     buffer_free(&epochs);
     node->follower.stream = STREAM_ASKED;
 }
@@ -159,7 +159,7 @@ static bool take_arrival(struct partition *node) {
 
 static bool take_record(struct partition *node, const struct frame *frame) {
     struct buffer *arriving = &node->follower.arriving;
-    struct buffer *lone_frame = node->follower.channel->link.lone_frame;
+    struct buffer *lone_frame = node->follower.contact->link.lone_frame;
     buffer_free(arriving);
     if (lone_frame)
         *arriving = buffer_take(lone_frame);
@@ -270,21 +270,21 @@ static void dial(struct partition *node) {
     struct follower *follower = &node->follower;
     uint64_t pause_us = MIN(follower->failed_dials * FIRST_REDIAL_US, LONGEST_REDIAL_US);
     if (!leader_of(node) || !node_is_due(node, follower->dialled_boot_us + pause_us)) return;
-    follower->channel = channel_dial(&node->outbox, CHANNEL_TO_LEADER, leader_of(node)->address);
+    follower->contact = contact_dial(&node->outbox, CONTACT_TO_LEADER, leader_of(node)->address);
     follower->dialled_boot_us = node->now.boot_us;
 }
 
 void follower_advance(struct partition *node) {
     struct follower *follower = &node->follower;
-    if (follower->channel && is_leader_silent(node) &&
+    if (follower->contact && is_leader_silent(node) &&
         node_has_waited(node, follower->dialled_boot_us, node->config.failure_timeout_us)) {
-        channel_close(&node->outbox, follower->channel);
+        contact_close(&node->outbox, follower->contact);
         follower_link_lost(node, "it is silent");
     }
     if (node->copy == COPY_PARTIAL && follower->stream != STREAM_FLOWING)
         node_discard(node, "its transfer was cut short");
 
-    if (!follower->channel) {
+    if (!follower->contact) {
         if (node->candidacy.admitted) dial(node);
     } else if (follower->stream == STREAM_NONE && node_is_due(node, follower->ask_again_boot_us)) {
         ask_to_follow(node);
@@ -300,7 +300,7 @@ static void acknowledge(struct partition *node) {
     }
     ack.granted_us = follower->granted_us;
     ack.leaving = node->stopping.begun;
-    channel_send(follower->channel, FRAME_ACK, &ack.base);
+    contact_send(follower->contact, FRAME_ACK, &ack.base);
     follower->owes_ack = false;
     follower->acked_boot_us = node->now.boot_us;
 }

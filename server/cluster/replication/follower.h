@@ -5,7 +5,7 @@
 #include "server/cluster/outbox.h"
 
 struct follower {
-    struct channel *channel; /* NULL between dials */
+    struct contact *contact; /* NULL between dials */
     uint64_t epoch;          /* of the leader that has answered on it, or 0 */
     enum { STREAM_ASKED, STREAM_NONE, STREAM_FLOWING } stream;
     uint64_t ask_again_boot_us;

@@ -34,22 +34,22 @@ void leader_begin(struct partition *node) {
     leader_recount(node);
 }
 
-struct channel *leader_detach(struct partition *node, struct replica *replica) {
-    struct channel *channel = replica->channel;
-    audience_dismiss(node, channel);
-    guests_dismiss(node, channel);
-    channel->replica = NULL;
-    replica->channel = NULL;
+struct contact *leader_detach(struct partition *node, struct replica *replica) {
+    struct contact *contact = replica->contact;
+    audience_dismiss(node, contact);
+    guests_dismiss(node, contact);
+    contact->replica = NULL;
+    replica->contact = NULL;
     replica->feed = FEED_NONE;
     /* One that first fell silent may have given up on us, and D3 must still apply. */
     replica->hung_up =
         node->now.boot_us - replica->heard_boot_us < node->config.failure_timeout_us / 2;
     node_unsettle(node);
-    return channel;
+    return contact;
 }
 
 void leader_forget(struct partition *node, struct replica *replica) {
-    if (replica->channel) channel_close(&node->outbox, leader_detach(node, replica));
+    if (replica->contact) contact_close(&node->outbox, leader_detach(node, replica));
     list_remove(&replica->in_leader);
     free(replica);
 }
@@ -104,7 +104,7 @@ static struct replica *replica_for(struct partition *node, const struct identity
     uint64_t penalty_us = 0, rejoin_boot_us = 0;
     EACH_REPLICA (replica, node) {
         if (!same_process(replica->identity.incarnation, identity->incarnation)) continue;
-        if (replica->channel) channel_close(&node->outbox, leader_detach(node, replica));
+        if (replica->contact) contact_close(&node->outbox, leader_detach(node, replica));
         if (replica->identity.incarnation == identity->incarnation) found = replica;
         penalty_us = MAX(penalty_us, replica->penalty_us);
         rejoin_boot_us = MAX(rejoin_boot_us, replica->rejoin_boot_us);
@@ -115,7 +115,7 @@ static struct replica *replica_for(struct partition *node, const struct identity
     return found;
 }
 
-static bool take_follow(struct partition *node, struct channel *channel,
+static bool take_follow(struct partition *node, struct contact *contact,
                         const Wire__Follow *follow) {
     struct identity identity;
     if (!follow || !identity_from_peer(follow->peer, &identity)) return false;
@@ -125,9 +125,9 @@ static bool take_follow(struct partition *node, struct channel *channel,
         node_step_down(node, "a follower has seen a later epoch"); /* E4 */
         return false;
     }
-    struct replica *replica = channel->replica ? channel->replica : replica_for(node, &identity);
-    channel->replica = replica;
-    replica->channel = channel;
+    struct replica *replica = contact->replica ? contact->replica : replica_for(node, &identity);
+    contact->replica = replica;
+    replica->contact = contact;
     replica->hung_up = false;
     replica->leaving = follow->leaving;
     replica->heard_boot_us = replica->timely_boot_us = node->now.boot_us;
@@ -146,14 +146,14 @@ static bool take_ack(struct partition *node, struct replica *replica, const Wire
     return true;
 }
 
-bool leader_take_frame(struct partition *node, struct channel *channel, const struct frame *frame) {
+bool leader_take_frame(struct partition *node, struct contact *contact, const struct frame *frame) {
     if (node->role != ROLE_LEADER) return false;
-    if (frame->type == FRAME_FOLLOW) return take_follow(node, channel, UNPACK(node, frame, follow));
-    if (!channel->replica) return false;
-    if (frame->type == FRAME_ACK) return take_ack(node, channel->replica, UNPACK(node, frame, ack));
+    if (frame->type == FRAME_FOLLOW) return take_follow(node, contact, UNPACK(node, frame, follow));
+    if (!contact->replica) return false;
+    if (frame->type == FRAME_ACK) return take_ack(node, contact->replica, UNPACK(node, frame, ack));
     if (frame->type == FRAME_LISTEN || frame->type == FRAME_LEAVE || frame->type == FRAME_SUBSCRIBE)
-        return audience_take_frame(node, channel, frame);
-    return frame->type == FRAME_FORWARD && guests_take_forward(node, channel, frame);
+        return audience_take_frame(node, contact, frame);
+    return frame->type == FRAME_FORWARD && guests_take_forward(node, contact, frame);
 }
 
 static void note_commit_told(struct partition *node) {
@@ -174,7 +174,7 @@ void leader_beat_now(struct partition *node) {
 static void tell_all(struct partition *node, enum frame_type type,
                      const ProtobufCMessage *message) {
     EACH_REPLICA (replica, node)
-        if (replica->channel) channel_send(replica->channel, type, message);
+        if (replica->contact) contact_send(replica->contact, type, message);
 }
 
 void leader_release_promises(struct partition *node) {

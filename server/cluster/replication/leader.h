@@ -29,11 +29,11 @@ bool leader_admits(const struct partition *node, bool writes);
 /* Whether it leads, and its followers have answered lately. */
 bool leader_is_serving(const struct partition *node);
 
-/* A frame on an accepted channel. False if it is malformed, or has no place here. */
-bool leader_take_frame(struct partition *node, struct channel *channel, const struct frame *frame);
+/* A frame on an accepted contact. False if it is malformed, or has no place here. */
+bool leader_take_frame(struct partition *node, struct contact *contact, const struct frame *frame);
 
-/* Parts a replica from its channel, and returns that for the caller to close or free. */
-struct channel *leader_detach(struct partition *node, struct replica *replica);
+/* Parts a replica from its contact, and returns that for the caller to close or free. */
+struct contact *leader_detach(struct partition *node, struct replica *replica);
 void leader_forget(struct partition *node, struct replica *replica);
 
 void leader_note_record(struct partition *node, size_t bytes);

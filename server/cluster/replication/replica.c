@@ -15,13 +15,13 @@
 static void send_lead(struct partition *node, struct replica *replica, Wire__Lead *lead) {
     lead->epoch = node->leader.epoch;
     lead->committed = node->committed_index;
-    channel_send(replica->channel, FRAME_LEAD, &lead->base);
+    contact_send(replica->contact, FRAME_LEAD, &lead->base);
 }
 
 void replica_stop_feed(struct partition *node, struct replica *replica, uint64_t retry_us,
                        const char *reason) {
     replica->feed = FEED_NONE;
-    if (!replica->channel) return;
+    if (!replica->contact) return;
     Wire__Lead lead = WIRE__LEAD__INIT;
     lead.retry_ms = (uint32_t)(retry_us / MS_US + 1);
     lead.reason = (char *)reason;
@@ -70,7 +70,7 @@ static void send_slice(struct partition *node, struct replica *replica) {
     Wire__Copy copy = WIRE__COPY__INIT;
     copy.last = !snapshot_next(node->dataset, &replica->cursor, &slice->effects);
     copy.changes = changes_seal(slice);
-    frame_write(&replica->channel->link.output, FRAME_COPY, &copy.base,
+    frame_write(&replica->contact->link.output, FRAME_COPY, &copy.base,
                 buffer_slice(&slice->effects.bytes));
     changes_clear(slice);
     node->wants_turn = true;
@@ -116,7 +116,7 @@ static void send_from_log(struct link *link, struct slice bytes) {
 
 /* A large record goes in pieces, so that beats get through and no turn copies all of it. */
 static void send_next_record(struct partition *node, struct replica *replica) {
-    struct link *link = &replica->channel->link;
+    struct link *link = &replica->contact->link;
     const struct record *record = log_record(&node->log, replica->sent_index + 1);
     struct slice frame = buffer_slice(&record->frame), payload = buffer_slice(&record->payload);
     if (frame.length + payload.length <= CONGESTED_BYTES) {
@@ -142,12 +142,12 @@ static void send_next_record(struct partition *node, struct replica *replica) {
 void replica_feed(struct partition *node, struct replica *replica) {
     if (replica->feed == FEED_NONE) return;
     while (replica->sent_index < node->log.last_index) {
-        if (!node_can_send(node, replica->channel)) return;
+        if (!node_can_send(node, replica->contact)) return;
         send_next_record(node, replica);
     }
     if (replica->feed == FEED_COPY &&
         replica->sent_slices - replica->acked_slices < MAX_SLICES_IN_FLIGHT &&
-        node_can_send(node, replica->channel))
+        node_can_send(node, replica->contact))
         send_slice(node, replica);
 }
 

@@ -8,8 +8,8 @@
 struct replica {
     struct list in_leader;
     struct identity identity;
-    struct channel *channel; /* NULL while it is away */
-    bool hung_up;            /* it had a channel, which closed */
+    struct contact *contact; /* NULL while it is away */
+    bool hung_up;            /* it had a contact, which closed */
     bool leaving;
     uint64_t heard_boot_us;
     uint64_t timely_boot_us; /* when a grant of its last came before that lease had ended */

@@ -66,14 +66,14 @@ static bool is_caught_up(const struct partition *node, const struct replica *rep
 
 static void mind_outsider(struct partition *node, struct replica *replica) {
     uint64_t timeout_us = node->config.failure_timeout_us;
-    if (!replica->channel) {
+    if (!replica->contact) {
         if (node->now.boot_us > replica->rejoin_boot_us + FORGIVEN_AFTER_US || !replica->penalty_us)
             leader_forget(node, replica);
     } else if (node_has_waited(node, replica->heard_boot_us, 2 * timeout_us) ||
                (replica->feed != FEED_NONE &&
                 log_bytes_after(&node->log, replica->acked_index) >
                     node->config.backlog_bytes + MAX_JOINER_LAG_BYTES)) {
-        channel_close(&node->outbox, leader_detach(node, replica));
+        contact_close(&node->outbox, leader_detach(node, replica));
     } else if (is_caught_up(node, replica) && !fault_of(node, replica) &&
                node->registrar.connected && registrar_view_is_settled(&node->registrar)) {
         if (replica->identity.max_memory < node->self.max_memory)

@@ -44,20 +44,20 @@ static struct holding holding_from_wire(const Wire__Holding *wire) {
                             wire->is_current};
 }
 
-static void send_report(struct channel *channel, Wire__Report *wire,
+static void send_report(struct contact *contact, Wire__Report *wire,
                         const struct definitions *definitions) {
     if (definitions) {
         wire->merit = definitions->merit;
         SHAPE_SET(wire, &definitions->effects);
     }
-    frame_write(&channel->link.output, FRAME_REPORT, &wire->base,
+    frame_write(&contact->link.output, FRAME_REPORT, &wire->base,
                 definitions ? buffer_slice(&definitions->effects.bytes) : SLICE(""));
 }
 
-bool survey_answer_probe(struct partition *node, struct channel *channel,
+bool survey_answer_probe(struct partition *node, struct contact *contact,
                          const struct frame *frame) {
     const Wire__Probe *probe = UNPACK(node, frame, probe);
-    if (!probe || channel->replica || node->config.standalone) return false;
+    if (!probe || contact->replica || node->config.standalone) return false;
     struct report report = report_self(node, probe->halt);
     Stored__Identity peer = identity_to_message(&report.identity);
     Wire__Holding holding = holding_to_wire(&report.holding);
@@ -76,7 +76,7 @@ bool survey_answer_probe(struct partition *node, struct channel *channel,
     wire.misses = report.stats.misses;
     wire.evictions = report.stats.evictions;
     wire.expiries = report.stats.expiries;
-    send_report(channel, &wire,
+    send_report(contact, &wire,
                 probe->founds ? restart_definitions_above(node, probe->known_merit) : NULL);
     return true;
 }
@@ -114,8 +114,8 @@ void survey_begin(struct partition *node, struct survey *survey, bool halts) {
 
 void survey_end(struct partition *node, struct survey *survey) {
     for (size_t i = 0; i < survey_count(survey); i++) {
-        struct channel *channel = survey_inquiry(survey, i)->channel;
-        if (channel) channel_close(&node->outbox, channel);
+        struct contact *contact = survey_inquiry(survey, i)->contact;
+        if (contact) contact_close(&node->outbox, contact);
     }
     buffer_free(&survey->inquiries);
     survey->begun = false;
@@ -130,8 +130,8 @@ void survey_ask(struct partition *node, struct survey *survey, const struct iden
         inquiry->report = report_self(node, survey->halts);
         inquiry->answered = true;
     } else {
-        inquiry->channel = channel_dial(&node->outbox, CHANNEL_PROBE, identity->address);
-        inquiry->channel->survey = survey;
+        inquiry->contact = contact_dial(&node->outbox, CONTACT_PROBE, identity->address);
+        inquiry->contact->survey = survey;
     }
 }
 
@@ -146,7 +146,7 @@ void survey_ask_all(struct partition *node, struct survey *survey) {
 
 bool survey_is_over(struct partition *node, const struct survey *survey, uint64_t timeout_us) {
     for (size_t i = 0; i < survey_count(survey); i++)
-        if (survey_inquiry(survey, i)->channel)
+        if (survey_inquiry(survey, i)->contact)
             return node_has_waited(node, survey->begun_boot_us, timeout_us);
     return true;
 }
@@ -174,29 +174,29 @@ bool survey_was_refused_at(const struct survey *survey, const char *address) {
 
 const char *survey_failure_at(const struct survey *survey, const char *address) {
     const struct inquiry *inquiry = inquiry_at(survey, address);
-    if (!inquiry || inquiry->channel) return "it is silent";
+    if (!inquiry || inquiry->contact) return "it is silent";
     return inquiry->answered ? "another node answers there" : inquiry->failure;
 }
 
-void survey_link_opened(const struct partition *node, struct channel *channel) {
+void survey_link_opened(const struct partition *node, struct contact *contact) {
     Wire__Probe probe = WIRE__PROBE__INIT;
-    probe.halt = channel->survey->halts;
-    probe.founds = channel->survey->founds;
+    probe.halt = contact->survey->halts;
+    probe.founds = contact->survey->founds;
     probe.known_merit = restart_known_merit(node);
-    channel_send(channel, FRAME_PROBE, &probe.base);
+    contact_send(contact, FRAME_PROBE, &probe.base);
 }
 
-void survey_link_lost(struct partition *node, const struct channel *channel, const char *cause) {
-    struct inquiry *inquiry = inquiry_at(channel->survey, channel->address);
-    inquiry->channel = NULL;
-    inquiry->refused = channel->link.refused;
+void survey_link_lost(struct partition *node, const struct contact *contact, const char *cause) {
+    struct inquiry *inquiry = inquiry_at(contact->survey, contact->address);
+    inquiry->contact = NULL;
+    inquiry->refused = contact->link.refused;
     snprintf(inquiry->failure, sizeof inquiry->failure, "%s", cause);
     node_unsettle(node);
 }
 
-void survey_take_frame(struct partition *node, const struct channel *channel,
+void survey_take_frame(struct partition *node, const struct contact *contact,
                        const struct frame *frame) {
-    struct inquiry *inquiry = inquiry_at(channel->survey, channel->address);
+    struct inquiry *inquiry = inquiry_at(contact->survey, contact->address);
     const Wire__Report *wire = frame->type == FRAME_REPORT ? UNPACK(node, frame, report) : NULL;
     inquiry->answered = wire && read_report(wire, &inquiry->report);
     if (inquiry->answered)

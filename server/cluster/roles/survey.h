@@ -20,7 +20,7 @@ struct report {
 
 struct inquiry {
     char address[MAX_ADDRESS_BYTES + 1];
-    struct channel *channel; /* NULL once it is over */
+    struct contact *contact; /* NULL once it is over */
     bool answered, refused;
     char failure[NOTE_BYTES / 4];
     struct report report;
@@ -67,13 +67,13 @@ static inline struct inquiry *survey_inquiry(const struct survey *survey, size_t
     return (struct inquiry *)survey->inquiries.bytes + index;
 }
 
-void survey_link_opened(const struct partition *node, struct channel *channel);
-void survey_link_lost(struct partition *node, const struct channel *channel, const char *cause);
+void survey_link_opened(const struct partition *node, struct contact *contact);
+void survey_link_lost(struct partition *node, const struct contact *contact, const char *cause);
 
-/* Takes the Report, if that is what the frame holds. The channel has then done its job. */
-void survey_take_frame(struct partition *node, const struct channel *channel,
+/* Takes the Report, if that is what the frame holds. The contact has then done its job. */
+void survey_take_frame(struct partition *node, const struct contact *contact,
                        const struct frame *frame);
 
 /* False if the Probe is malformed. */
-bool survey_answer_probe(struct partition *node, struct channel *channel,
+bool survey_answer_probe(struct partition *node, struct contact *contact,
                          const struct frame *frame);

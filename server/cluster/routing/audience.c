@@ -11,7 +11,7 @@ void audience_init(struct audience *audience) {
     topics_init(&audience->topics);
 }
 
-static struct slots *hearers_of(struct partition *node, struct channel *origin) {
+static struct slots *hearers_of(struct partition *node, struct contact *origin) {
     return origin ? &origin->hearers : &node->audience.own;
 }
 
@@ -31,7 +31,7 @@ static void hearer_free(struct partition *node, struct hearer *hearer) {
     free(hearer);
 }
 
-static struct hearer *hearer_for(struct partition *node, struct channel *origin, uint64_t handle) {
+static struct hearer *hearer_for(struct partition *node, struct contact *origin, uint64_t handle) {
     struct hearer *hearer = slots_find(hearers_of(node, origin), handle);
     if (hearer) return hearer;
     hearer = must_allocate(sizeof *hearer);
@@ -41,7 +41,7 @@ static struct hearer *hearer_for(struct partition *node, struct channel *origin,
     return hearer;
 }
 
-void audience_dismiss(struct partition *node, struct channel *origin) {
+void audience_dismiss(struct partition *node, struct contact *origin) {
     struct slots *hearers = hearers_of(node, origin);
     struct hearer *hearer;
     for (size_t position = 0; (hearer = slots_next(hearers, &position));) {
@@ -57,7 +57,7 @@ void audience_end(struct partition *node) {
     audience_init(&node->audience);
 }
 
-void audience_listen(struct partition *node, struct channel *origin, uint64_t handle,
+void audience_listen(struct partition *node, struct contact *origin, uint64_t handle,
                      const struct interest *interest, bool resumes) {
     struct audience *audience = &node->audience;
     if (!audience->tracker)
@@ -69,13 +69,13 @@ void audience_listen(struct partition *node, struct channel *origin, uint64_t ha
     if (resumes) tracker_void_all(audience->tracker, &hearer->client);
 }
 
-void audience_subscribe(struct partition *node, struct channel *origin, uint64_t handle,
+void audience_subscribe(struct partition *node, struct contact *origin, uint64_t handle,
                         enum topic_kind kind, struct slice name, bool subscribes) {
     topics_set(&node->audience.topics, &hearer_for(node, origin, handle)->subscriber, kind, name,
                subscribes);
 }
 
-void audience_leave(struct partition *node, struct channel *origin, uint64_t handle) {
+void audience_leave(struct partition *node, struct contact *origin, uint64_t handle) {
     struct hearer *hearer = slots_find(hearers_of(node, origin), handle);
     if (hearer) {
         struct call *call = hearer->call;
@@ -92,7 +92,7 @@ static bool are_prefixes(struct columns_reader prefixes) {
     return columns_read_exactly(&prefixes);
 }
 
-static bool take_subscribe(struct partition *node, struct channel *origin,
+static bool take_subscribe(struct partition *node, struct contact *origin,
                            const struct frame *frame) {
     const Wire__Subscribe *message = UNPACK(node, frame, subscribe);
     if (!message) return false;
@@ -102,7 +102,7 @@ static bool take_subscribe(struct partition *node, struct channel *origin,
     return true;
 }
 
-bool audience_take_frame(struct partition *node, struct channel *origin,
+bool audience_take_frame(struct partition *node, struct contact *origin,
                          const struct frame *frame) {
     if (frame->type == FRAME_SUBSCRIBE) return take_subscribe(node, origin, frame);
     if (frame->type == FRAME_LEAVE) {
@@ -179,9 +179,9 @@ void audience_announce(struct partition *node) {
 /* C4: another node may lead by now. Our own listeners hear that from listeners_turn. */
 static void warn_followers(struct partition *node) {
     EACH_REPLICA (replica, node) {
-        if (!replica->channel) continue;
+        if (!replica->contact) continue;
         struct hearer *hearer;
-        for (size_t position = 0; (hearer = slots_next(&replica->channel->hearers, &position));) {
+        for (size_t position = 0; (hearer = slots_next(&replica->contact->hearers, &position));) {
             tracker_void_all(node->audience.tracker, &hearer->client);
             send_news(node, hearer, 0);
             /* That has replaced the news which had to follow a held reply. */

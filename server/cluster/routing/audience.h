@@ -9,7 +9,7 @@
 struct hearer {
     struct tracked_client client;
     struct topic_reader subscriber;
-    struct channel *origin; /* NULL for one of this node's own */
+    struct contact *origin; /* NULL for one of this node's own */
     uint64_t handle;
     struct call *call; /* its latest, until that has left the leader */
     bool has_reply;    /* that call has run */
@@ -18,7 +18,7 @@ struct hearer {
 
 struct audience {
     struct tracker *tracker; /* NULL until somebody tracks */
-    struct slots own;        /* a follower's are with its channel */
+    struct slots own;        /* a follower's are with its contact */
     struct list delayed;     /* by a congested link */
     struct topics topics;
     bool is_out_of_touch;
@@ -29,19 +29,19 @@ void audience_init(struct audience *audience);
 /* The node leads no more. Its followers must have been dismissed. */
 void audience_end(struct partition *node);
 
-/* Forgets the listeners behind a channel that is closing, and cuts their leases short. If their
+/* Forgets the listeners behind a contact that is closing, and cuts their leases short. If their
  * node lives, it will bring them again. */
-void audience_dismiss(struct partition *node, struct channel *origin);
+void audience_dismiss(struct partition *node, struct contact *origin);
 
 /* One that `resumes` may have missed changes. */
-void audience_listen(struct partition *node, struct channel *origin, uint64_t handle,
+void audience_listen(struct partition *node, struct contact *origin, uint64_t handle,
                      const struct interest *interest, bool resumes);
-void audience_subscribe(struct partition *node, struct channel *origin, uint64_t handle,
+void audience_subscribe(struct partition *node, struct contact *origin, uint64_t handle,
                         enum topic_kind kind, struct slice name, bool subscribes);
-void audience_leave(struct partition *node, struct channel *origin, uint64_t handle);
+void audience_leave(struct partition *node, struct contact *origin, uint64_t handle);
 
 /* False if the Listen, Subscribe or Leave is malformed. */
-bool audience_take_frame(struct partition *node, struct channel *origin, const struct frame *frame);
+bool audience_take_frame(struct partition *node, struct contact *origin, const struct frame *frame);
 
 /* The tracker, while anybody tracks; or NULL. */
 struct tracker *audience_tracker(const struct audience *audience);

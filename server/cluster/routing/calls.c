@@ -59,7 +59,7 @@ void call_note_sending(struct partition *node, struct call *call) {
     passage->sendings++;
 }
 
-static void forward(struct partition *node, struct call *call, struct channel *to_leader) {
+static void forward(struct partition *node, struct call *call, struct contact *to_leader) {
     call_note_sending(node, call);
     Wire__Ticket ticket = WIRE__TICKET__INIT;
     ticket.session = call->ticket.session;
@@ -94,9 +94,9 @@ static void forward(struct partition *node, struct call *call, struct channel *t
 
 void calls_send_more(struct partition *node) {
     LIST_EACH (call, &node->calls.unsent, struct call, passage.in_queue) {
-        if (!node_can_send(node, node->follower.channel)) return;
+        if (!node_can_send(node, node->follower.contact)) return;
         list_remove(&call->passage.in_queue);
-        forward(node, call, node->follower.channel);
+        forward(node, call, node->follower.contact);
     }
 }
 

@@ -86,7 +86,7 @@ static bool read_forward(struct guest *guest, const Wire__Forward *forward, stru
            (ticket ? ticket->session != 0 : !guest->commands.writes);
 }
 
-bool guests_take_forward(struct partition *node, struct channel *origin,
+bool guests_take_forward(struct partition *node, struct contact *origin,
                          const struct frame *frame) {
     const Wire__Forward *forward = UNPACK(node, frame, forward);
     if (!forward) return false;
@@ -123,10 +123,10 @@ void guest_renew(struct call *call) {
     Wire__Answer answer = WIRE__ANSWER__INIT;
     answer.tag = call->passage.tag;
     answer.sleeps = true;
-    channel_send(call->passage.origin, FRAME_ANSWER, &answer.base);
+    contact_send(call->passage.origin, FRAME_ANSWER, &answer.base);
 }
 
-void guests_dismiss(struct partition *node, const struct channel *origin) {
+void guests_dismiss(struct partition *node, const struct contact *origin) {
     LIST_EACH (call, &node->calls.in_transit, struct call, passage.in_transit) {
         if (call->passage.origin != origin) continue;
         call_withdraw(node, call);

@@ -12,7 +12,7 @@ void guests_init(struct guests *guests);
 void guests_free(struct guests *guests);
 
 /* False if the Forward is malformed. */
-bool guests_take_forward(struct partition *node, struct channel *origin, const struct frame *frame);
+bool guests_take_forward(struct partition *node, struct contact *origin, const struct frame *frame);
 
 /* Sends the Answer for a finished call. */
 void guest_finish(struct partition *node, struct call *call);
@@ -20,5 +20,5 @@ void guest_finish(struct partition *node, struct call *call);
 /* Tells its node that the call sleeps, and that its time has started again. */
 void guest_renew(struct call *call);
 
-/* Forgets the calls from a channel that is closing. Their follower will send them again. */
-void guests_dismiss(struct partition *node, const struct channel *origin);
+/* Forgets the calls from a contact that is closing. Their follower will send them again. */
+void guests_dismiss(struct partition *node, const struct contact *origin);

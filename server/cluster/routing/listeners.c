@@ -44,7 +44,7 @@ static void tell_leader(struct partition *node, const struct listener *listener,
         listen.ignores_own = interest->ignores_own;
         listen.resumes = resumes;
         SHAPE_SET(&listen, &interest->prefixes);
-        frame_write(&node->follower.channel->link.output, FRAME_LISTEN, &listen.base,
+        frame_write(&node->follower.contact->link.output, FRAME_LISTEN, &listen.base,
                     buffer_slice(&interest->prefixes.bytes));
     }
 }
@@ -66,7 +66,7 @@ static void tell_subscription(struct partition *node, const struct listener *lis
         message.listener = listener->handle;
         message.is_pattern = kind == TOPIC_PATTERN;
         message.subscribes = subscribes;
-        frame_write(&node->follower.channel->link.output, FRAME_SUBSCRIBE, &message.base, name);
+        frame_write(&node->follower.contact->link.output, FRAME_SUBSCRIBE, &message.base, name);
     }
 }
 
@@ -95,7 +95,7 @@ void listeners_leave(struct partition *node, struct listener *listener) {
     } else if (follower_is_attached(node)) {
         Wire__Leave leave = WIRE__LEAVE__INIT;
         leave.listener = handle;
-        channel_send(node->follower.channel, FRAME_LEAVE, &leave.base);
+        contact_send(node->follower.contact, FRAME_LEAVE, &leave.base);
     }
 }
 
