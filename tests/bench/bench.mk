@@ -13,9 +13,9 @@ BENCH_PYTHON = ZCACHE_BUILD=$(OUT) PYTHONPATH=tests/system:tests/faults /usr/bin
 .PHONY: bench bench-drivers
 bench-drivers: $(BENCH_DRIVERS) $(OUT)/tests/history/judge $(OUT)/tests/history/workload
 
-bench: ## measure every target beside Valkey; ONLY=name,... ROUNDS=3 CHART=file.svg VALKEY=path TRACES=folder
+bench: ## measure every target beside Valkey; ONLY=name,... ROUNDS=3 PAGE=file.md VALKEY=path TRACES=folder
 	@$(INSTALL_PACKAGES) build run test faults bench
 	+@$(PARALLEL_MAKE) $(OUT)/zcached $(OUT)/zcache bench-drivers
 	@[ -z '$(TRACES)' ] && [ '$(ONLY)' != traces ] || $(BENCH_PYTHON) tests/bench/traces.py '$(TRACES)'
 	@[ '$(ONLY)' = traces ] || $(BENCH_PYTHON) tests/bench/main.py \
-		--only '$(ONLY)' --chart '$(CHART)' --valkey '$(VALKEY)' $(if $(ROUNDS),--rounds '$(ROUNDS)')
+		--only '$(ONLY)' --page '$(PAGE)' --valkey '$(VALKEY)' $(if $(ROUNDS),--rounds '$(ROUNDS)')

@@ -6,7 +6,6 @@ A missed target shows in the table. The exit status is 1 only if a row could not
 import argparse
 import contextlib
 import importlib
-import math
 import os
 import pkgutil
 import shutil
@@ -22,8 +21,7 @@ import valkey
 from harness import Lab
 from rows import MEASUREMENTS
 from sides import Memcached, Valkey, Zcache
-
-LINE = "{:<18} {:<48} {:>8} {:>8} {:>9} {:<6} {:>6}  {:<9} {}"
+from tables import print_line, print_row, rewrite
 
 
 def load_subjects():
@@ -65,20 +63,6 @@ def medians(samples):
     return [statistics.median(column) for column in zip(*tuples, strict=True)]
 
 
-def shown(figure):
-    if math.isnan(figure):
-        return "-"
-    if figure >= 1e6:
-        return f"{figure / 1e6:.2f}M"
-    if figure >= 1e4:
-        return f"{figure / 1e3:.0f}k"
-    return f"{round(figure, 0 if figure >= 1000 else 1):g}"
-
-
-def print_line(*cells):
-    print(LINE.format(*cells), flush=True)
-
-
 def report(measurement, sides, rounds):
     """Prints its rows, and returns whether they could be measured."""
     sides = [side for side in sides if measurement.memcached or not isinstance(side, Memcached)]
@@ -91,20 +75,19 @@ def report(measurement, sides, rounds):
         return False
     for side, its_figures in zip(sides, figures, strict=True):
         side.figures.update(zip((row.name for row in measurement.rows), its_figures, strict=True))
-    for row, ours, peers, *others in zip(measurement.rows, *figures, strict=True):
-        ratio = f"{ours / peers:.2f}x" if peers > 0 else "-"
-        met = "-" if math.isnan(ours) else "yes" if row.target.is_met(ours, peers) else "NO"
-        cells = (
-            shown(ours),
-            shown(peers),
-            "".join(map(shown, others)),
-            row.unit,
-            ratio,
-            row.target.text,
-            met,
-        )
-        print_line(row.name, row.title, *cells)
+    for row, *its_figures in zip(measurement.rows, *figures, strict=True):
+        print_row(row, *its_figures)
     return True
+
+
+def publish(page, figures):
+    """The chart beside the page is drawn anew only from a run of all the shapes."""
+    rows = [row for each in MEASUREMENTS for row in each.rows]
+    if homeless := rewrite(page, rows, *figures):
+        print(f"\n{page} has no line for {', '.join(homeless)}")
+    shapes = [row for each in MEASUREMENTS if each.subject == "shapes" for row in each.rows]
+    if all(row.name in figures[0] for row in shapes):
+        page.with_suffix(".svg").write_text(chart.draw(shapes, *figures))
 
 
 def main():
@@ -112,14 +95,14 @@ def main():
     parser.add_argument("--only", default="", help="rows or subjects, with commas between")
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--valkey", default="", help="valkey-server, or its folder")
-    parser.add_argument("--chart", default="", help="an SVG file to draw the shapes in")
+    parser.add_argument("--page", default="", help="a Markdown file to put the figures in")
     options = parser.parse_args()
     if options.rounds < 1:
         parser.error("--rounds must be 1 or more")
+    if options.page and not os.path.isfile(options.page):
+        parser.error(f"--page: there is no file {options.page}")
     load_subjects()
     chosen = choose(options.only)
-    if options.chart and not any(each.subject == "shapes" for each in chosen):
-        parser.error("--chart draws the shapes, and none is chosen")
     program = valkey.find(options.valkey)
 
     print(
@@ -136,12 +119,11 @@ def main():
         for side in sides:
             stack.callback(side.release)
         failures = sum(not report(each, sides, options.rounds) for each in chosen)
+    if options.page:
+        publish(Path(options.page), [side.figures for side in sides])
     if failures:
         sys.exit(f"bench: some rows failed; the servers' logs are in {folder}")
     shutil.rmtree(folder)
-    if options.chart:
-        rows = [row for each in chosen if each.subject == "shapes" for row in each.rows]
-        Path(options.chart).write_text(chart.draw(rows, *(side.figures for side in sides)))
 
 
 if __name__ == "__main__":
