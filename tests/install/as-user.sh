@@ -1,8 +1,9 @@
 #!/bin/bash
-# usage: as-user.sh packages | source [MAKE_TARGET...]
+# usage: as-user.sh packages | service | source [MAKE_TARGET...]
 # What fresh-debian.sh runs in its container: the steps of README.md and docs/install.md.
 set -euo pipefail
-trap 'echo "Failed at line $LINENO: $BASH_COMMAND" >&2; tail -n 20 ~/*.log >&2' ERR
+trap 'echo "Failed at line $LINENO: $BASH_COMMAND" >&2; tail -n 20 ~/*.log >&2
+    [ ! -d /run/systemd ] || sudo journalctl -qn 20 -u zcache >&2' ERR
 set -o errtrace
 
 export ZCACHE_NODES=127.0.0.1:7420,127.0.0.1:7421,127.0.0.1:7422
@@ -45,6 +46,48 @@ from_packages() {
     apt_get purge zcache libzcache0 libzcache-dev
     [ ! -e /etc/default/zcache ]
     [ ! -e /var/lib/zcache ]
+}
+
+main_pid() {
+    systemctl show --value --property MainPID zcache
+}
+
+from_service() {
+    local ZCACHE_NODES=127.0.0.1:7420 pid
+    apt_get install systemd dbus
+    sudo rm -f /usr/sbin/policy-rc.d # an image's rule that installing starts no service
+    sudo touch /run/boot
+    until sudo systemctl --quiet is-active basic.target 2>/dev/null; do sleep 0.2; done
+    sudo systemctl start dbus
+
+    apt_get install /given/zcache_*.deb
+    zcache set kept 'through a restart'
+    [ "$(stat -c %U "/proc/$(main_pid)")" = zcache ]
+    pid=$(main_pid)
+    sudo systemctl reload zcache
+    zcache get kept >/dev/null
+    [ "$(main_pid)" = "$pid" ]
+    apt_get reinstall /given/zcache_*.deb
+    [ "$(main_pid)" != "$pid" ]
+    [ "$(zcache get kept)" = 'through a restart' ]
+    sudo kill -KILL "$(main_pid)"
+    zcache set after 'a crash' --timeout 20s
+
+    apt_get install zookeeper
+    /given/zookeeper.sh ~/zookeeper 2181 >~/zookeeper.log 2>&1 &
+    export ZCACHE_PASSWORD=correct-horse
+    echo $ZCACHE_PASSWORD | sudo install -D -m 640 -g zcache /dev/stdin /etc/zcache/password
+    printf 'ZCACHE_%s\n' BIND=0.0.0.0 PASSWORD_FILE=/etc/zcache/password \
+        ZOOKEEPER=localhost:2181 CLUSTER_SIZE=1 | sudo tee -a /etc/default/zcache >/dev/null
+    sudo systemctl restart zcache
+    /given/await-sync.sh 1 zcache
+    zcache set in 'a cluster'
+
+    echo ZCACHE_MAX_MEMORY=plenty | sudo tee -a /etc/default/zcache >/dev/null
+    sudo systemctl restart zcache
+    until systemctl --quiet is-failed zcache; do sleep 0.2; done
+    [ "$(systemctl show --value --property NRestarts zcache)" = 0 ]
+    sudo journalctl -u zcache | grep plenty
 }
 
 make_run_serves() {

@@ -1,8 +1,8 @@
 #!/bin/bash
-# usage: fresh-debian.sh packages DEB...
+# usage: fresh-debian.sh packages | service DEB...
 #        fresh-debian.sh source [MAKE_TARGET...]
-# Installs zcache in a new Debian container, as a user who has sudo, and runs a cluster there.
-# `source` clones what is committed, and also makes each MAKE_TARGET.
+# Installs zcache in a new Debian container, as a user who has sudo, and runs it there. `service`
+# boots systemd first. `source` clones what is committed, and also makes each MAKE_TARGET.
 set -euo pipefail
 
 root=$(realpath "$(dirname "$0")/../..")
@@ -11,15 +11,26 @@ shift
 
 "$root/docker/cluster.sh" base
 given=$(mktemp -d)
-container=$(docker run --detach --init "${ZCACHE_BASE_IMAGE:-debian:bookworm-slim}" sleep 2h)
+image=${ZCACHE_BASE_IMAGE:-debian:bookworm-slim}
+if [ "$way" = service ]; then
+    # To confine a service, systemd must mount, look into its processes and make control groups.
+    container=$(docker run --detach --cgroupns private --cap-add SYS_ADMIN --cap-add SYS_PTRACE \
+        --tmpfs /run --security-opt apparmor=unconfined --env container=docker "$image" sh -ec '
+        until [ -e /run/boot ]; do sleep 0.2; done
+        umount --recursive /sys/fs/cgroup
+        mount --types cgroup2 none /sys/fs/cgroup
+        exec /lib/systemd/systemd --unit basic.target')
+else
+    container=$(docker run --detach --init "$image" sleep 2h)
+fi
 trap 'rm -rf "$given"; docker rm --force "$container" >/dev/null' EXIT
 
 cp "$root"/tests/install/*.sh "$root"/tests/tools/{zookeeper,await-sync}.sh "$given"
-if [ "$way" = packages ]; then
+if [ "$way" = source ]; then
+    git clone --quiet --bare "$root" "$given/zcache.git"
+else
     cp "$@" "$given"
     set --
-else
-    git clone --quiet --bare "$root" "$given/zcache.git"
 fi
 chmod 755 "$given"
 docker cp --quiet "$given" "$container:/given"

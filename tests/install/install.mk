@@ -9,6 +9,7 @@ test-deb: deb ## check the packages with lintian, and how far the service is con
 
 test-install: deb ## in new containers, install from the packages and from a clone; ALSO=test
 	tests/install/fresh-debian.sh packages $(DEBS)/*.deb
+	tests/install/fresh-debian.sh service $(DEBS)/*.deb
 	tests/install/fresh-debian.sh source $(ALSO)
 
 test-clang: ## build with clang, and run the unit tests
