@@ -4,7 +4,7 @@ import random
 import time
 
 import pytest
-from harness import wait_until
+from harness import ReplyError, wait_until
 from zookeeper_proxy import Proxies, enqueues, removes, writes_view
 
 FATES = ["request lost", "reply lost", "delivered late", "sender killed"]
@@ -179,6 +179,26 @@ def test_expired_sessions_are_replaced_unnoticed(lab, cluster):
             proxies[node].heal()
         cluster.wait_for_znodes()
         cluster.wait_for_sync()
+
+
+def test_a_node_cut_off_from_zookeeper_refuses_to_answer_after_a_failover(lab):
+    cluster = lab.cluster(lab.zookeeper(), start=False, request_timeout="1s")
+    proxies = Proxies(cluster)
+    old, cut_off, successor = cluster.start().roles()
+    assert cut_off.call("SET", "key", "old") == "OK"
+    proxies[cut_off].refuse()
+    old.kill()
+    cluster.wait_for_sync([successor])
+    assert successor.call("SET", "key", "new") == "OK"
+
+    with pytest.raises(ReplyError, match="^CLUSTERDOWN "):
+        cut_off.call("GET", "key")
+    assert cut_off.http("GET", "/readyz").status == 503
+    assert "ZooKeeper" in cut_off.stays_without_leader(0.2)
+
+    proxies[cut_off].heal()
+    cluster.wait_for_sync()
+    assert cut_off.call("GET", "key") == b"new"
 
 
 def test_a_deposed_leader_that_thaws_after_a_wipe_does_not_return(lab, cluster):
