@@ -1,9 +1,11 @@
 """The examples in the README and docs/ run as they are written, and the links lead somewhere.
 
 A page's blocks run in order, against a node of its own. An `sh` block must succeed, a `console`
-block must print what it shows, and `c` and `python` blocks are programs.
+block must print what it shows, `c` and `python` blocks are programs, a `jsonl` block is a dump that
+must load, and promtool must accept `yaml` and `promql`.
 """
 
+import json
 import re
 import shlex
 from pathlib import Path
@@ -78,6 +80,11 @@ def page_as_shell(examples, folder):
             script += f"{shlex.quote(str(CLIENTS_PYTHON))} -c {shlex.quote(text)}\n"
         elif language == "yaml":
             script += f"promtool check config --syntax-only <(echo {shlex.quote(text)})\n"
+        elif language == "promql":
+            rules = {"groups": [{"name": "manual", "rules": [{"record": "r", "expr": text}]}]}
+            script += f"promtool check rules <(echo {shlex.quote(json.dumps(rules))})\n"
+        elif language == "jsonl":
+            script += f"zcache load - <<<{shlex.quote(text)}\n"
     in_c = [text for language, text in examples if language == "c"]
     return script + (program_as_shell(in_c, folder) if in_c else "")
 
@@ -118,6 +125,24 @@ def test_the_ttl_rules_in_the_table_run_without_errors(node):
         node.call("SET", "session:1", '{"cache": {"seconds": 7200}, "private": 1, "tier": "gold"}')
         ttls.append(node.call("TTL", "session:1"))
     assert ttls == pytest.approx([1800, 7200, -2, 3600, 86400], rel=0.11)
+
+
+def code_in(*names):
+    """The words that those pages set as code, outside their examples."""
+    text = "".join(prose(ROOT / f"docs/{name}.md") for name in names)
+    return set(re.findall(r"[\w.-]+", " ".join(re.findall(r"`(.*?)`", text, re.DOTALL))))
+
+
+def test_every_flag_and_command_is_in_the_manual(lab, node):
+    flags = set(re.findall(r"^  (--[\w-]+) ", lab.run("zcached", "--help").stdout, re.MULTILINE))
+    assert flags and flags - code_in("configuration", "security", "tls") == set()
+
+    listed = lab.run("zcache", "--help").stdout.split("Examples:")[0]
+    words = set(re.findall(r"^  ([\w-]+) ", listed, re.MULTILINE))
+    assert words and words - code_in("cli", "tls") == {"--version"}
+
+    commands = {name.decode().upper().split("|")[0] for name in node.call("COMMAND", "LIST")}
+    assert commands and commands - code_in("redis") == set()
 
 
 def prose(page):

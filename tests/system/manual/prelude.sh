@@ -62,7 +62,6 @@ furnish() {
     echo '[{"sku": "tea", "stock": 3}]' >products.json
     printf 'sku;price;zip;name\ntea;1,50;01234;Th\xe9\n' >prices.csv
     printf '\x89PNG\r\n' >logo.png
-    echo "return redis.call('DELIFEQ', KEYS[1], ARGV[1])" >unlock.lua
     echo sesame >password
     echo barley >readonly-password
     echo user:secret >zookeeper-auth
