@@ -1,28 +1,16 @@
-/* Runs a connection's commands in order, one call at a time, and holds back a client that sends
- * faster than it is served or than it reads. */
+/* Runs a connection's commands in order, one call at a time. */
 #include "server/front/connection.h"
 
 #include "server/front/access.h"
 #include "server/front/invalidation.h"
 #include "server/front/local/local.h"
+#include "server/front/output.h"
 #include "server/front/resp/multi.h"
+#include "server/front/settling.h"
 #include "server/ops/table.h"
-
-/* Commands wait while this much of their replies does, or as soon as the socket takes no more. */
-#define UNSENT_PAUSE_BYTES (256 * KIB)
-
-/* Input that may wait behind a call. */
-#define READ_AHEAD_BYTES MIB
-
-/* Input that may wait behind unread replies: many clients send a whole pipeline before they read.
- */
-#define MAX_SPOOL_BYTES (128 * MIB)
 
 /* A run that takes in or puts out this much is enough for one turn. */
 #define HEAVY_RUN_BYTES MIB
-
-/* A smaller reply is copied behind the output, which is cheaper than another part. */
-#define SEPARATE_PART_BYTES (16 * KIB)
 
 /* One round's work, in commands. A call may take long even with few, so it counts as several. */
 enum { ROUND_WORK = MAX_BATCH_REQUESTS, LEAST_STEP_WORK = 32 };
@@ -45,61 +33,11 @@ void connection_output_failed(struct connection *connection) {
     connection->output_failed = true;
 }
 
-struct buffer *connection_output(struct connection *connection) {
-    return workspace_of(connection)->output;
-}
-
-const struct loans *connection_loans(const struct connection *connection) {
-    return connection->front->loans.count ? &connection->front->loans : NULL;
-}
-
-void output_take(struct workspace *workspace, struct buffer *bytes) {
-    struct buffer *tail = output_tail(workspace);
-    if (tail->length && bytes->length >= SEPARATE_PART_BYTES) tail = &workspace->output[1];
-    if (tail->length) {
-        buffer_append(tail, buffer_slice(bytes));
-    } else {
-        struct buffer empty = *tail;
-        *tail = *bytes;
-        *bytes = empty;
-    }
-    buffer_clear(bytes);
-}
-
-static size_t output_length(const struct workspace *workspace) {
-    return workspace->output[0].length + workspace->output[1].length;
-}
-
-void connection_end_loans(struct connection *connection, size_t sent_bytes) {
-    loans_end(&connection->front->loans, connection->workspace->output, OUTPUT_PARTS, sent_bytes);
-    connection->offered_bytes = output_length(connection->workspace);
-}
-
-void output_take_reply(struct connection *connection) {
-    struct workspace *workspace = connection->workspace;
-    if (UNLIKELY(workspace->call.reply.loans))
-        loans_shift(workspace->call.reply.loans, output_length(workspace));
-    workspace->call.reply.loans = NULL;
-    output_take(workspace, &workspace->call.reply.columns.bytes);
-}
-
-/* A client that is not reading costs either its commands or their replies. We keep the smaller. */
-static bool replies_are_piling_up(const struct connection *connection) {
-    const struct workspace *workspace = connection->workspace;
-    size_t waiting_bytes = connection->unsent_bytes + output_length(workspace);
-    return (connection->unsent_bytes || waiting_bytes >= UNSENT_PAUSE_BYTES) &&
-           waiting_bytes >= workspace->input.spooled_bytes;
-}
-
-static bool has_job(const struct workspace *workspace) {
-    return workspace->job.done < workspace->job.batch.count;
-}
-
 static bool can_run(const struct connection *connection) {
     const struct workspace *workspace = connection->workspace;
     return connection->ending == CONNECTION_OPEN && workspace->call_state != CALL_IN_FLIGHT &&
            !input_is_starved(&workspace->input) && !connection->share.held_back &&
-           !replies_are_piling_up(connection);
+           !output_is_piling_up(connection);
 }
 
 static void answer(struct connection *connection, size_t count, enum verdict verdict,
@@ -114,23 +52,8 @@ static void answer(struct connection *connection, size_t count, enum verdict ver
     connection->front->stats.commands += count;
 }
 
-/* Nothing tells the size of a reply beforehand. But reads that nobody has seen can run again. */
-static bool must_put_off(struct connection *connection, const struct call *call) {
-    struct budget *budget = &connection->front->budget;
-    return UNLIKELY(budget_is_spent(budget)) && !call->writes &&
-           columns_size(&call->reply.columns) >= LARGE_SHARE_BYTES &&
-           !budget_admit(budget, &connection->share);
-}
-
-static bool put_off_reply(struct connection *connection, struct call *call) {
-    if (LIKELY(!must_put_off(connection, call))) return false;
-    columns_free(&call->reply.columns);
-    call->reply.columns = (struct columns){0};
-    return true;
-}
-
 static size_t take_reply(struct connection *connection, struct call *call, struct instant now) {
-    if (connection->workspace->reply_was_put_off || put_off_reply(connection, call)) {
+    if (connection->workspace->reply_was_put_off || settling_put_off_reply(connection, call)) {
         connection->workspace->reply_was_put_off = false;
         return ROUND_WORK;
     }
@@ -155,7 +78,7 @@ static void deliver_notices(struct connection *connection) {
 static bool can_deliver_messages(const struct connection *connection) {
     const struct workspace *workspace = connection->workspace;
     if (LIKELY(!connection->mailbox.bytes) || connection->ending != CONNECTION_OPEN ||
-        connection->subscribing == SUBSCRIBING_APPLIED || replies_are_piling_up(connection))
+        connection->subscribing == SUBSCRIBING_APPLIED || output_is_piling_up(connection))
         return false;
     return workspace->call_state == CALL_UNUSED || !workspace->call.writes ||
            batch_may_sleep(&workspace->call.batch);
@@ -317,7 +240,7 @@ bool connection_run(struct connection *connection, struct instant now) {
     bool was_held_back = connection->share.held_back;
     size_t work = workspace->call_state == CALL_FINISHED ? answer_call(connection, now) : 0;
     deliver_messages(connection);
-    if (!replies_are_piling_up(connection)) deliver_notices(connection);
+    if (!output_is_piling_up(connection)) deliver_notices(connection);
     while (work < ROUND_WORK && can_run(connection)) {
         if (UNLIKELY(connection_loans(connection)) && has_job(workspace)) break;
         work += has_job(workspace) ? run_part(connection, now) : read_job(connection, now);
@@ -335,138 +258,7 @@ bool connection_run(struct connection *connection, struct instant now) {
     return has_put_off || taken_bytes + made_bytes >= HEAVY_RUN_BYTES;
 }
 
-static bool wants_input(const struct connection *connection) {
-    size_t spooled_bytes = connection->workspace->input.spooled_bytes;
-    if (connection->input_ended || connection->share.held_back) return false;
-    /* What comes after the last command is discarded, lest a client never get to read why. */
-    if (spooled_bytes == 0 || connection->ending != CONNECTION_OPEN) return true;
-    if (!connection->trusted) return false;
-    if (spooled_bytes < READ_AHEAD_BYTES) return true;
-    return connection->unsent_bytes && spooled_bytes < MAX_SPOOL_BYTES;
-}
-
-/* Buffers keep their memory for the next reply, which may now be long in coming. */
-static void free_empty_buffers(struct workspace *workspace) {
-    struct buffer *reply = &workspace->call.reply.columns.bytes;
-    if (workspace->call_state == CALL_UNUSED && reply->length == 0) buffer_free(reply);
-    for (size_t i = 0; i < OUTPUT_PARTS; i++)
-        if (workspace->output[i].length == 0) buffer_free(&workspace->output[i]);
-}
-
-/* A pipeline of large replies then needs one large buffer, and not two that take turns. */
-static void reuse_sent_buffer(struct workspace *workspace) {
-    struct buffer *reply = &workspace->call.reply.columns.bytes, sent = workspace->output[0];
-    if (workspace->call_state != CALL_UNUSED || reply->length || sent.length ||
-        sent.capacity <= reply->capacity)
-        return;
-    workspace->output[0] = *reply;
-    *reply = sent;
-}
-
-static void note_unsent(struct connection *connection, size_t unsent_bytes) {
-    size_t taken_bytes =
-        connection->offered_bytes - connection->unsent_bytes - output_length(connection->workspace);
-    if (taken_bytes || !unsent_bytes) connection->sending_bytes = unsent_bytes ? taken_bytes : 0;
-    connection->unsent_bytes = unsent_bytes;
-}
-
-static size_t held_bytes(const struct connection *connection) {
-    const struct workspace *workspace = connection->workspace;
-    const struct input *input = &workspace->input;
-    size_t word_bytes = input->parsed_bytes ? workspace->commands.args.length : 0;
-    return input->window.length + input->spooled_bytes + word_bytes + multi_held_bytes(connection) +
-           columns_size(&workspace->call.reply.columns) + output_length(workspace) +
-           connection->sending_bytes + columns_size(&workspace->notices.keys);
-}
-
-void connection_weigh_reply(struct connection *connection) {
-    struct workspace *workspace = connection->workspace;
-    if (LIKELY(columns_size(&workspace->call.reply.columns) < LARGE_SHARE_BYTES)) return;
-    workspace->reply_was_put_off = put_off_reply(connection, &workspace->call);
-    budget_charge(&connection->front->budget, &connection->share, held_bytes(connection));
-}
-
-/* Only a client that has just sent more is held back. One that has stopped must be seen to stall.
- */
-static void account(struct connection *connection) {
-    struct budget *budget = &connection->front->budget;
-    struct share *share = &connection->share;
-    const struct workspace *workspace = connection->workspace;
-    size_t bytes = held_bytes(connection);
-    if (bytes != share->bytes) budget_charge(budget, share, bytes);
-    if (LIKELY(bytes < LARGE_SHARE_BYTES)) {
-        if (UNLIKELY(budget->favoured == share) && workspace->call_state == CALL_UNUSED)
-            budget->favoured = NULL;
-    } else if (connection->input_came && connection->ending == CONNECTION_OPEN &&
-               (input_is_starved(&workspace->input) || workspace->input.spooled_bytes)) {
-        budget_admit(budget, share);
-    }
-}
-
-static bool owes_rest_of_large_command(const struct connection *connection) {
-    const struct input *input = &connection->workspace->input;
-    return input->window.length + multi_held_bytes(connection) >= LARGE_SHARE_BYTES &&
-           input_is_starved(input) && !connection->share.held_back;
-}
-
-/* Runs the deadline while we wait for the client to do its part. Once it has passed, says why. */
-static const char *check_stall(struct connection *connection, size_t waiting_bytes,
-                               struct instant now) {
-    struct share *share = &connection->share;
-    if (UNLIKELY(connection->stay.goes_on) && lobby_is_overstayed(&connection->stay, now))
-        return "it has not given the password or finished its handshake in 10s";
-    bool partial = owes_rest_of_large_command(connection);
-    if (!waiting_bytes && !partial) {
-        share->stalled_since_boot_us = 0;
-        return NULL;
-    }
-    if (!share->stalled_since_boot_us || waiting_bytes < connection->offered_bytes ||
-        (partial && connection->input_came))
-        share->stalled_since_boot_us = now.boot_us;
-
-    if (share->bytes >= LARGE_SHARE_BYTES &&
-        budget_victim(&connection->front->budget, now) == share)
-        return "the clients' buffers are full, and it holds the most of those that have stalled";
-    if (now.boot_us < share->stalled_since_boot_us + CLIENT_STALL_US) return NULL;
-    return waiting_bytes ? "it has read none of its replies for 30s"
-                         : "it has sent no more of a large command or transaction for 30s";
-}
-
-struct connection_needs connection_settle(struct connection *connection, size_t unsent_bytes,
-                                          struct instant now) {
-    struct workspace *workspace = workspace_of(connection);
-    note_unsent(connection, unsent_bytes);
-    if (UNLIKELY(unsent_bytes))
-        free_empty_buffers(workspace);
-    else if (UNLIKELY(has_job(workspace)))
-        reuse_sent_buffer(workspace);
-    account(connection);
-    size_t waiting_bytes = unsent_bytes + output_length(workspace);
-    if (UNLIKELY(connection->killed) && waiting_bytes)
-        return (struct connection_needs){.fate = CONNECTION_DROPPED};
-    const char *stall = check_stall(connection, waiting_bytes, now);
-    if (UNLIKELY(connection->mailbox.failure)) stall = connection->mailbox.failure;
-    if (stall) return (struct connection_needs){.fate = CONNECTION_DROPPED, .complaint = stall};
-    connection->input_came = false;
-
-    bool starved = input_is_starved(&workspace->input);
-    if (starved && connection->input_ended && !connection->mailbox.bytes &&
-        connection->ending == CONNECTION_OPEN)
-        connection->ending = CONNECTION_FINISHED;
-    if (connection->ending != CONNECTION_OPEN && waiting_bytes == 0)
-        return (struct connection_needs){.fate = connection->ending,
-                                         .complaint = connection->complaint,
-                                         .is_stranger = connection->stay.goes_on};
-
-    bool has_notices = !notices_are_empty(&workspace->notices);
-    bool can_notify = (has_notices_to_deliver(connection) && !replies_are_piling_up(connection)) ||
-                      can_deliver_messages(connection);
-    struct connection_needs needs = {.input = wants_input(connection),
-                                     .round_now = can_run(connection) || can_notify,
-                                     .round_soon = connection->share.stalled_since_boot_us ||
-                                                   connection->stay.goes_on};
-    if (starved && workspace->input.window.length == 0 && output_length(workspace) == 0 &&
-        !has_notices)
-        workspace_give_back(connection);
-    return needs;
+bool connection_has_work(const struct connection *connection) {
+    return can_run(connection) || can_deliver_messages(connection) ||
+           (has_notices_to_deliver(connection) && !output_is_piling_up(connection));
 }

@@ -2,7 +2,7 @@
  *
  * A protocol turns input into a job: a batch of commands. connection.c runs the job part by part,
  * each either one call or some commands answered here, and the protocol turns each part's reply
- * into output. */
+ * into output. settling.c ends the round. */
 #pragma once
 
 #include "proto/base/decimal.h"
@@ -178,23 +178,16 @@ void workspace_give_back(struct connection *connection);
 /* After its address or its name has changed. */
 void connection_update_caller(struct connection *connection);
 
-/* Charges a finished call's reply at once, as many may finish before their connections run. */
-void connection_weigh_reply(struct connection *connection);
-
 static inline struct workspace *workspace_of(struct connection *connection) {
     return connection->workspace ? connection->workspace : workspace_take(connection);
 }
 
-/* Where to append output. */
-static inline struct buffer *output_tail(struct workspace *workspace) {
-    return &workspace->output[workspace->output[1].length > 0];
+static inline bool has_job(const struct workspace *workspace) {
+    return workspace->job.done < workspace->job.batch.count;
 }
 
-/* Moves `bytes` to the output, and leaves that buffer empty. */
-void output_take(struct workspace *workspace, struct buffer *bytes);
-
-/* The same for the bytes of the call's reply, with its loans. */
-void output_take_reply(struct connection *connection);
+/* Whether a run would get anywhere now. */
+bool connection_has_work(const struct connection *connection);
 
 /* Starts a message that answers no command. RESP2 gets an array. */
 void resp_push(struct reply *reply, struct slice kind, size_t following_count);

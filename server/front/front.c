@@ -6,6 +6,7 @@
 #include "server/front/invalidation.h"
 #include "server/front/local/local.h"
 #include "server/front/resp/multi.h"
+#include "server/front/settling.h"
 
 /* A spare workspace that is larger is made anew at the next trim. */
 #define LARGEST_RESTING_WORKSPACE_BYTES (512 * KIB)
@@ -203,7 +204,7 @@ void *connection_call_finished(struct call *call) {
         connection_free(connection);
         return NULL;
     }
-    connection_weigh_reply(connection);
+    settling_weigh_reply(connection);
     return connection->host;
 }
 

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "server/front/connection.h"
+#include "server/front/output.h"
 
 struct letter {
     size_t holder_count, length;

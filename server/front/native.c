@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "server/front/connection.h"
+#include "server/front/output.h"
 
 /* A shape unpacks to many times its size. This one describes millions of words. */
 #define MAX_REQUEST_MESSAGE_BYTES (MAX_REQUEST_FRAME_BYTES - MAX_COMMAND_BYTES)

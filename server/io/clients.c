@@ -4,7 +4,9 @@
 
 #include "server/io/clock.h"
 #include "server/io/log.h"
+#include "server/io/parting.h"
 #include "server/io/peers.h"
+#include "server/io/sending.h"
 
 enum {
     LISTEN_BACKLOG = 4096,

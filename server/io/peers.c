@@ -6,6 +6,8 @@
 
 #include "server/io/clock.h"
 #include "server/io/dial.h"
+#include "server/io/parting.h"
+#include "server/io/sending.h"
 
 #define PEEK_BYTES (4 * KIB)
 #define READ_BYTES (256 * KIB)

@@ -1,5 +1,8 @@
 #include "server/io/relay.h"
 
+#include "server/io/parting.h"
+#include "server/io/sending.h"
+
 #include <stdlib.h>
 
 #define READ_BYTES (64 * KIB)

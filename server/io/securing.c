@@ -3,6 +3,8 @@
 #include <stdlib.h>
 
 #include "proto/frame.h"
+#include "server/io/parting.h"
+#include "server/io/sending.h"
 
 enum { HANDSHAKE_MS = 10000 };
 

@@ -2,6 +2,7 @@
  * done off the loop, for one stream at a time, and for nodes before clients. */
 #pragma once
 
+#include "server/io/parting.h"
 #include "server/io/stream.h"
 
 struct securer {

@@ -9,6 +9,7 @@
 #include "server/io/folder.h"
 #include "server/io/http.h"
 #include "server/io/log.h"
+#include "server/io/parting.h"
 #include "server/io/securing.h"
 
 struct server {

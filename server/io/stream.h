@@ -1,5 +1,5 @@
-/* A TCP socket that reads into its owner's memory and writes from its owner's buffers. While the
- * kernel keeps up, a send is one system call and allocates nothing. */
+/* A TCP socket that reads into its owner's memory, through TLS or not. sending.h writes to it,
+ * and parting.h ends it politely. */
 #pragma once
 
 #include <uv.h>
@@ -7,6 +7,9 @@
 #include "proto/base/address.h"
 #include "proto/tls/session.h"
 #include "server/front/front.h"
+
+/* As much as is sealed, or unsealed, at a time. */
+#define TLS_SLICE_BYTES MIB
 
 struct stream_events {
     /* An empty room leaves the input for the next turn of the loop. Any other is followed by
@@ -42,6 +45,10 @@ struct stream {
     uint64_t close_by_loop_ms;
 };
 
+static inline uv_stream_t *stream_handle(struct stream *stream) {
+    return (uv_stream_t *)&stream->tcp;
+}
+
 struct stream *stream_open(uv_loop_t *loop, const struct stream_events *events, void *owner);
 
 /* Once it is connected: turns off Nagle's delay, and turns on keepalive probes. */
@@ -61,13 +68,6 @@ const char *stream_explain(const struct stream *stream, int error);
 
 void stream_read(struct stream *stream, bool wanted);
 
-/* Empties the buffers, unless an earlier write is still waiting. At most OUTPUT_PARTS. */
-void stream_send(struct stream *stream, struct buffer *parts, size_t count);
-
-/* Returns how much of the parts and their loans the kernel took at once. It queues nothing. */
-size_t stream_offer(struct stream *stream, const struct buffer *parts, size_t count,
-                    const struct loans *loans);
-
 static inline size_t stream_unsent_bytes(const struct stream *stream) {
     return stream->tcp.write_queue_size + (stream->tls ? stream->tls->unsealed_bytes : 0);
 }
@@ -82,16 +82,5 @@ void stream_close(struct stream *stream);
 /* Also discards what the kernel still holds to send, and tells the other side at once. */
 void stream_reset(struct stream *stream);
 
-/* Sends what is left, and closes when that is done or the time is up. Closing on unread input would
- * reset the connection and destroy replies on their way, so with `awaits_end` it discards input
- * until the other side has closed, or has had a short grace and received all that we sent. */
-void stream_finish(struct stream *stream, struct buffer *parts, size_t count, bool awaits_end,
-                   uint64_t timeout_ms);
-
-/* The same, briefly, for a stranger. Waiting holds a descriptor, so only a few a second get it. */
-struct dismissals {
-    uint64_t renewal_loop_ms;
-    unsigned count;
-};
-void stream_dismiss(struct stream *stream, struct buffer *parts, size_t count,
-                    struct dismissals *recent);
+/* For one that is parting: closes it once both directions have ended, as far as it waits. */
+void stream_close_if_finished(struct stream *stream);

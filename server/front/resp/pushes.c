@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "server/front/connection.h"
+#include "server/front/output.h"
 
 /* Longer runs of keys under prefixes go as several messages, which bounds each sort. */
 enum { MAX_SORTED_KEYS = 1024 };

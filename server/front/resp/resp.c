@@ -1,5 +1,6 @@
 /* A Redis client's side of connection.h. */
 #include "server/front/connection.h"
+#include "server/front/output.h"
 #include "server/front/resp/multi.h"
 #include "server/ops/table.h"
 #include "server/ops/transactions/multi.h"
