@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "election/monitor.h"
+#include "election/lock.h"
 #include "election/zookeeper.h"
 
 /* The library leaves a silent server for the next after two thirds of the session's timeout. */
@@ -12,7 +12,7 @@ enum { MIN_SESSION_TIMEOUT_MS = 300, MAX_SESSION_TIMEOUT_MS = 3000, CLOSE_TIMEOU
 
 /* On the heap, as a caller's thread may have a small stack. */
 struct lookup {
-    struct monitor monitor;
+    struct lock lock;
     bool woken;
     struct election_request read;
     struct election_event event;
@@ -20,19 +20,19 @@ struct lookup {
 
 static void wake(void *context) {
     struct lookup *lookup = context;
-    monitor_enter(&lookup->monitor);
+    lock_acquire(&lookup->lock);
     lookup->woken = true;
-    monitor_notify(&lookup->monitor);
-    monitor_leave(&lookup->monitor);
+    lock_notify(&lookup->lock);
+    lock_release(&lookup->lock);
 }
 
 static bool await_event(struct lookup *lookup, struct zookeeper_link *link, uint64_t deadline_ms) {
-    while (monitor_now_ms() < deadline_ms) {
+    while (steady_now_ms() < deadline_ms) {
         if (zookeeper_link_take(link, &lookup->event)) return true;
-        monitor_enter(&lookup->monitor);
-        if (!lookup->woken) monitor_wait(&lookup->monitor, deadline_ms);
+        lock_acquire(&lookup->lock);
+        if (!lookup->woken) lock_wait(&lookup->lock, deadline_ms);
         lookup->woken = false;
-        monitor_leave(&lookup->monitor);
+        lock_release(&lookup->lock);
     }
     return false;
 }
@@ -93,7 +93,7 @@ static bool passes_check(const char *what, const char *text, const char *complai
 
 static void look_up(struct lookup *lookup, const char *servers, const char *cluster,
                     const char *auth, uint32_t timeout_ms, struct discovery *found) {
-    uint64_t deadline_ms = monitor_now_ms() + timeout_ms;
+    uint64_t deadline_ms = steady_now_ms() + timeout_ms;
     struct zookeeper_link *link = zookeeper_link_open(&(struct zookeeper_options){
         .servers = servers,
         .cluster = cluster,
@@ -111,7 +111,7 @@ static void look_up(struct lookup *lookup, const char *servers, const char *clus
                  "no node of the cluster \"%s\" is registered in ZooKeeper at %s", cluster,
                  servers);
     }
-    uint64_t now_ms = monitor_now_ms(), left_ms = deadline_ms - MIN(deadline_ms, now_ms);
+    uint64_t now_ms = steady_now_ms(), left_ms = deadline_ms - MIN(deadline_ms, now_ms);
     zookeeper_link_close_within(link, (uint32_t)MIN(left_ms, CLOSE_TIMEOUT_MS));
 }
 
@@ -124,7 +124,7 @@ bool discover_nodes(const char *servers, const char *cluster, const char *auth, 
 
     struct lookup *lookup = calloc(1, sizeof *lookup);
     if (!lookup) return false;
-    lookup->monitor = (struct monitor)MONITOR_INITIALIZER;
+    lookup->lock = (struct lock)LOCK_INITIALIZER;
     lookup->read.kind = ELECTION_READ;
     look_up(lookup, servers, cluster, auth, timeout_ms, found);
     free(lookup);

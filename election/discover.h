@@ -2,17 +2,13 @@
  * prints, aborts or raises SIGPIPE. Any number of threads may call it at once. */
 #pragma once
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
-
-#include "proto/base/bounds.h"
+#include "election/election.h"
 
 struct discovery {
     size_t address_count;
     /* HOST:PORT as advertised, none twice: the leader first if there is one. */
     char addresses[MAX_NODES][MAX_ADDRESS_BYTES + 1];
-    char cause[160]; /* for a person, when nothing was found */
+    char cause[CAUSE_BYTES]; /* for a person, when nothing was found */
 };
 
 /* Blocks for at most `timeout_ms`, name lookups included, and returns whether it found a node.

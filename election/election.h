@@ -68,6 +68,8 @@ struct election_request {
     struct view view;
 };
 
+enum { CAUSE_BYTES = 160 };
+
 struct election_event {
     enum election_event_kind {
         /* Each request gets exactly one of these four. */
@@ -81,6 +83,6 @@ struct election_event {
         ELECTION_DISCONNECTED,
     } kind;
     struct ballot ballot;
-    char cause[160]; /* for a person, with REFUSED, UNKNOWN and DISCONNECTED */
-    bool conflict;   /* REFUSED only because somebody else changed the znode first */
+    char cause[CAUSE_BYTES]; /* for a person, with REFUSED, UNKNOWN and DISCONNECTED */
+    bool conflict;           /* REFUSED only because somebody else changed the znode first */
 };

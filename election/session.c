@@ -12,7 +12,7 @@ static void ignore_log_line(const char *line) {
 static void on_event(zhandle_t *handle, int type, int state, const char *path, void *context) {
     (void)path;
     struct session *session = context;
-    monitor_enter(session->monitor);
+    lock_acquire(session->lock);
     if (type != ZOO_SESSION_EVENT) {
         session->watch_fired = true;
     } else if (state == ZOO_CONNECTED_STATE) {
@@ -23,8 +23,8 @@ static void on_event(zhandle_t *handle, int type, int state, const char *path, v
         session->connected = false;
         session->expired |= state == ZOO_EXPIRED_SESSION_STATE || state == ZOO_AUTH_FAILED_STATE;
     }
-    monitor_notify(session->monitor);
-    monitor_leave(session->monitor);
+    lock_notify(session->lock);
+    lock_release(session->lock);
 }
 
 bool session_open(struct session *session, const struct resolved_servers *servers,
@@ -40,10 +40,10 @@ void session_close(struct session *session) {
     session->handle = NULL;
     session->has_sent_auth = false;
     session_begin(session);
-    monitor_enter(session->monitor);
+    lock_acquire(session->lock);
     session->connected = session->expired = session->watch_fired = false;
     session->awaited_count = 0;
-    monitor_leave(session->monitor);
+    lock_release(session->lock);
 }
 
 int session_authenticate(struct session *session) {
@@ -67,13 +67,13 @@ void session_begin(struct session *session) {
 }
 
 bool session_wait(struct session *session) {
-    monitor_enter(session->monitor);
-    while (session->awaited_count && !session->expired) monitor_wait(session->monitor, NO_DEADLINE);
+    lock_acquire(session->lock);
+    while (session->awaited_count && !session->expired) lock_wait(session->lock, NO_DEADLINE);
     /* The library now fails what it holds, but may forget a call that came as the session ended. */
-    uint64_t deadline_ms = monitor_now_ms() + LAST_REPLIES_MS;
-    while (session->awaited_count && monitor_wait(session->monitor, deadline_ms)) continue;
+    uint64_t deadline_ms = steady_now_ms() + LAST_REPLIES_MS;
+    while (session->awaited_count && lock_wait(session->lock, deadline_ms)) continue;
     bool complete = session->awaited_count == 0;
-    monitor_leave(session->monitor);
+    lock_release(session->lock);
     return complete;
 }
 
@@ -81,19 +81,19 @@ static struct session_reply *expect_reply(struct session *session) {
     assert(session->reply_count < MAX_ROUND_CALLS);
     struct session_reply *reply = &session->replies[session->reply_count++];
     *reply = (struct session_reply){.session = session};
-    monitor_enter(session->monitor);
+    lock_acquire(session->lock);
     session->awaited_count++;
-    monitor_leave(session->monitor);
+    lock_release(session->lock);
     return reply;
 }
 
 static void on_done(int code, const void *context) {
     struct session_reply *reply = (struct session_reply *)context;
     struct session *session = reply->session;
-    monitor_enter(session->monitor);
+    lock_acquire(session->lock);
     if (reply->code == ZOK) reply->code = code;
-    if (--session->awaited_count == 0) monitor_notify(session->monitor);
-    monitor_leave(session->monitor);
+    if (--session->awaited_count == 0) lock_notify(session->lock);
+    lock_release(session->lock);
 }
 
 /* A call that the library did not take gets no completion from it. */

@@ -1,13 +1,13 @@
 /* One handle of ZooKeeper's library, and so at most one session.
  *
  * Calls go in rounds: begin, send any number, which travel together and run in order, then wait.
- * One thread makes all calls, outside the monitor. The library's threads report under it. */
+ * One thread makes all calls, outside the lock. The library's threads report under it. */
 #pragma once
 
 #include <zookeeper/zookeeper.h>
 
 #include "election/election.h"
-#include "election/monitor.h"
+#include "election/lock.h"
 #include "election/servers.h"
 #include "proto/base/slice.h"
 
@@ -23,12 +23,12 @@ struct session_reply {
 };
 
 struct session {
-    struct monitor *monitor;
+    struct lock *lock;
     const char *auth;  /* USER:PASSWORD, or NULL */
     zhandle_t *handle; /* NULL while closed */
     bool has_sent_auth;
 
-    /* Under the monitor. */
+    /* Under the lock. */
     bool connected;
     bool expired; /* only closing is left */
     bool watch_fired;
@@ -41,7 +41,7 @@ struct session {
     zoo_op_result_t multi_results[MAX_MULTI_OPERATIONS];
 };
 
-/* Starts to connect. The session must be zero but for its monitor and `auth`, or closed. */
+/* Starts to connect. The session must be zero but for its lock and `auth`, or closed. */
 bool session_open(struct session *session, const struct resolved_servers *servers,
                   uint32_t timeout_ms);
 

@@ -127,10 +127,14 @@ static int read_ballot(struct znodes *znodes, struct ballot *ballot) {
     return code;
 }
 
+/* Ends a round of one call. */
+static int await_code(struct session *session, const struct session_reply *reply) {
+    return session_wait(session) ? reply->code : ZSESSIONEXPIRED;
+}
+
 static int create(struct session *session, const char *path, struct slice data, int mode) {
     session_begin(session);
-    const struct session_reply *reply = session_create(session, path, data, mode);
-    return session_wait(session) ? reply->code : ZSESSIONEXPIRED;
+    return await_code(session, session_create(session, path, data, mode));
 }
 
 /* Climbs only as far as needed, since the znodes above a chroot are often closed to us. */
@@ -151,7 +155,7 @@ static struct slice data_slice(const struct znode_data *data) {
 }
 
 /* An ACL that the operator has chosen stays, even one that hides itself from us. */
-static int lock_if_open(struct session *session, const char *path) {
+static int restrict_if_open(struct session *session, const char *path) {
     session_begin(session);
     const struct session_reply *reply = session_get_acl(session, path);
     if (!session_wait(session)) return ZSESSIONEXPIRED;
@@ -159,25 +163,25 @@ static int lock_if_open(struct session *session, const char *path) {
     if (!reply->is_open_to_all) return reply->code;
 
     session_begin(session);
-    reply = session_set_acl(session, path);
-    return session_wait(session) ? reply->code : ZSESSIONEXPIRED;
+    return await_code(session, session_set_acl(session, path));
 }
 
-/* Those that were made without credentials, up to /zcache: a parent's ACL rules deletion. */
-static int lock_open_znodes(struct znodes *znodes) {
+/* Closes those that were made without credentials. The parents up to /zcache count too, as their
+ * ACLs say who may delete a child. */
+static int restrict_open_znodes(struct znodes *znodes) {
     enum { LEVELS = 3 };
     char path[MAX_ZNODE_PATH_BYTES];
     memcpy(path, znodes->election_path, sizeof path);
     for (int level = 0; level < LEVELS; level++) {
-        int code = lock_if_open(znodes->session, path);
+        int code = restrict_if_open(znodes->session, path);
         if (code != ZOK) return code;
         *strrchr(path, '/') = '\0';
     }
-    return lock_if_open(znodes->session, znodes->view_path);
+    return restrict_if_open(znodes->session, znodes->view_path);
 }
 
 static int enqueue(struct znodes *znodes, const struct identity *identity) {
-    int code = znodes->session->auth ? lock_open_znodes(znodes) : ZOK;
+    int code = znodes->session->auth ? restrict_open_znodes(znodes) : ZOK;
     if (code != ZOK) return code;
 
     struct znode_data data;
@@ -193,8 +197,7 @@ static int enqueue(struct znodes *znodes, const struct identity *identity) {
 
 static int apply_atomically(struct session *session, const zoo_op_t *operations, int count) {
     session_begin(session);
-    const struct session_reply *reply = session_multi(session, operations, count);
-    return session_wait(session) ? reply->code : ZSESSIONEXPIRED;
+    return await_code(session, session_multi(session, operations, count));
 }
 
 static int remove_candidate(struct znodes *znodes, int32_t sequence, int32_t view_version) {

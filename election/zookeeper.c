@@ -20,8 +20,8 @@ struct zookeeper_link {
     void *context;
     pthread_t worker;
 
-    /* All else is under the monitor, which the worker leaves only for calls that block. */
-    struct monitor monitor;
+    /* All else is under the lock, which the worker releases only for calls that block. */
+    struct lock lock;
     bool closing, worker_finished, worker_abandoned;
 
     struct session session;
@@ -34,7 +34,7 @@ struct zookeeper_link {
     /* What the owner has been told. */
     bool connected;
     uint64_t connection_count;
-    char cause[sizeof((struct election_event *)0)->cause];
+    char cause[CAUSE_BYTES];
 
     bool has_request;
     struct election_request request;
@@ -59,7 +59,7 @@ static void post_kind(struct zookeeper_link *link, enum slot slot, enum election
 }
 
 static void report_disconnected(struct zookeeper_link *link, const char *what, const char *detail) {
-    char cause[sizeof link->cause];
+    char cause[CAUSE_BYTES];
     snprintf(cause, sizeof cause, "%s ZooKeeper at %s%s%s", what, link->servers_text,
              detail ? ": " : "", detail ? detail : "");
     link->connected = false;
@@ -78,14 +78,14 @@ static void report_connected(struct zookeeper_link *link) {
 
 static void report_lost_connection(struct zookeeper_link *link) {
     report_disconnected(link, "lost the connection to", NULL);
-    link->resolve_at_ms = monitor_now_ms() + RESOLVE_EVERY_MS;
-    link->replace_at_ms = monitor_now_ms() + link->session.granted_timeout_ms;
+    link->resolve_at_ms = steady_now_ms() + RESOLVE_EVERY_MS;
+    link->replace_at_ms = steady_now_ms() + link->session.granted_timeout_ms;
 }
 
 static void close_session(struct zookeeper_link *link) {
-    monitor_leave(&link->monitor);
+    lock_release(&link->lock);
     session_close(&link->session);
-    monitor_enter(&link->monitor);
+    lock_acquire(&link->lock);
 }
 
 /* A server that is just starting may accept a connection and never answer it. A new handle has
@@ -96,10 +96,10 @@ static void replace_session(struct zookeeper_link *link, const struct resolved_s
     link->session_number++;
     link->patience_ms =
         MIN(MAX(2 * link->patience_ms, FIRST_PATIENCE_MS), link->session_timeout_ms);
-    link->replace_at_ms = monitor_now_ms() + link->patience_ms;
-    monitor_leave(&link->monitor);
+    link->replace_at_ms = steady_now_ms() + link->patience_ms;
+    lock_release(&link->lock);
     bool opened = session_open(&link->session, servers, link->session_timeout_ms);
-    monitor_enter(&link->monitor);
+    lock_acquire(&link->lock);
     if (!opened) report_disconnected(link, "cannot open a socket to", NULL);
 }
 
@@ -107,14 +107,14 @@ static void replace_session(struct zookeeper_link *link, const struct resolved_s
  * session away without ever saying that it has expired. */
 static void help_to_connect(struct zookeeper_link *link) {
     struct resolved_servers found;
-    monitor_leave(&link->monitor);
+    lock_release(&link->lock);
     const char *failure = servers_resolve(&link->servers, &found);
-    monitor_enter(&link->monitor);
-    link->resolve_at_ms = monitor_now_ms() + RESOLVE_EVERY_MS;
+    lock_acquire(&link->lock);
+    link->resolve_at_ms = steady_now_ms() + RESOLVE_EVERY_MS;
     if (link->session.connected || link->closing) return;
 
     bool is_open = link->session.handle != NULL;
-    bool is_overdue = monitor_now_ms() >= link->replace_at_ms;
+    bool is_overdue = steady_now_ms() >= link->replace_at_ms;
     if (failure) {
         report_disconnected(link, "cannot look up", failure);
         if (is_open && is_overdue) replace_session(link, &link->session_servers);
@@ -128,7 +128,7 @@ static void help_to_connect(struct zookeeper_link *link) {
 static void drop_expired_session(struct zookeeper_link *link) {
     report_disconnected(link, "the session expired in", NULL);
     close_session(link);
-    link->resolve_at_ms = monitor_now_ms();
+    link->resolve_at_ms = steady_now_ms();
 }
 
 static bool refuse_if_unsendable(struct zookeeper_link *link) {
@@ -147,9 +147,9 @@ static void answer_request(struct zookeeper_link *link) {
     link->has_request = false;
     if (refuse_if_unsendable(link)) return;
     struct election_event answer;
-    monitor_leave(&link->monitor);
+    lock_release(&link->lock);
     znodes_perform(&link->znodes, &link->request, &answer);
-    monitor_enter(&link->monitor);
+    lock_acquire(&link->lock);
     answer.ballot.session = link->session_number;
     post(link, SLOT_ANSWER, &answer);
 }
@@ -168,23 +168,23 @@ static void take_next_step(struct zookeeper_link *link) {
         post_kind(link, SLOT_CHANGED, ELECTION_CHANGED, "");
     } else if (link->has_request) {
         answer_request(link);
-    } else if (!link->connected && monitor_now_ms() >= link->resolve_at_ms) {
+    } else if (!link->connected && steady_now_ms() >= link->resolve_at_ms) {
         help_to_connect(link);
     } else {
-        monitor_wait(&link->monitor, link->connected ? NO_DEADLINE : link->resolve_at_ms);
+        lock_wait(&link->lock, link->connected ? NO_DEADLINE : link->resolve_at_ms);
     }
 }
 
 static void *work(void *context) {
     struct zookeeper_link *link = context;
-    monitor_enter(&link->monitor);
+    lock_acquire(&link->lock);
     while (!link->closing) take_next_step(link);
     close_session(link);
     explicit_bzero(link->auth, sizeof link->auth);
     link->worker_finished = true;
     bool abandoned = link->worker_abandoned;
-    monitor_notify(&link->monitor);
-    monitor_leave(&link->monitor);
+    lock_notify(&link->lock);
+    lock_release(&link->lock);
     if (abandoned) free(link);
     return NULL;
 }
@@ -216,8 +216,8 @@ struct zookeeper_link *zookeeper_link_open(const struct zookeeper_options *optio
     link->session_timeout_ms = options->session_timeout_ms;
     link->wake = options->wake;
     link->context = options->context;
-    link->monitor = (struct monitor)MONITOR_INITIALIZER;
-    link->session.monitor = &link->monitor;
+    link->lock = (struct lock)LOCK_INITIALIZER;
+    link->session.lock = &link->lock;
     if (options->auth)
         link->session.auth = memcpy(link->auth, options->auth, strlen(options->auth));
     znodes_init(&link->znodes, &link->session, link->servers.chroot, options->cluster);
@@ -228,16 +228,16 @@ fail:
 }
 
 void zookeeper_link_submit(struct zookeeper_link *link, const struct election_request *request) {
-    monitor_enter(&link->monitor);
+    lock_acquire(&link->lock);
     link->request = *request;
     /* Refused here, since a disconnected worker may be waiting for the resolver. */
     link->has_request = !refuse_if_unsendable(link);
-    monitor_notify(&link->monitor);
-    monitor_leave(&link->monitor);
+    lock_notify(&link->lock);
+    lock_release(&link->lock);
 }
 
 bool zookeeper_link_take(struct zookeeper_link *link, struct election_event *event) {
-    monitor_enter(&link->monitor);
+    lock_acquire(&link->lock);
     size_t oldest = SLOT_COUNT;
     for (size_t i = 0; i < SLOT_COUNT; i++) {
         uint64_t order = link->slots[i].order;
@@ -247,19 +247,19 @@ bool zookeeper_link_take(struct zookeeper_link *link, struct election_event *eve
         *event = link->slots[oldest].event;
         link->slots[oldest].order = 0;
     }
-    monitor_leave(&link->monitor);
+    lock_release(&link->lock);
     return oldest != SLOT_COUNT;
 }
 
 void zookeeper_link_close_within(struct zookeeper_link *link, uint32_t timeout_ms) {
-    uint64_t deadline_ms = monitor_now_ms() + timeout_ms;
+    uint64_t deadline_ms = steady_now_ms() + timeout_ms;
     pthread_t worker = link->worker;
-    monitor_enter(&link->monitor);
+    lock_acquire(&link->lock);
     link->closing = true;
-    monitor_notify(&link->monitor);
-    while (!link->worker_finished && monitor_wait(&link->monitor, deadline_ms)) continue;
+    lock_notify(&link->lock);
+    while (!link->worker_finished && lock_wait(&link->lock, deadline_ms)) continue;
     bool abandoned = link->worker_abandoned = !link->worker_finished;
-    monitor_leave(&link->monitor);
+    lock_release(&link->lock);
 
     if (abandoned) {
         pthread_detach(worker);

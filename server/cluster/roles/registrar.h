@@ -9,7 +9,7 @@ struct partition;
 struct registrar {
     bool connected;
     uint64_t connected_boot_us;
-    char trouble[sizeof((struct election_event *)0)->cause];
+    char trouble[CAUSE_BYTES];
 
     struct ballot ballot;
     bool stale;            /* something may have changed since the last read was requested */

@@ -10,7 +10,7 @@
 #include <zookeeper/zookeeper.h>
 
 #include "election/discover.h"
-#include "election/monitor.h"
+#include "election/lock.h"
 #include "election/zookeeper.h"
 #include "tests/unit/election/private_zookeeper.h"
 #include "tests/unit/test.h"
@@ -358,11 +358,11 @@ START_TEST(a_silent_server_leaves_a_change_unknown_and_holds_nobody_up) {
     zookeeper_link_submit(closer->link, &(struct election_request){.kind = ELECTION_READ});
     enum election_event_kind answer = write_view(writer, 1, NO_VIEW);
 
-    uint64_t start_ms = monitor_now_ms();
+    uint64_t start_ms = steady_now_ms();
     zookeeper_link_close_within(closer->link, 100);
     struct discovery found;
     bool discovered = discover_nodes(shared.address, "silent", NULL, 100, &found);
-    uint64_t took_ms = monitor_now_ms() - start_ms;
+    uint64_t took_ms = steady_now_ms() - start_ms;
     kill(shared.pid, SIGCONT);
 
     ck_assert_int_eq(answer, ELECTION_UNKNOWN);
