@@ -1,5 +1,6 @@
 #include "proto/base/text.h"
 
+#include <unictype.h>
 #include <unistr.h>
 
 size_t text_decode(struct slice bytes, uint32_t *code) {
@@ -8,19 +9,7 @@ size_t text_decode(struct slice bytes, uint32_t *code) {
 }
 
 bool text_is_control(uint32_t code) {
-    static const struct {
-        uint32_t first, last;
-    } ranges[] = {
-        {0x00, 0x1f},     /* controls */
-        {0x7f, 0x9f},     /* more controls */
-        {0x61c, 0x61c},   /* the Arabic direction mark */
-        {0x200e, 0x200f}, /* direction marks */
-        {0x2028, 0x202e}, /* line separators and direction overrides */
-        {0x2066, 0x2069}, /* direction isolates */
-    };
-    for (size_t i = 0; i < COUNT_OF(ranges) && code >= ranges[i].first; i++)
-        if (code <= ranges[i].last) return true;
-    return false;
+    return uc_is_cntrl(code) || uc_is_property_bidi_control(code);
 }
 
 /* Takes one character or byte from `bytes`, and returns how to show it, which may use `room`. */
@@ -41,9 +30,18 @@ static struct slice take_shown(struct slice *bytes, char room[static 4]) {
     return (struct slice){memcpy(room, (char[]){'\\', 'x', hex[byte >> 4], hex[byte & 15]}, 4), 4};
 }
 
+static bool is_shown_as_is(char byte) {
+    return byte >= ' ' && byte <= '~' && byte != '\\';
+}
+
 void text_append_escaped(struct buffer *out, struct slice bytes) {
     char room[4];
-    while (bytes.length) buffer_append(out, take_shown(&bytes, room));
+    while (bytes.length) {
+        struct slice run = {bytes.bytes, 0};
+        while (run.length < bytes.length && is_shown_as_is(run.bytes[run.length])) run.length++;
+        bytes = slice_after(bytes, run.length);
+        buffer_append(out, run.length ? run : take_shown(&bytes, room));
+    }
 }
 
 void text_escape(struct slice bytes, char *out, size_t capacity) {
