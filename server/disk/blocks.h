@@ -3,7 +3,8 @@
  *   preamble   "zcache\r\n" | version (4) | its complement (4)
  *   block      checksum (8) | message length (4) | payload length (4) | protobuf message | payload
  *
- * A checksum also covers the block's offset, so a block is good only in its own place. */
+ * Numbers are little-endian. A checksum is XXH3-64 of the rest of the block, seeded with the
+ * block's offset, so a block is good only in its own place. */
 #pragma once
 
 #include "proto/disk.pb-c.h"

@@ -62,7 +62,7 @@ const char *disk_failure(const struct disk *disk) {
 }
 
 const struct holding *disk_holding(const struct disk *disk) {
-    return disk->holds ? &disk->holding : NULL;
+    return disk->has_trusted_entries ? &disk->holding : NULL;
 }
 
 const struct definitions *disk_definitions(const struct disk *disk) {
@@ -70,7 +70,7 @@ const struct definitions *disk_definitions(const struct disk *disk) {
 }
 
 void disk_start_load(struct disk *disk, uint64_t memory_limit) {
-    assert(disk->holds && disk->stage == STAGE_INHERITED);
+    assert(disk->has_trusted_entries && disk->stage == STAGE_INHERITED);
     disk->stage = STAGE_LOADING;
     loader_start(disk, memory_limit);
 }
@@ -91,13 +91,14 @@ void disk_claim(struct disk *disk, struct claim earlier, struct claim claim) {
 void disk_keep(struct disk *disk, struct claim claim) {
     assert(disk->stage == STAGE_LOADED || disk->stage == STAGE_FORGOTTEN);
     disk->stage = STAGE_KEEPING;
-    disk->holds = false;
+    disk->has_trusted_entries = false;
     disk_claim(disk, (struct claim){0}, claim);
     disk_note_definitions(disk);
     saver_start(disk);
 }
 
-/* They may say on the disk that they were closed, which even a loss of power must not undo. */
+/* The removal is synced: a journal that says it was closed would be trusted if a loss of power
+ * brought it back. */
 static void remove_inherited_journals(struct disk *disk) {
     struct files *files = disk->files;
     for (size_t i = 0; i < COUNT_OF(disk->journals); i++) {
@@ -125,7 +126,7 @@ void disk_forget(struct disk *disk) {
     loader_free(&disk->loader);
     saver_abandon(disk);
     disk_drop_snapshot(disk);
-    disk->holds = false;
+    disk->has_trusted_entries = false;
     disk->stage = STAGE_FORGOTTEN;
 }
 

@@ -27,7 +27,7 @@ void journal_release(struct journal *journal) {
 }
 
 /* Odd, so that no seal reads as broken. */
-static uint32_t first_checksum(const struct label *label) {
+static uint32_t first_checksum(const struct journal_label *label) {
     return (uint32_t)label->save_id | 1;
 }
 
@@ -98,7 +98,7 @@ static int write_label(struct journal *journal) {
     return fault;
 }
 
-int journal_create(struct journal *journal, const struct label *label) {
+int journal_create(struct journal *journal, const struct journal_label *label) {
     journal->label = *label;
     journal->checksum = first_checksum(label);
     int fault = journal->files->open(journal->files, journal->name, OPEN_EMPTY, &journal->file);
@@ -109,11 +109,11 @@ int journal_create(struct journal *journal, const struct label *label) {
 }
 
 static int read_label(struct journal *journal, const Disk__Label *message) {
-    struct label *label = &journal->label;
-    *label = (struct label){.save_id = message->save_id,
-                            .closed = message->closed,
-                            .claim = claim_of(message->claim),
-                            .earlier_claim = claim_of(message->earlier_claim)};
+    struct journal_label *label = &journal->label;
+    *label = (struct journal_label){.save_id = message->save_id,
+                                    .closed = message->closed,
+                                    .claim = claim_of(message->claim),
+                                    .earlier_claim = claim_of(message->earlier_claim)};
     journal->is_of_this_boot =
         message->boot_id[0] && strcmp(message->boot_id, journal->files->boot_id) == 0;
     journal->checksum = first_checksum(label);

@@ -13,7 +13,7 @@
 #include "server/disk/marks.h"
 
 /* Label in proto/disk.proto explains the fields. */
-struct label {
+struct journal_label {
     uint64_t save_id;
     char cluster[MAX_NAME_BYTES + 1];
     bool closed;
@@ -24,7 +24,7 @@ struct journal {
     struct files *files;
     const char *name;
     int file;
-    struct label label;
+    struct journal_label label;
     bool is_of_this_boot;
 
     uint32_t count, checksum;             /* of the marks added, or read back so far */
@@ -41,7 +41,7 @@ void journal_init(struct journal *journal, struct files *files, const char *name
 /* Leaves the file as it is, and the journal as journal_init did. */
 void journal_release(struct journal *journal);
 
-int journal_create(struct journal *journal, const struct label *label);
+int journal_create(struct journal *journal, const struct journal_label *label);
 
 /* To go on with an earlier process's journal: open it, read it to its end, and resume it. */
 int journal_open(struct journal *journal);

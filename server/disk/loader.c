@@ -10,13 +10,14 @@
 
 #define NO_ENTRIES "its entries are not loaded"
 
-enum { WINDOW = 32, JOURNAL_READS = 8 };
+enum { WINDOW = 32 /* entries that are prefetched together */, JOURNAL_READS_PER_TURN = 8 };
 
 struct chain {
     uint64_t cache_id, offset;
 };
 
-/* Both are looked at, as either may be of a newer format. */
+/* The journal of the snapshot with this head, or NULL. Both files are opened even with no head, as
+ * either may be of a newer format. */
 static struct journal *find_journal(struct disk *disk, const Disk__Head *head) {
     struct journal *found = NULL;
     int faults[COUNT_OF(disk->journals)];
@@ -64,7 +65,7 @@ void loader_inspect(struct disk *disk) {
     }
     loader->contents_offset = head->contents_offset;
     disk->paired = journal;
-    disk->holds = true;
+    disk->has_trusted_entries = true;
     disk->holding = (struct holding){.claim = journal->label.claim,
                                      .earlier_claim = journal->label.earlier_claim,
                                      .saved_at = {head->epoch, head->index, head->led},
@@ -84,7 +85,8 @@ void loader_free(struct loader *loader) {
     buffer_free(&loader->effects);
 }
 
-/* What cannot be read now might be another time, when it is out of date. So the files go. */
+/* A part that cannot be read now might become readable later, when it is out of date. So the files
+ * are given up. */
 static void note_damage(struct disk *disk, const char *name, int fault, const char *outcome) {
     disk_complain(disk, name, fault, outcome);
     disk->holding.saved_at = (struct milestone){0};
@@ -127,7 +129,7 @@ static void read_contents(struct disk *disk) {
 static void read_journal(struct disk *disk) {
     struct journal *journal = disk->paired;
     int fault = 0;
-    for (size_t i = 0; i < JOURNAL_READS && !fault; i++)
+    for (size_t i = 0; i < JOURNAL_READS_PER_TURN && !fault; i++)
         fault = journal_read_more(journal, &disk->loader.changed);
     if (!fault && !journal_is_read(journal)) return;
     disk->loader.has_read_journal = true;

@@ -100,8 +100,8 @@ static void prepare(struct disk *disk) {
     saver->is_last = disk->is_stopping;
     saver->begun_boot_us = disk->now.boot_us;
     saver->journal = &disk->journals[disk->paired == &disk->journals[0]];
-    saver->label = (struct label){.save_id = random_next(&disk->random_state) | 1,
-                                  .claim = disk->holding.claim};
+    saver->label = (struct journal_label){.save_id = random_next(&disk->random_state) | 1,
+                                          .claim = disk->holding.claim};
     memccpy(saver->label.cluster, disk->config.cluster, 0, MAX_NAME_BYTES);
     chore_start(&saver->chore, disk->files, create_files);
 }

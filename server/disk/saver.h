@@ -20,7 +20,7 @@ struct saver {
     /* The chore's own while it runs. */
     struct chore chore;
     int fault;
-    struct label label;
+    struct journal_label label;
     Disk__Head head;
     struct journal *journal; /* to create, or to spare in a sweep */
     int file;

@@ -27,7 +27,7 @@ struct disk {
         STAGE_FORGOTTEN,
     } stage;
     bool has_inherited_snapshot; /* trusted or not */
-    bool holds;                  /* trusted entries that are not served yet */
+    bool has_trusted_entries;    /* from the earlier process, until they are served */
     struct holding holding;      /* its claim is also that of the next save */
     bool is_stopping;
 
