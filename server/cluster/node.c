@@ -5,6 +5,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "proto/base/random.h"
 #include "proto/base/units.h"
 
 void node_wait_for(struct partition *node, const char *format, ...) {
@@ -58,6 +59,14 @@ void node_discard(struct partition *node, const char *cause) {
     dataset_discard(node->dataset);
     sessions_clear(&node->sessions);
     log_restart(&node->log, 0, 0);
+}
+
+struct view node_first_view(struct partition *node) {
+    return (struct view){.cluster_id = random_next(&node->random_state) | 1,
+                         .epoch = node->epoch + 1,
+                         .leader = node->self.incarnation,
+                         .member_count = 1,
+                         .members = {node->self}};
 }
 
 static void take_the_lead(struct partition *node) {

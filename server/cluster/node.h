@@ -121,6 +121,9 @@ static inline bool node_is_member(const struct partition *node) {
     return view_member(&node->view, node->self.incarnation) != NULL;
 }
 
+/* The view of a new cluster, with this node as its only member. */
+struct view node_first_view(struct partition *node);
+
 /* Acts on a view that was read from ZooKeeper, or written there. */
 void node_learn_view(struct partition *node, const struct view *view);
 

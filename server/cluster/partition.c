@@ -25,11 +25,7 @@ static void lead_alone(struct partition *node) {
     if (node->outbox.exit != EXIT_NONE || !restart_load(node, node->self.max_memory)) return;
     if (!node->restart.has_begun_load) restart_forget(node);
     if (node->outbox.exit != EXIT_NONE) return;
-    struct view view = {.cluster_id = random_next(&node->random_state) | 1,
-                        .epoch = 1,
-                        .leader = node->self.incarnation,
-                        .member_count = 1,
-                        .members = {node->self}};
+    struct view view = node_first_view(node);
     snprintf(node->succession.cause, sizeof node->succession.cause,
              "with no --zookeeper, this node runs alone");
     node_learn_view(node, &view);
@@ -200,7 +196,7 @@ void partition_stop(struct partition *node, struct instant now) {
     stopping_begin(node);
 }
 
-/* Earlier parts get ZooKeeper first. */
+/* ZooKeeper takes one request at a time, so the order here is the parts' priority. */
 static void advance_control(struct partition *node) {
     node->control_due_boot_us = node->now.boot_us + BEAT_US;
     stopping_advance(node);

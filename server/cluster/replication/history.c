@@ -50,7 +50,8 @@ static void note_subscribers(struct partition *node) {
     history->asked_boot_us = node->now.boot_us;
 }
 
-static void wind_up(struct partition *node) {
+/* Nobody has asked for a while. A node that runs alone first frees its log, in slices. */
+static void end_watching(struct partition *node) {
     struct log *log = &node->log;
     if (node->config.standalone) {
         log_trim(log, MIN(node->committed_index, log->base_index + RECORDS_FREED_PER_TURN), 0);
@@ -86,7 +87,7 @@ uint64_t history_turn(struct partition *node, uint64_t unneeded_index) {
     struct log_history *history = &node->history;
     note_subscribers(node);
     if (history->is_watched && node->now.boot_us >= history->asked_boot_us + LINGER_US)
-        wind_up(node);
+        end_watching(node);
     if (history->is_watched) unneeded_index = last_beyond_backlog(node, unneeded_index);
     log_trim(&node->log, unneeded_index, node->config.backlog_bytes);
     return history->is_watched ? announce(node) : NEVER_US;

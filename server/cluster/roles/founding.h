@@ -1,6 +1,5 @@
-/* Starts a new cluster: when there has never been one (Z5), when every copy is proven gone (X1), or
- * when the operator says so (X3, X4). Otherwise it says what it waits for. The data comes from a
- * member's files if X5 allows, and is otherwise empty. */
+/* Starts a new cluster (X2), on the grounds of grounds.h or the operator's order (X4). Its data
+ * comes from a member's files if X5 allows, and is otherwise empty. */
 #pragma once
 
 #include "server/cluster/roles/survey.h"
@@ -9,8 +8,10 @@
     "If it is gone for good, make sure that it is stopped, then run `zcache cluster reset`, " \
     "which starts the cluster empty"
 
+enum founding_phase { FOUNDING_IDLE, FOUNDING_ASKING, FOUNDING_WAITING, FOUNDING_WRITING };
+
 struct founding {
-    enum { FOUNDING_IDLE, FOUNDING_ASKING, FOUNDING_WAITING, FOUNDING_WRITING } phase;
+    enum founding_phase phase;
     uint64_t phase_boot_us;
     uint64_t leaderless_since_boot_us;
     struct survey survey;
