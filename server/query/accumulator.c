@@ -39,26 +39,40 @@ void accumulate(struct accumulator *accumulator, enum aggregate aggregate,
     }
 }
 
-static void add_integers(struct total *total, const struct column_chunk *chunk,
-                         const struct mask *rows) {
+/* A chunk of cells of up to 4 bytes cannot overflow 64 bits. */
+static inline int64_t sum_narrow(size_t width, const struct column_chunk *chunk,
+                                 const struct mask *rows, size_t count) {
+    int64_t sum = 0;
+    if (count == CHUNK_ROWS)
+        for (size_t row = 0; row < CHUNK_ROWS; row++) sum += cell_of_width(chunk, width, row);
+    else
+        MASK_EACH (row, rows) sum += cell_of_width(chunk, width, row);
+    return sum;
+}
+
+static wide_integer sum_integers(const struct column_chunk *chunk, const struct mask *rows,
+                                 size_t count) {
+    if (chunk->width == 1) return sum_narrow(1, chunk, rows, count);
+    if (chunk->width == 2) return sum_narrow(2, chunk, rows, count);
+    if (chunk->width == 4) return sum_narrow(4, chunk, rows, count);
     wide_integer sum = 0;
-    MASK_EACH (row, rows) sum += chunk->cells[row].integer;
-    total->integers += sum;
+    MASK_EACH (row, rows) sum += chunk->cells.of_8[row];
+    return sum;
 }
 
 static void add_reals(struct total *total, const struct column_chunk *chunk,
                       const struct mask *rows) {
     struct total local = *total; /* which can stay in registers */
-    MASK_EACH (row, rows) add_real(&local, chunk->cells[row].real);
+    MASK_EACH (row, rows) add_real(&local, chunk_cell(chunk, row).real);
     *total = local;
 }
 
 /* For rows of one kind. False if no tight loop does the job. */
 static bool accumulate_alike(struct accumulator *accumulator, enum aggregate aggregate,
                              const struct column_chunk *chunk, enum value_kind kind,
-                             const struct mask *rows) {
+                             const struct mask *rows, size_t count) {
     if (adds_up(aggregate) && kind_is_integer(kind))
-        add_integers(&accumulator->total, chunk, rows);
+        accumulator->total.integers += sum_integers(chunk, rows, count);
     else if (adds_up(aggregate) && kind == VALUE_REAL)
         add_reals(&accumulator->total, chunk, rows);
     else
@@ -89,7 +103,7 @@ void accumulate_chunk(struct accumulator *accumulator, const struct term *term,
         if (chunk->counts[kind] == 0) continue;
         struct mask alike = mask_of_kind(rows, chunk, kind);
         size_t count = mask_count(&alike);
-        if (accumulate_alike(accumulator, term->aggregate, chunk, kind, &alike)) {
+        if (accumulate_alike(accumulator, term->aggregate, chunk, kind, &alike, count)) {
             accumulator->count += count;
             progress->work += 4 + count / ADDITIONS_PER_WORK;
             continue;

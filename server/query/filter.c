@@ -109,15 +109,11 @@ bool condition_suits_chunks(const struct condition *condition) {
 /* Every comparison with an integer is one range of cells, or all but that range. */
 static void narrow_integers(const struct condition *test, const struct column_chunk *chunk,
                             struct mask *rows) {
-    uint64_t least = (uint64_t)INT64_MIN, bound = (uint64_t)test->right.constant.integer;
-    bool keeps_inside = (test->orders & (test->orders - 1)) == 0;
-    unsigned order = keeps_inside ? test->orders : test->orders ^ ORDER_ANY;
-    if (order == ORDER_LESS)
-        mask_keep_range(rows, chunk, least, bound - least, keeps_inside);
-    else if (order == ORDER_EQUAL)
-        mask_keep_range(rows, chunk, bound, 1, keeps_inside);
-    else
-        mask_keep_range(rows, chunk, bound + 1, least - bound - 1, keeps_inside);
+    int64_t bound = test->right.constant.integer;
+    bool keeps_inside = test->orders & ORDER_EQUAL;
+    unsigned inside = keeps_inside ? test->orders : test->orders ^ ORDER_ANY;
+    mask_keep_range(rows, chunk, inside & ORDER_LESS ? INT64_MIN : bound,
+                    inside & ORDER_GREATER ? INT64_MAX : bound, keeps_inside);
 }
 
 /* For rows of one kind. False if no tight loop does the job. */
@@ -131,9 +127,8 @@ static bool narrow_by_range(const struct condition *test, const struct chunk_vie
         return true;
     }
     if (!kind_is_text(kind) || !kind_is_text(constant->kind) || !tests_equality(test)) return false;
-    uint64_t code = 0;
-    bool is_known = indexes_find_code(view->indexes, constant->text, &code);
-    mask_keep_range(rows, chunk, code, is_known, test->orders == ORDER_EQUAL);
+    int64_t code = indexes_code(view->indexes, constant->text);
+    mask_keep_range(rows, chunk, code, code, test->orders == ORDER_EQUAL);
     return true;
 }
 

@@ -2,12 +2,18 @@
 
 #include <endian.h>
 
-#define EACH_BYTE(byte) ((uint64_t)(byte)*0x0101010101010101)
+#include "proto/base/common.h"
 
+/* The first x86-64 has no instruction for this, and the builtin would make a call for each word. */
 size_t mask_count(const struct mask *mask) {
-    size_t count = 0;
-    for (size_t i = 0; i < CHUNK_WORDS; i++) count += (size_t)__builtin_popcountll(mask->words[i]);
-    return count;
+    uint64_t in_bytes = 0;
+    for (size_t i = 0; i < CHUNK_WORDS; i++) {
+        uint64_t in_twos = mask->words[i] - (mask->words[i] >> 1 & 0x5555555555555555);
+        uint64_t in_fours = (in_twos & 0x3333333333333333) + (in_twos >> 2 & 0x3333333333333333);
+        in_bytes += (in_fours + (in_fours >> 4)) & 0x0f0f0f0f0f0f0f0f;
+    }
+    uint64_t in_pairs = (in_bytes & 0x00ff00ff00ff00ff) + (in_bytes >> 8 & 0x00ff00ff00ff00ff);
+    return in_pairs * 0x0001000100010001 >> 48;
 }
 
 void mask_add(struct mask *mask, const struct mask *added) {
@@ -25,36 +31,50 @@ void mask_remove_from(struct mask *mask, size_t row) {
     for (size_t i = 0; i < CHUNK_WORDS; i++) mask->words[i] ^= removed.words[i];
 }
 
-/* A bit for each of eight kinds, set if it is the wanted one. */
-static uint64_t find_kind(const uint8_t *kinds, enum value_kind wanted) {
-    uint64_t eight;
-    memcpy(&eight, kinds, sizeof eight);
-    uint64_t differences = le64toh(eight) ^ EACH_BYTE(wanted);
-    uint64_t top_bits = (EACH_BYTE(0x80) - differences) & EACH_BYTE(0x80);
-    return top_bits * 0x0002040810204081 >> 56;
+/* Tests first give a flag of 0 or 1 for each row, in loops that compilers vectorize. */
+static void keep_flagged(struct mask *mask, const uint8_t flags[CHUNK_ROWS], bool wanted) {
+    for (size_t word = 0; word < CHUNK_WORDS; word++) {
+        uint64_t bits = 0, eight;
+#pragma GCC unroll 8
+        for (size_t bit = 0; bit < 64; bit += 8) {
+            memcpy(&eight, flags + word * 64 + bit, sizeof eight);
+            bits |= le64toh(eight) * 0x0102040810204080 >> 56 << bit; /* gathers their low bits */
+        }
+        mask->words[word] &= wanted ? bits : ~bits;
+    }
 }
 
 struct mask mask_of_kind(const struct mask *rows, const struct column_chunk *chunk,
                          enum value_kind kind) {
-    if (chunk->counts[kind] == CHUNK_ROWS) return *rows;
-    struct mask found = {0};
-    for (size_t word = 0; word < CHUNK_WORDS; word++) {
-        for (size_t bit = 0; bit < 64; bit += 8)
-            found.words[word] |= find_kind(chunk->kinds + word * 64 + bit, kind) << bit;
-        found.words[word] &= rows->words[word];
-    }
+    struct mask found = *rows;
+    if (chunk->counts[kind] == CHUNK_ROWS) return found;
+    uint8_t flags[CHUNK_ROWS];
+    for (size_t row = 0; row < CHUNK_ROWS; row++) flags[row] = chunk->kinds[row] == (uint8_t)kind;
+    keep_flagged(&found, flags, true);
     return found;
 }
 
-/* The inner loop is a subtraction, a comparison and an addition with carry for each row. */
-void mask_keep_range(struct mask *mask, const struct column_chunk *chunk, uint64_t first,
-                     uint64_t count, bool keeps_inside) {
-    for (size_t word = 0; word < CHUNK_WORDS; word++) {
-        if (!mask->words[word]) continue;
-        const union cell *cells = chunk->cells + word * 64;
-        uint64_t inside = 0;
-#pragma GCC unroll 64
-        for (int bit = 63; bit >= 0; bit--) inside += inside + (cells[bit].code - first < count);
-        mask->words[word] &= keeps_inside ? inside : ~inside;
+/* Comparing in the cells' own type puts the most of them in a vector. */
+#define FLAG_RANGE(type, cells)                   \
+    for (size_t row = 0; row < CHUNK_ROWS; row++) \
+    flags[row] = (type)((type)(cells)[row] - (type)least) <= (type)((type)most - (type)least)
+
+void mask_keep_range(struct mask *mask, const struct column_chunk *chunk, int64_t least,
+                     int64_t most, bool keeps_inside) {
+    least = MAX(least, ~largest_of_width(chunk->width));
+    most = MIN(most, largest_of_width(chunk->width));
+    if (least > most) {
+        if (keeps_inside) *mask = (struct mask){0};
+        return;
     }
+    uint8_t flags[CHUNK_ROWS];
+    if (chunk->width == 1)
+        FLAG_RANGE(uint8_t, chunk->cells.of_1);
+    else if (chunk->width == 2)
+        FLAG_RANGE(uint16_t, chunk->cells.of_2);
+    else if (chunk->width == 4)
+        FLAG_RANGE(uint32_t, chunk->cells.of_4);
+    else
+        FLAG_RANGE(uint64_t, chunk->cells.of_8);
+    keep_flagged(mask, flags, keeps_inside);
 }

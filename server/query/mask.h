@@ -27,7 +27,6 @@ void mask_remove_from(struct mask *mask, size_t row);
 struct mask mask_of_kind(const struct mask *rows, const struct column_chunk *chunk,
                          enum value_kind kind);
 
-/* Keeps the rows whose cells are among the `count` numbers from `first` on, which wrap around at
- * 2^64; or else keeps the others. */
-void mask_keep_range(struct mask *mask, const struct column_chunk *chunk, uint64_t first,
-                     uint64_t count, bool keeps_inside);
+/* Keeps the rows whose cells are from `least` to `most`, or else keeps the others. */
+void mask_keep_range(struct mask *mask, const struct column_chunk *chunk, int64_t least,
+                     int64_t most, bool keeps_inside);

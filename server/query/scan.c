@@ -215,11 +215,11 @@ static size_t scan_chunk(const struct visit *visit, const struct chunk_rows *pre
         view.columns[slot] = indexes_read_column(view.indexes, plan->columns[slot], chunk);
     }
     if (scan->cursor == first_row) {
-        scan->skipped += present->skipped_count;
-        scan->progress->rows[STEP_SCAN] += present->document_count + present->skipped_count;
+        size_t skipped_count = mask_count(&present->skipped);
+        scan->skipped += skipped_count;
+        scan->progress->rows[STEP_SCAN] += mask_count(&present->documents) + skipped_count;
     }
-    struct mask rows;
-    memcpy(rows.words, present->documents, sizeof rows.words);
+    struct mask rows = present->documents;
     mask_remove_below(&rows, scan->cursor - first_row);
     size_t end_row = first_row + cut_long_texts(scan, &view, &rows);
 

@@ -52,11 +52,10 @@ struct entry *indexes_entry(const struct indexes *indexes, size_t row) {
     return roster_entry(indexes->rows.roster, (uint32_t)row);
 }
 
-struct slice indexes_text(const struct indexes *indexes, uint64_t code) {
+struct slice indexes_text(const struct indexes *indexes, int64_t code) {
     return dictionary_text(&indexes->dictionary, (uint32_t)code);
 }
 
-bool indexes_find_code(const struct indexes *indexes, struct slice text, uint64_t *code) {
-    *code = dictionary_find(&indexes->dictionary, text);
-    return *code != NO_NUMBER;
+int64_t indexes_code(const struct indexes *indexes, struct slice text) {
+    return dictionary_find(&indexes->dictionary, text);
 }

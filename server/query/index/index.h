@@ -9,7 +9,7 @@
  * yields keeps only its chunk's number, its columns' numbers and the version. */
 #pragma once
 
-#include "server/query/index/column.h"
+#include "server/query/mask.h"
 #include "server/query/path.h"
 #include "server/store/cache.h"
 
@@ -36,20 +36,16 @@ struct index_summary {
 
 struct index_summary indexes_describe(const struct indexes *indexes, size_t column);
 
-/* The rest needs a built index. Masks have bit r % 64 of word r / 64 for the chunk's row r. */
+/* The rest needs a built index. */
 
 size_t indexes_chunk_count(const struct indexes *indexes);
 
+/* Neither has an entry that is due. */
 struct chunk_rows {
-    uint64_t documents[CHUNK_WORDS]; /* the entries that are JSON and not due */
-    size_t document_count;
-    size_t skipped_count; /* the entries that are neither JSON nor due */
-    /* If none is due, every row outside `documents` is null, so a sum may ignore the mask. */
-    size_t due_count;
+    struct mask documents, skipped; /* the entries that are JSON, and those that are not */
 };
 
-/* False if the chunk has no entry, or is past the last. Reads expiry times only if one may be due.
- */
+/* False if the chunk has no entry, or is past the last. */
 bool indexes_read_rows(const struct indexes *indexes, size_t chunk, uint64_t now_wall_ms,
                        struct chunk_rows *rows);
 
@@ -61,16 +57,16 @@ const struct column_chunk *indexes_read_column(const struct indexes *indexes, si
 struct entry *indexes_entry(const struct indexes *indexes, size_t row);
 
 /* All of a cache's columns share their codes, which are small numbers. */
-struct slice indexes_text(const struct indexes *indexes, uint64_t code);
-/* False if no row has this text. */
-bool indexes_find_code(const struct indexes *indexes, struct slice text, uint64_t *code);
+struct slice indexes_text(const struct indexes *indexes, int64_t code);
+/* If no row has this text, no text has the code. */
+int64_t indexes_code(const struct indexes *indexes, struct slice text);
 
 static inline struct value indexes_value(const struct indexes *indexes,
                                          const struct column_chunk *chunk, size_t row_in_chunk) {
     struct value value = {.kind = (enum value_kind)chunk->kinds[row_in_chunk]};
-    union cell cell = chunk->cells[row_in_chunk];
+    union cell cell = chunk_cell(chunk, row_in_chunk);
     if (kind_is_text(value.kind))
-        value.text = indexes_text(indexes, cell.code);
+        value.text = indexes_text(indexes, cell.integer);
     else if (value.kind == VALUE_REAL)
         value.real = cell.real;
     else

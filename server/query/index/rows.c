@@ -46,18 +46,14 @@ bool rows_remove(struct rows *rows, uint32_t row) {
     return true;
 }
 
-/* Returns how many were due. It also makes the bound exact, to spare the next scan. */
-static size_t leave_out_due(struct expiries *expiries, uint64_t now_wall_ms, uint64_t *mask) {
-    size_t due_count = 0;
+/* It also makes the bound exact, to spare the next scan. */
+static void leave_out_due(struct expiries *expiries, uint64_t now_wall_ms, struct mask *mask) {
     uint64_t earliest_wall_ms = EXPIRES_NEVER;
     for (size_t i = 0; i < CHUNK_ROWS; i++) {
         earliest_wall_ms = MIN(earliest_wall_ms, expiries->wall_ms[i]);
-        if (LIKELY(expiries->wall_ms[i] > now_wall_ms)) continue;
-        mask[i / 64] &= ~((uint64_t)1 << i % 64);
-        due_count++;
+        if (UNLIKELY(expiries->wall_ms[i] <= now_wall_ms)) mask_remove(mask, i);
     }
     expiries->earliest_wall_ms = earliest_wall_ms;
-    return due_count;
 }
 
 bool rows_read(const struct rows *rows, size_t chunk, uint64_t now_wall_ms,
@@ -65,20 +61,16 @@ bool rows_read(const struct rows *rows, size_t chunk, uint64_t now_wall_ms,
     *read = (struct chunk_rows){0};
     const uint64_t *taken = roster_taken(rows->roster, chunk);
     if (!taken) return false;
-    memcpy(read->documents, taken, sizeof read->documents);
+    memcpy(read->documents.words, taken, sizeof read->documents.words);
 
     struct expiries *expiries = shelf_get(&rows->expiries, chunk);
     if (expiries && expiries->earliest_wall_ms <= now_wall_ms)
-        read->due_count = leave_out_due(expiries, now_wall_ms, read->documents);
+        leave_out_due(expiries, now_wall_ms, &read->documents);
 
     const uint64_t *not_json = shelf_get(&rows->not_json, chunk);
-    for (size_t word = 0; word < CHUNK_WORDS; word++) {
-        if (not_json) {
-            uint64_t skipped = read->documents[word] & not_json[word];
-            read->skipped_count += (size_t)__builtin_popcountll(skipped);
-            read->documents[word] ^= skipped;
-        }
-        read->document_count += (size_t)__builtin_popcountll(read->documents[word]);
+    for (size_t word = 0; not_json && word < CHUNK_WORDS; word++) {
+        read->skipped.words[word] = read->documents.words[word] & not_json[word];
+        read->documents.words[word] &= ~not_json[word];
     }
     return true;
 }

@@ -1,3 +1,5 @@
+#include <inttypes.h>
+
 #include "proto/json/json.h"
 #include "server/query/cursors.h"
 #include "server/query/progress.h"
@@ -105,6 +107,41 @@ START_TEST(integers_stay_exact_until_a_sum_overflows) {
     EXPECT_ROWS("SELECT sum(n) FROM 0", "[9223372036854775807]");
     put("c", "{\"n\":1}");
     expect_part(sql("SELECT sum(n) FROM 0"), "-ERR integer overflow");
+}
+END_TEST
+
+START_TEST(a_column_widens_and_keeps_what_it_held) {
+    add_indexes(ALL_INDEXES);
+    int64_t edges[] = {INT8_MAX,      INT8_MAX + 1, INT16_MAX,
+                       INT16_MAX + 1, INT32_MAX,    INT32_MAX + 1LL};
+    for (size_t count = 1; count <= COUNT_OF(edges); count++) {
+        int64_t edge = edges[count - 1];
+        run(leader, "SET high:%zu {\"n\":%" PRId64 "}", count, edge);
+        run(leader, "SET low:%zu {\"n\":%" PRId64 "}", count, ~edge);
+        const struct {
+            const char *test;
+            int64_t bound;
+            size_t met;
+        } cases[] = {{"=", edge, 1},
+                     {"=", edge + 1, 0},
+                     {"<", edge, 2 * count - 1},
+                     {"<=", ~edge, 1},
+                     {"<", ~edge, 0},
+                     {">=", INT8_MAX, count},
+                     {">", edge + 1, 0},
+                     {"!=", edge + 1, 2 * count},
+                     {"<", INT64_MAX, 2 * count},
+                     {">", INT64_MIN, 2 * count}};
+        char text[100], rows[100];
+        for (size_t i = 0; i < COUNT_OF(cases); i++) {
+            snprintf(text, sizeof text, "SELECT count(*) FROM 0 WHERE n %s %" PRId64, cases[i].test,
+                     cases[i].bound);
+            snprintf(rows, sizeof rows, "[[%zu]]", cases[i].met);
+            expect_part(sql(text), rows);
+        }
+        snprintf(rows, sizeof rows, "[[-%zu,%" PRId64 "]]", count, ~edge);
+        expect_part(sql("SELECT sum(n), min(n) FROM 0"), rows);
+    }
 }
 END_TEST
 
@@ -351,6 +388,7 @@ void add_tests(TCase *tests) {
     tcase_add_loop_test(tests, results_are_grouped_sorted_and_cut, 0, INDEXINGS);
     tcase_add_loop_test(tests, integers_stay_exact_until_a_sum_overflows, 0, INDEXINGS);
     tcase_add_loop_test(tests, a_query_sees_no_due_entry_and_touches_none, 0, INDEXINGS);
+    tcase_add_test(tests, a_column_widens_and_keeps_what_it_held);
     tcase_add_test(tests, arguments_are_values_and_never_sql);
     tcase_add_test(tests, an_error_names_its_cause_and_place);
     tcase_add_test(tests, every_prefix_of_a_query_is_answered);

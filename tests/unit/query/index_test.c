@@ -63,29 +63,31 @@ static void audit_row(struct audit *audit, const struct column_chunk *chunk, siz
     REQUIRE(read_entry_field(audit, entry, &parsed), "row %zu is not JSON", row);
     REQUIRE(entry_expires_wall_ms(entry) > audit->now_wall_ms, "row %zu is due", row);
     REQUIRE(held.kind == parsed.kind && value_compare(&held, &parsed) == 0, "row %zu differs", row);
-    uint64_t code;
-    REQUIRE(!kind_is_text(held.kind) || (indexes_find_code(audit->indexes, parsed.text, &code) &&
-                                         code == chunk->cells[row % CHUNK_ROWS].code),
+    REQUIRE(!kind_is_text(held.kind) || indexes_code(audit->indexes, parsed.text) ==
+                                            chunk_cell(chunk, row % CHUNK_ROWS).integer,
             "row %zu has a code of its own", row);
 }
 
 static void audit_chunk(struct audit *audit, size_t number) {
-    struct chunk_rows rows;
+    struct chunk_rows rows, present;
     if (!indexes_read_rows(audit->indexes, number, audit->now_wall_ms, &rows)) return;
+    indexes_read_rows(audit->indexes, number, 0, &present);
     const struct column_chunk *chunk = indexes_read_column(audit->indexes, audit->column, number);
     uint16_t counts[VALUE_KINDS] = {0};
     for (size_t i = 0; i < CHUNK_ROWS; i++) {
         counts[chunk->kinds[i]]++;
-        if (rows.documents[i / 64] >> i % 64 & 1)
+        if (rows.documents.words[i / 64] >> i % 64 & 1)
             audit_row(audit, chunk, number * CHUNK_ROWS + i);
+        else if (present.documents.words[i / 64] >> i % 64 & 1)
+            audit->due--;
         else
-            REQUIRE(rows.due_count || (!chunk->kinds[i] && !chunk->cells[i].integer), "not null");
+            REQUIRE(!chunk->kinds[i] && !chunk_cell(chunk, i).integer, "not null");
     }
     REQUIRE(memcmp(counts, chunk->counts, sizeof counts) == 0, "the summary of chunk %zu is wrong",
             number);
-    audit->documents -= rows.document_count;
-    audit->skipped -= rows.skipped_count;
-    audit->due -= rows.due_count;
+    audit->documents -= mask_count(&rows.documents);
+    audit->skipped -= mask_count(&rows.skipped);
+    audit->due -= mask_count(&present.skipped) - mask_count(&rows.skipped);
 }
 
 static void audit_built_indexes(const struct dataset *dataset, uint64_t now_wall_ms) {
