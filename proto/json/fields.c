@@ -10,6 +10,9 @@
 /* The parser's buffers grow with the longest string, and only shrink by starting afresh. */
 #define LONGEST_TEXT_WITH_REUSE (64 * KIB)
 
+/* Stopping early costs a new parser, which takes as long as parsing this much. */
+enum { LEAST_SKIPPED_BYTES = 64 };
+
 /* What is wanted of one value. */
 struct interest {
     uint32_t paths; /* those that lead here */
@@ -19,7 +22,7 @@ struct interest {
 /* An open object or array. */
 struct level {
     struct interest interest;
-    bool is_wanted, is_array;
+    bool is_visited, is_array;
     size_t next_index;
 };
 
@@ -29,11 +32,15 @@ struct json_scanner {
     bool is_between_documents;
 
     const struct json_selection *selection;
+    enum extent { ALL_FIELDS, ALL_ENDS, FIRST_ENDS } extent;
     struct json_scan scan;
+    size_t text_length;
+    uint32_t unseen_paths;
     size_t depth;
     size_t ended_at; /* the offset after the document, once the depth is 0 again */
     struct interest coming;
-    struct buffer name, digits;
+    struct slice name; /* of the coming member */
+    struct buffer name_copy, digits;
     struct level levels[JSON_MAX_DEPTH];
 };
 
@@ -74,33 +81,49 @@ static inline bool begin_value(struct json_scanner *scanner) {
     return false;
 }
 
-/* Leaves in `coming` what is wanted inside the field. */
-static void visit(struct json_scanner *scanner, struct json_field *field) {
+/* Leaves in `coming` what is wanted inside the field-> False if the field is not visited. */
+static inline bool visit(struct json_scanner *scanner, struct json_field *field) {
     const struct json_selection *selection = scanner->selection;
+    for (uint32_t rest = scanner->coming.paths; rest; rest &= rest - 1) {
+        int path = __builtin_ctz(rest);
+        if (selection->paths[path].step_count == scanner->depth) field->paths |= 1U << path;
+    }
+    if (scanner->extent != ALL_FIELDS && !field->paths) return false;
+    scanner->unseen_paths &= ~field->paths;
+    scanner->coming.paths &= ~field->paths;
+    scanner->coming.is_whole |= field->paths != 0;
     field->depth = scanner->depth;
     if (scanner->depth) {
         const struct level *level = &scanner->levels[scanner->depth - 1];
         if (level->is_array)
             field->place.index = level->next_index - 1;
         else
-            field->place.name = buffer_slice(&scanner->name);
+            field->place.name = scanner->name;
     }
-    for (uint32_t rest = scanner->coming.paths; rest; rest &= rest - 1) {
-        int path = __builtin_ctz(rest);
-        if (selection->paths[path].step_count == scanner->depth) field->paths |= 1U << path;
-    }
-    scanner->coming.paths &= ~field->paths;
-    scanner->coming.is_whole |= field->paths != 0;
     selection->visit(selection->context, field);
+    return true;
+}
+
+/* For a member of the document itself, so nothing that is wanted is still open. */
+static bool may_stop(const struct json_scanner *scanner) {
+    return scanner->extent == FIRST_ENDS &&
+           scanner->text_length - yajl_get_bytes_consumed(scanner->parser) >= LEAST_SKIPPED_BYTES;
 }
 
 static int on_name(void *context, const unsigned char *bytes, size_t length) {
     struct json_scanner *scanner = context;
     struct slice name = {(const char *)bytes, length};
     scanner->coming = interest_in(scanner, (struct json_step){.name = name});
-    if (is_wanted(scanner->coming)) {
-        scanner->name.length = 0;
-        memcpy(buffer_extend(&scanner->name, length), bytes, length);
+    if (scanner->coming.paths) {
+        int path = __builtin_ctz(scanner->coming.paths);
+        scanner->name = scanner->selection->paths[path].steps[scanner->depth - 1].name;
+    } else if (scanner->coming.is_whole) {
+        scanner->name_copy.length = 0;
+        scanner->name.bytes = memcpy(buffer_extend(&scanner->name_copy, length), bytes, length);
+        scanner->name.length = length;
+    } else if (!scanner->unseen_paths && scanner->depth == 1 && may_stop(scanner)) {
+        scanner->scan.verdict = JSON_VALID;
+        return false;
     }
     return true;
 }
@@ -189,11 +212,11 @@ static int descend(struct json_scanner *scanner, enum json_kind kind) {
         scanner->scan.verdict = JSON_TOO_DEEP;
         return false;
     }
-    bool wanted = is_wanted(scanner->coming);
-    if (wanted)
+    bool is_visited =
+        is_wanted(scanner->coming) &&
         visit(scanner, &(struct json_field){.kind = kind, .offset = bracket_offset(scanner)});
     scanner->levels[scanner->depth++] = (struct level){
-        .interest = scanner->coming, .is_wanted = wanted, .is_array = kind == JSON_ARRAY};
+        .interest = scanner->coming, .is_visited = is_visited, .is_array = kind == JSON_ARRAY};
     return true;
 }
 
@@ -208,7 +231,7 @@ static int on_array(void *scanner) {
 static int on_end(void *context) {
     struct json_scanner *scanner = context;
     if (!--scanner->depth) scanner->ended_at = yajl_get_bytes_consumed(scanner->parser);
-    if (scanner->levels[scanner->depth].is_wanted)
+    if (scanner->levels[scanner->depth].is_visited)
         scanner->selection->visit(scanner->selection->context,
                                   &(struct json_field){.kind = JSON_END,
                                                        .depth = scanner->depth,
@@ -219,7 +242,7 @@ static int on_end(void *context) {
 static void release(struct json_scanner *scanner) {
     if (scanner->parser) yajl_free(scanner->parser);
     scanner->parser = NULL;
-    buffer_free(&scanner->name);
+    buffer_free(&scanner->name_copy);
     buffer_free(&scanner->digits);
 }
 
@@ -254,22 +277,36 @@ static bool is_one_document(struct json_scanner *scanner, struct slice text) {
            !text_trim(slice_after(text, scanner->ended_at)).length;
 }
 
-struct json_scan json_scan(struct json_scanner *scanner, struct slice text,
-                           const struct json_selection *selection) {
+static struct json_scan scan_for(struct json_scanner *scanner, struct slice text,
+                                 const struct json_selection *selection, enum extent extent) {
     assert(selection->path_count <= JSON_MAX_PATHS);
     if (!scanner->is_between_documents) start_afresh(scanner);
     scanner->is_between_documents = false;
     scanner->selection = selection;
+    scanner->extent = extent;
     scanner->scan = (struct json_scan){.verdict = JSON_INVALID};
     scanner->depth = 0;
-    scanner->coming = (struct interest){.paths = (uint32_t)((1ULL << selection->path_count) - 1)};
+    scanner->text_length = text.length;
+    scanner->unseen_paths = (uint32_t)((1ULL << selection->path_count) - 1);
+    scanner->coming = (struct interest){.paths = scanner->unseen_paths};
 
-    if (is_one_document(scanner, text)) scanner->scan.verdict = JSON_VALID;
+    bool has_read_all = is_one_document(scanner, text);
+    if (has_read_all) scanner->scan.verdict = JSON_VALID;
     if (text.length > LONGEST_TEXT_WITH_REUSE)
         release(scanner);
     else
-        scanner->is_between_documents = scanner->scan.verdict == JSON_VALID;
+        scanner->is_between_documents = has_read_all;
     return scanner->scan;
+}
+
+struct json_scan json_scan(struct json_scanner *scanner, struct slice text,
+                           const struct json_selection *selection) {
+    return scan_for(scanner, text, selection, ALL_FIELDS);
+}
+
+struct json_scan json_scan_ends(struct json_scanner *scanner, struct slice text,
+                                const struct json_selection *selection, bool is_known_valid) {
+    return scan_for(scanner, text, selection, is_known_valid ? FIRST_ENDS : ALL_ENDS);
 }
 
 struct json_scanner *json_scanner_new(void) {

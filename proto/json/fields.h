@@ -64,3 +64,8 @@ void json_scanner_free(struct json_scanner *scanner);
 
 struct json_scan json_scan(struct json_scanner *scanner, struct slice text,
                            const struct json_selection *selection);
+
+/* The same, but it visits only what the paths end at. In a text that is known to be valid, it may
+ * stop once each path has ended for the first time. */
+struct json_scan json_scan_ends(struct json_scanner *scanner, struct slice text,
+                                const struct json_selection *selection, bool is_known_valid);

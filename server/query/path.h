@@ -34,3 +34,9 @@ bool path_read(struct path_reader *reader, struct slice document, const struct j
 /* The same for a hash, as hash_fields.h sees it. It reads only the fields that the paths name. */
 void path_read_hash(struct path_reader *reader, struct slice hash, const struct json_path *paths,
                     size_t count, struct value *values);
+
+/* Either of those, by the entry's type. JSON is checked whole only once: after that, until the
+ * value changes, reading stops at the last of the fields. */
+struct entry;
+bool path_read_entry(struct path_reader *reader, const struct entry *entry,
+                     const struct json_path *paths, size_t count, struct value *values);

@@ -5,6 +5,7 @@
 #include "proto/json/json.h"
 #include "server/query/hash_fields.h"
 #include "server/query/path.h"
+#include "server/store/cache.h"
 #include "server/store/hash.h"
 
 struct path_reader {
@@ -113,8 +114,8 @@ static void place_texts(const struct path_reader *reader, struct value *values, 
             values[i].text.bytes = reader->texts.bytes + reader->text_starts[i];
 }
 
-bool path_read(struct path_reader *reader, struct slice document, const struct json_path *paths,
-               size_t count, struct value *values) {
+static bool read_json(struct path_reader *reader, struct slice document, bool is_known_valid,
+                      const struct json_path *paths, size_t count, struct value *values) {
     reader->document = document;
     reader->values = values;
     reader->found = 0;
@@ -122,12 +123,18 @@ bool path_read(struct path_reader *reader, struct slice document, const struct j
     set_null(values, count);
 
     struct json_selection selection = {paths, count, SIZE_MAX, visit, reader};
-    if (json_scan(reader->scanner, document, &selection).verdict != JSON_VALID) {
+    if (json_scan_ends(reader->scanner, document, &selection, is_known_valid).verdict !=
+        JSON_VALID) {
         set_null(values, count);
         return false;
     }
     place_texts(reader, values, count);
     return true;
+}
+
+bool path_read(struct path_reader *reader, struct slice document, const struct json_path *paths,
+               size_t count, struct value *values) {
+    return read_json(reader, document, false, paths, count, values);
 }
 
 static void write_hash(struct slice hash, struct buffer *out) {
@@ -150,9 +157,8 @@ static struct value read_in_hash(struct slice hash, struct json_path path, struc
     if (path.step_count > 1 || !path.steps->name.bytes || !hash_find(hash, path.steps->name, &text))
         return (struct value){0};
     struct value value = field_value(text);
-    if (value.kind == VALUE_TEXT) {
+    if (value.kind == VALUE_TEXT)
         memcpy(buffer_extend(texts, text.length), text.bytes, text.length);
-    }
     return value;
 }
 
@@ -164,4 +170,18 @@ void path_read_hash(struct path_reader *reader, struct slice hash, const struct 
         values[i] = read_in_hash(hash, paths[i], &reader->texts);
     }
     place_texts(reader, values, count);
+}
+
+bool path_read_entry(struct path_reader *reader, const struct entry *entry,
+                     const struct json_path *paths, size_t count, struct value *values) {
+    struct slice value = entry_value(entry);
+    bool is_known_json = entry_is_known_json(entry);
+    if (entry_is_hash(entry)) {
+        path_read_hash(reader, value, paths, count, values);
+        return true;
+    }
+    if (is_known_json && count == 0) return true;
+    if (!read_json(reader, value, is_known_json, paths, count, values)) return false;
+    if (!is_known_json) entry_note_json(entry);
+    return true;
 }

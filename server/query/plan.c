@@ -18,6 +18,15 @@ static void find_sources(struct plan *plan, const struct statement *statement,
     }
 }
 
+/* An object or an array can equal a text too, and be stored with more white space. */
+static bool asks_for_string(const struct condition *test) {
+    const struct value *constant = &test->right.constant;
+    return test->kind == TEST_COMPARE && test->orders == ORDER_EQUAL && test->left.path &&
+           test->right.is_constant && constant->kind == VALUE_TEXT &&
+           !slice_starts_with(constant->text, SLICE("{")) &&
+           !slice_starts_with(constant->text, SLICE("["));
+}
+
 /* The parser bounds the depth. */
 static void require(struct plan *plan, const struct condition *condition) {
     if (condition->kind == CONDITION_ALL) {
@@ -30,6 +39,9 @@ static void require(struct plan *plan, const struct condition *condition) {
         stage = condition_suits_chunks(condition) ? ON_CHUNKS : BEFORE_PARSING;
     plan->stages[stage].conditions[plan->stages[stage].count++] = condition;
     plan->tested[stage] |= condition->slots;
+    if (stage == AFTER_PARSING && asks_for_string(condition) &&
+        condition->right.constant.text.length > plan->needed_text.length)
+        plan->needed_text = condition->right.constant.text;
 }
 
 static bool has_built_index(const struct indexes *indexes) {

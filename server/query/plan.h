@@ -25,6 +25,8 @@ struct plan {
         size_t count;
     } stages[STAGES];
 
+    struct slice needed_text; /* a parsed field must be this string; empty if there is none */
+
     bool ranks_first;       /* ORDER BY and LIMIT turn rows away before the rest of them is read */
     bool reads_key_first;   /* to test or to rank by */
     bool aggregates_chunks; /* no row need be looked at singly */

@@ -4,7 +4,7 @@
 
 enum {
     SLICE_WORK = 2000,
-    SLICE_ENTRIES = 16,
+    SLICE_ENTRIES = 64,
     PARSED_BYTES_PER_WORK = 32,
     TESTS_PER_WORK = 4,
     CHUNK_WORK = 2,
@@ -37,21 +37,19 @@ bool scan_is_lost(const struct scan *scan, const struct indexes *indexes) {
     return scan->plan.scans_indexes && scan->plan.indexes_version != indexes_version(indexes);
 }
 
-static bool read_fields(struct scan *scan, const struct reading *reading,
-                        const struct entry *entry) {
-    struct slice document = entry_value(entry);
+static inline bool read_fields(struct scan *scan, const struct reading *reading,
+                               const struct entry *entry) {
     struct value values[MAX_FIELDS];
     progress_enter(scan->progress, STEP_PARSE);
-    scan->progress->work += 1 + document.length / PARSED_BYTES_PER_WORK;
-    if (entry_is_hash(entry))
-        path_read_hash(reading->reader, document, reading->paths, reading->count, values);
-    else if (!path_read(reading->reader, document, reading->paths, reading->count, values))
+    scan->progress->work += 1 + entry_value(entry).length / PARSED_BYTES_PER_WORK;
+    if (!path_read_entry(reading->reader, entry, reading->paths, reading->count, values))
         return false;
     for (size_t i = 0; i < reading->count; i++) scan->row[reading->slots[i]] = values[i];
     return true;
 }
 
-static bool meets(struct scan *scan, const struct entry *entry, enum stage stage, enum step step) {
+static inline bool meets(struct scan *scan, const struct entry *entry, enum stage stage,
+                         enum step step) {
     const struct requirements *requirements = &scan->plan.stages[stage];
     if (requirements->count) progress_enter(scan->progress, step);
     for (size_t i = 0; i < requirements->count; i++)
@@ -65,18 +63,30 @@ static void read_key(struct scan *scan, const struct entry *entry) {
     scan->row[KEY_SLOT] = (struct value){.kind = VALUE_TEXT, .text = entry_key(entry)};
 }
 
+/* With no backslash, each string of a JSON text is spelled as it is. */
+static bool lacks_needed_text(struct scan *scan, const struct entry *entry) {
+    struct slice needed = scan->plan.needed_text;
+    if (!needed.length || !entry_is_known_json(entry)) return false;
+    struct slice json = entry_value(entry);
+    scan->progress->work += json.length / COMPARED_BYTES_PER_WORK;
+    return !memmem(json.bytes, json.length, needed.bytes, needed.length) &&
+           !memchr(json.bytes, '\\', json.length);
+}
+
 /* The row has its indexed fields, and gets the others but for those that are parsed last. */
 bool scan_accepts(struct scan *scan, const struct entry *entry) {
     const struct plan *plan = &scan->plan;
     scan->progress->work += scan->row_work;
     if (plan->reads_key_first) read_key(scan, entry);
     if (!meets(scan, entry, BEFORE_PARSING, STEP_INDEX_FILTER)) return false;
-    if ((plan->parsed || !plan->scans_indexes) && !read_fields(scan, &scan->first, entry)) {
+    bool may_match = !lacks_needed_text(scan, entry);
+    if (may_match && (plan->parsed || !plan->scans_indexes) &&
+        !read_fields(scan, &scan->first, entry)) {
         scan->skipped++;
         return false;
     }
     scan->progress->rows[STEP_PARSE]++;
-    return meets(scan, entry, AFTER_PARSING, STEP_FILTER);
+    return may_match && meets(scan, entry, AFTER_PARSING, STEP_FILTER);
 }
 
 static bool read_last(struct scan *scan, const struct entry *entry) {

@@ -199,6 +199,7 @@ static uint32_t replace(struct cache *cache, uint32_t *place, uint32_t handle) {
     header.short_key_length = entry->short_key_length;
     header.short_value_length = entry->short_value_length;
     header.has_expiry = entry->has_expiry;
+    header.is_known_json = entry->is_known_json;
     *entry = header;
     cache_relocate(cache, old_handle, handle);
     *place = handle;

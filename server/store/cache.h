@@ -243,6 +243,11 @@ struct slice entry_value(const struct entry *entry);
 bool entry_is_hash(const struct entry *entry);
 uint64_t entry_expires_wall_ms(const struct entry *entry);
 
+/* A note for whoever has parsed the value, which any change to the value erases. It is this node's
+ * own, and is no change to the cache. */
+void entry_note_json(const struct entry *entry);
+bool entry_is_known_json(const struct entry *entry);
+
 /* The accounted bytes of an entry, with its share of the table. A put adds entry_cost_of its
  * arguments, less the entry_cost of the entry that it overwrites. */
 uint64_t entry_cost(const struct entry *entry);

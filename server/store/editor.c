@@ -27,6 +27,7 @@ static void set_range(struct editor *string, const struct edit *edit) {
 void cache_edit(struct cache *cache, struct entry *entry, const struct edit *edit) {
     if (entry->is_hash == (edit->kind == EDIT_RANGE)) return;
     cache_touch(cache, entry);
+    entry->is_known_json = false;
     struct slice value = entry_value(entry);
     struct editor editor = {(char *)value.bytes, value.length, cache->table.seed, .cache = cache,
                             .entry = entry};

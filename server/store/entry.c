@@ -85,6 +85,14 @@ bool entry_is_hash(const struct entry *entry) {
     return entry->is_hash;
 }
 
+void entry_note_json(const struct entry *entry) {
+    ((struct entry *)entry)->is_known_json = true;
+}
+
+bool entry_is_known_json(const struct entry *entry) {
+    return entry->is_known_json;
+}
+
 uint64_t entry_expires_wall_ms(const struct entry *entry) {
     uint64_t expires_wall_ms = EXPIRES_NEVER;
     if (entry->has_expiry) memcpy(&expires_wall_ms, entry + 1, sizeof expires_wall_ms);
@@ -127,6 +135,7 @@ bool entry_overwrite(struct entry *entry, struct slice value, uint64_t expires_w
     struct fields fields = fields_of(entry);
     if (fields.lengths.value != value.length) return false;
     if (!entry_overwrite_expiry(entry, expires_wall_ms)) return false;
+    entry->is_known_json = false;
     fill(field_text(fields.value, value.length), value);
     return true;
 }
@@ -137,6 +146,7 @@ static void set_value_blob(struct entry *entry, struct blob *blob, uint32_t leng
     memcpy(body_of(entry), &fields.lengths, sizeof fields.lengths);
     memcpy(fields.value, &blob, sizeof(struct blob *));
     entry->short_value_length = length & MAX_SHORT_VALUE;
+    entry->is_known_json = false;
 }
 
 void entry_swap_values(struct entry *a, struct entry *b) {

@@ -35,7 +35,7 @@ struct entry {
     uint32_t is_bookmarked : 1; /* may stay set after the bookmark has gone */
     uint32_t is_straggler : 1;  /* see walk.c */
     uint32_t is_hash : 1;       /* see hash.h */
-    uint32_t : 1;
+    uint32_t is_known_json : 1;
     uint32_t cache_id : CACHE_ID_BITS; /* caches share pages, and a move must find the owner */
 };
 _Static_assert(sizeof(struct entry) == 16, "every entry pays for the header");

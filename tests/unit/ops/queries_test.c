@@ -145,6 +145,37 @@ START_TEST(a_column_widens_and_keeps_what_it_held) {
 }
 END_TEST
 
+/* The first query checks each value whole, and later ones read less of it. */
+START_TEST(a_repeated_query_has_the_same_answer) {
+#define PAD "\"pad\":\"0123456789012345678901234567890123456789012345678901234567890123456789\""
+    put("early", "{\"s\":\"South\",\"n\":1," PAD ",\"n\":100,\"s\":\"North\"}");
+    put("escaped", "{" PAD ",\"\\u0073\":\"\\u0053outh\",\"\\u006e\":2,\"n\":100}");
+    put("nested", "{" PAD ",\"in\":{\"a\":0,\"s\":\"North\",\"n\":100},\"s\":\"South\",\"n\":4}");
+    put("other", "{\"s\":\"North\",\"n\":8,\"was\":\"South\"}");
+    put("spaced", "{\"s\": [1, 2], " PAD ", \"n\": 16}");
+    put("broken", "{\"s\":\"North\",\"n\":100," PAD);
+    add_indexes(_i);
+    for (int i = 0; i < 3; i++) {
+        expect_part(sql("SELECT sum(n) FROM 0"), "[[31]],\"skipped\":1");
+        expect_part(sql("SELECT sum(n) FROM 0 WHERE s = 'South'"), "[[7]],\"skipped\":1");
+        EXPECT_ROWS("SELECT n FROM 0 WHERE s = '[1,2]'", "[16]");
+        EXPECT_ROWS("SELECT count(*) FROM 0 WHERE s != 'South'", "[2]");
+    }
+}
+END_TEST
+
+START_TEST(a_value_that_changes_is_checked_again) {
+    static const char *const changes[] = {"SET k {\"n\":1]", "SET k {\"n\":1", "SETRANGE k 6 ]",
+                                          "APPEND k }", "SET k {\"n\":1] PX 100000"};
+    for (size_t i = 0; i < COUNT_OF(changes); i++) {
+        put("k", "{\"n\":1}");
+        expect_part(sql("SELECT count(*) FROM 0"), "[[1]],\"skipped\":0");
+        run(leader, "%s", changes[i]);
+        expect_part(sql("SELECT count(*) FROM 0"), "[[0]],\"skipped\":1");
+    }
+}
+END_TEST
+
 START_TEST(a_query_sees_no_due_entry_and_touches_none) {
     add_samples(_i);
     EXPECT(leader, "PEXPIRE a 5", ":1");
@@ -389,6 +420,8 @@ void add_tests(TCase *tests) {
     tcase_add_loop_test(tests, integers_stay_exact_until_a_sum_overflows, 0, INDEXINGS);
     tcase_add_loop_test(tests, a_query_sees_no_due_entry_and_touches_none, 0, INDEXINGS);
     tcase_add_test(tests, a_column_widens_and_keeps_what_it_held);
+    tcase_add_loop_test(tests, a_repeated_query_has_the_same_answer, 0, INDEXINGS);
+    tcase_add_test(tests, a_value_that_changes_is_checked_again);
     tcase_add_test(tests, arguments_are_values_and_never_sql);
     tcase_add_test(tests, an_error_names_its_cause_and_place);
     tcase_add_test(tests, every_prefix_of_a_query_is_answered);
