@@ -1,4 +1,5 @@
 /* zcache: the command-line client. */
+#include <gnutls/gnutls.h>
 #include <locale.h>
 #include <stdio.h>
 
@@ -6,6 +7,11 @@
 #include "client/cli/connect.h"
 #include "client/cli/help.h"
 #include "client/cli/print/output.h"
+
+/* Starting GnuTLS is a quarter of a short command's time, so that waits until TLS is used. */
+#pragma GCC visibility push(default)
+GNUTLS_SKIP_GLOBAL_INIT
+#pragma GCC visibility pop
 
 static enum exit_status show_version(struct cli *cli) {
     if (cli->json) {

@@ -1,4 +1,4 @@
-/* Counts the keys that came before, by their 64-bit hashes, in 16 MiB. Zero it to start. */
+/* Counts the keys that came before, by their 64-bit hashes, in up to 16 MiB. Zero it to start. */
 #pragma once
 
 #include <stdint.h>
@@ -10,7 +10,7 @@ struct repeats {
     bool is_lower_bound; /* there were more keys than it can remember */
 
     uint64_t *hashes;
-    size_t remembered;
+    size_t slots, remembered;
 };
 
 void repeats_note(struct repeats *repeats, struct slice key);

@@ -66,6 +66,8 @@ zc_status settings_load_tls(const zc_options *options, struct tls_credentials **
                                     .name = options->tls_name};
     if (!options->tls && !settings.cert && !settings.key && !settings.ca && !settings.name)
         return ZC_OK;
+    /* The program may have put this off, as the CLI does. */
+    if (gnutls_global_init() != GNUTLS_E_SUCCESS) return fail_for_resources();
     struct tls_failure failure;
     *tls = tls_credentials_load(&settings, &failure);
     return *tls ? ZC_OK : fail_with(ZC_INVALID, "%s", failure.text);
