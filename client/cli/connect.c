@@ -96,3 +96,11 @@ zc_status run_patiently(struct cli *cli, const zc_op *op, zc_result *result) {
         status = zc_share(cli->client, NULL, PATIENT_TIMEOUT_MS, &cli->patient_client);
     return status == ZC_OK ? zc_run(cli->patient_client, op, result) : status;
 }
+
+zc_status run_for_json(struct cli *cli, zc_op op, struct json_value **document) {
+    zc_result answer;
+    zc_status status = zc_run(cli->client, &op, &answer);
+    *document = status == ZC_OK ? json_parse(slice_of_bytes(answer.bytes)) : NULL;
+    zc_results_free(&answer, 1);
+    return status;
+}

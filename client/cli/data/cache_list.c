@@ -1,15 +1,14 @@
 #include "client/cli/data/cache_list.h"
 
 #include "client/cli/commands.h"
+#include "client/cli/connect.h"
 #include "client/cli/print/figures.h"
 #include "client/cli/print/output.h"
 #include "proto/base/units.h"
 
 struct json_value *fetch_caches(struct cli *cli, const char *name) {
-    zc_result answer;
-    zc_status called = zc_cache_list(cli->client, name, &answer);
-    struct json_value *caches = called == ZC_OK ? json_parse(slice_of_bytes(answer.bytes)) : NULL;
-    zc_results_free(&answer, 1);
+    struct json_value *caches;
+    zc_status called = run_for_json(cli, (zc_op){ZC_LIST_CACHES, .key = zc_text(name)}, &caches);
     if (called != ZC_OK)
         fail_call(cli, called);
     else if (!caches)
@@ -75,9 +74,7 @@ static void add_params(struct table *table, const struct json_value *cache, cons
 static void print_generations(struct buffer *out, const struct json_value *generations) {
     if (!json_item(generations, 0)) return;
     struct table table = {.alignments = "lrr"};
-    table_add(&table, "GENERATION");
-    table_add(&table, "ENTRIES");
-    table_add(&table, "MEMORY");
+    table_add_row(&table, (const char *[]){"GENERATION", "ENTRIES", "MEMORY"});
     const struct json_value *generation;
     for (size_t i = 0; (generation = json_item(generations, i)); i++) {
         table_add(&table, "%zu", i);
@@ -120,12 +117,12 @@ static void print_detail(struct buffer *out, const struct json_value *cache) {
 }
 
 enum exit_status run_cache_list(struct cli *cli) {
-    const char *name = cli->word_count && *cli->words[0] ? cli->words[0] : NULL;
+    const char *name = cli->word_count ? cli->words[0] : "";
     struct json_value *caches = fetch_caches(cli, name);
     if (!caches) return EXIT_FAILED;
     if (cli->json)
         json_copy(cli->json, caches);
-    else if (name)
+    else if (*name)
         print_detail(&cli->out, json_item(caches, 0));
     else
         print_overview(&cli->out, caches);

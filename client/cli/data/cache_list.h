@@ -3,5 +3,5 @@
 
 #include "client/cli/cli.h"
 
-/* An array of all caches, or of the named one. Returns NULL once it has said why not. */
+/* An array of the named cache, or of all for "". Returns NULL once it has said why not. */
 struct json_value *fetch_caches(struct cli *cli, const char *name);

@@ -30,9 +30,6 @@ void load_csv(struct load *load, struct slice piece);
 bool load_store(struct load *load, uint64_t line, const zc_op *op);
 bool load_store_document(struct load *load, uint64_t line, struct slice key, struct slice document);
 
-/* Reads what json_bytes wrote. The bytes may lie in `room`. */
-bool load_read_bytes(const struct json_record_field *field, struct buffer *room, zc_bytes *bytes);
-
 /* Always returns false. Pass users' text through text_excerpt. */
 bool load_reject(struct load *load, uint64_t line, const char *format, ...) PRINTF_LIKE(3, 4);
 bool load_reject_size(struct load *load, uint64_t line);

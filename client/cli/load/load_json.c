@@ -1,9 +1,10 @@
 /* Loading JSON: users' documents, or the lines that dump.c writes. */
 #include <inttypes.h>
 
-#include "client/cli/data/hash_json.h"
 #include "client/cli/load/load.h"
 #include "proto/base/bounds.h"
+#include "proto/base/columns.h"
+#include "proto/base/decimal.h"
 #include "proto/base/text.h"
 #include "proto/json/binary.h"
 
@@ -55,7 +56,9 @@ static bool take_document(void *context, const struct json_record *record) {
     return load_store_document(load, record->line, key->text, record->text);
 }
 
-bool load_read_bytes(const struct json_record_field *field, struct buffer *room, zc_bytes *bytes) {
+/* Reads what json_bytes wrote. The bytes may lie in `room`. */
+static bool read_bytes(const struct json_record_field *field, struct buffer *room,
+                       zc_bytes *bytes) {
     *bytes = (zc_bytes){field->text.bytes, field->text.length};
     if (field->kind == JSON_FIELD_STRING) return true;
     struct json_value *object = json_parse(field->text);
@@ -67,13 +70,44 @@ bool load_read_bytes(const struct json_record_field *field, struct buffer *room,
 }
 
 static bool read_number(const struct json_record_field *field, uint64_t most, uint64_t *number) {
-    *number = 0;
-    for (size_t i = 0; i < field->text.length; i++) {
-        uint64_t digit = (uint64_t)(field->text.bytes[i] - '0');
-        if (digit > 9 || *number > most / 10) return false;
-        *number = *number * 10 + digit;
+    return field->kind == JSON_FIELD_NUMBER && decimal_parse_digits(field->text, number) &&
+           *number <= most;
+}
+
+static bool add_word(struct columns *words, const struct json_record_field *field) {
+    struct buffer room = {0};
+    zc_bytes bytes;
+    bool is_read = read_bytes(field, &room, &bytes);
+    if (is_read) columns_put_bytes(words, slice_of_bytes(bytes));
+    buffer_free(&room);
+    return is_read;
+}
+
+static bool take_members(void *words, const struct json_record *record) {
+    for (size_t i = 0; i < record->field_count; i++) {
+        columns_put_bytes(words, record->fields[i].name);
+        if (!add_word(words, &record->fields[i])) return false;
     }
-    return field->kind == JSON_FIELD_NUMBER && *number <= most;
+    return true;
+}
+
+static bool take_pair(void *words, const struct json_record *record) {
+    if (record->field_count != 2) return false;
+    size_t first = slice_equals(record->fields[0].name, SLICE("value"));
+    const struct json_record_field *name = &record->fields[first],
+                                   *value = &record->fields[1 - first];
+    return slice_equals(name->name, SLICE("field")) && slice_equals(value->name, SLICE("value")) &&
+           add_word(words, name) && add_word(words, value);
+}
+
+/* Appends fields and their values in turn. False unless `json` is a hash with at least one. */
+static bool read_hash(struct slice json, struct columns *words) {
+    struct json_records *records = json_records_new(
+        json.length, slice_starts_with(json, SLICE("[")) ? take_pair : take_members, words);
+    bool is_read = json_records_feed(records, json, 1) == JSON_RECORDS_OK &&
+                   json_records_finish(records) == JSON_RECORDS_OK;
+    json_records_free(records);
+    return is_read && columns_number_count(words) > 0;
 }
 
 enum { KEY, VALUE, EXPIRY, GENERATION, DUMP_FIELDS };
@@ -103,8 +137,8 @@ static const char *read_entry(const struct json_record_field *const *fields,
     if (op->kind == ZC_RESTORE_HASH && !read_words(fields[VALUE], room, op))
         return "a dump's fields are an object, or a list of {\"field\", \"value\"}, with at least "
                "one field; each name and value is text or {\"base64\": \"...\"}";
-    if (!load_read_bytes(fields[KEY], &room->key, &op->key) ||
-        (op->kind == ZC_RESTORE && !load_read_bytes(fields[VALUE], &room->value, &op->value)))
+    if (!read_bytes(fields[KEY], &room->key, &op->key) ||
+        (op->kind == ZC_RESTORE && !read_bytes(fields[VALUE], &room->value, &op->value)))
         return "a dump's key and value are each text or {\"base64\": \"...\"}";
     if (fields[EXPIRY]->kind != JSON_FIELD_NULL &&
         !(read_number(fields[EXPIRY], INT64_MAX, &op->expires_unix_ms) && op->expires_unix_ms))

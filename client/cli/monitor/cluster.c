@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "client/cli/commands.h"
+#include "client/cli/connect.h"
 #include "client/cli/print/figures.h"
 #include "client/cli/print/output.h"
 #include "proto/base/text.h"
@@ -27,10 +28,8 @@ static void write_no_status(struct json_writer *json, const char *cause) {
 
 /* Returns NULL once it has said why there is no status. */
 static struct json_value *fetch_status(struct cli *cli) {
-    zc_result answer;
-    zc_status called = zc_run(cli->client, &(zc_op){.kind = ZC_CLUSTER_STATUS}, &answer);
-    struct json_value *status = called == ZC_OK ? json_parse(slice_of_bytes(answer.bytes)) : NULL;
-    zc_results_free(&answer, 1);
+    struct json_value *status;
+    zc_status called = run_for_json(cli, (zc_op){.kind = ZC_CLUSTER_STATUS}, &status);
     if (status) return status;
 
     const char *cause = called == ZC_OK ? "the node's status is not JSON" : zc_error();
@@ -64,7 +63,7 @@ static void print_nodes(struct buffer *out, const struct json_value *status) {
     static const char alignments[] = "lllrlrrrr";
     size_t skipped = ids_are_addresses(status) ? 1 : 0;
     struct table table = {.alignments = alignments + skipped};
-    for (size_t i = skipped; i < COUNT_OF(headings); i++) table_add(&table, "%s", headings[i]);
+    table_add_row(&table, headings + skipped);
 
     const struct json_value *node;
     for (size_t i = 0; (node = node_at(status, i)); i++) {

@@ -69,13 +69,9 @@ static void add_lag(struct table *table, const struct json_value *stats, const c
     table_add(table, "-");
 }
 
-static void add_headings(struct table *table, const char *const *headings) {
-    for (size_t i = 0; table->alignments[i]; i++) table_add(table, "%s", headings[i]);
-}
-
 static void print_nodes(struct buffer *out, const struct sample *sample) {
     struct table table = {.alignments = "llrrr"};
-    add_headings(&table, (const char *[]){"NODE", "ROLE", "LAG", "ENTRIES", "MEMORY"});
+    table_add_row(&table, (const char *[]){"NODE", "ROLE", "LAG", "ENTRIES", "MEMORY"});
     const struct json_value *node;
     for (size_t i = 0; (node = json_item(json_member(sample->status, "nodes"), i)); i++) {
         table_add(&table, "%s", text_or_dash(node, "id"));
@@ -120,8 +116,8 @@ static void print_caches(struct buffer *out, struct span totals, size_t most_cou
     qsort(caches, count, sizeof *caches, compare_busiest_first);
 
     struct table table = {.alignments = "lrrrrrr"};
-    add_headings(&table, (const char *[]){"CACHE", "ENTRIES", "MEMORY", "READS/S", "HIT RATIO",
-                                          "EVICTED/S", "EXPIRED/S"});
+    table_add_row(&table, (const char *[]){"CACHE", "ENTRIES", "MEMORY", "READS/S", "HIT RATIO",
+                                           "EVICTED/S", "EXPIRED/S"});
     for (size_t i = 0; i < MIN(count, most_count); i++) add_cache(&table, caches[i]);
     table_finish(&table, out);
     if (count > most_count) buffer_printf(out, "and %zu more\n", count - most_count);

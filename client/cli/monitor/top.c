@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "client/cli/commands.h"
+#include "client/cli/connect.h"
 #include "client/cli/monitor/overview.h"
 #include "client/cli/print/figures.h"
 #include "client/cli/print/output.h"
@@ -18,21 +19,14 @@
 
 enum { SHOWN_HOT_KEYS = 5, USUAL_ROWS = 24 };
 
-static zc_status ask(struct cli *cli, const char *command, struct json_value **document) {
-    zc_bytes word = zc_text(command);
-    zc_result answer;
-    zc_status status = zc_command(cli->client, &word, 1, &answer);
-    if (status == ZC_OK) *document = json_parse(slice_of_bytes(answer.bytes));
-    zc_results_free(&answer, 1);
-    return status;
-}
-
 /* It has as much as could be learned. The status needs no leader, and says if there is none. */
 static zc_status take_sample(struct cli *cli, struct sample *sample) {
     *sample = (struct sample){0};
-    zc_status status = ask(cli, "ZC.STATUS", &sample->status);
+    zc_status status = run_for_json(cli, (zc_op){.kind = ZC_CLUSTER_STATUS}, &sample->status);
     if (status != ZC_OK || !json_as_text(json_member(sample->status, "leader"))) return status;
-    status = ask(cli, "ZC.STATS", &sample->stats);
+    zc_bytes word = zc_text("ZC.STATS");
+    status =
+        run_for_json(cli, (zc_op){ZC_COMMAND, .words = &word, .word_count = 1}, &sample->stats);
     if (status != ZC_OK) return status;
     zc_op hottest = {.kind = ZC_HOT_KEYS, .amount = SHOWN_HOT_KEYS};
     return zc_run(cli->client, &hottest, &sample->hot_keys);

@@ -28,12 +28,16 @@ void table_add(struct table *table, const char *format, ...) {
     free(cell);
 }
 
+void table_add_row(struct table *table, const char *const *cells) {
+    for (size_t i = 0; table->alignments[i]; i++) table_add_bytes(table, slice_of(cells[i]));
+}
+
 static void add_spaces(struct buffer *out, size_t count) {
     memset(buffer_extend(out, count), ' ', count);
 }
 
-static void add_row(const struct table *table, const size_t *widths, struct columns_reader *cells,
-                    struct buffer *out) {
+static void print_row(const struct table *table, const size_t *widths, struct columns_reader *cells,
+                      struct buffer *out) {
     if (table->indent) buffer_append(out, slice_of(table->indent));
     size_t owed = 0; /* spaces wait for the next cell, so that no line ends with one */
     for (size_t column = 0; table->alignments[column]; column++) {
@@ -59,7 +63,7 @@ void table_finish(struct table *table, struct buffer *out) {
         }
     }
     cells = columns_read(&table->cells);
-    while (cells.number_count) add_row(table, widths, &cells, out);
+    while (cells.number_count) print_row(table, widths, &cells, out);
     if (!table->widths) free(widths);
     columns_free(&table->cells);
 }

@@ -13,6 +13,7 @@ struct table {
 /* The cell is escaped, so it may hold anything. */
 void table_add(struct table *table, const char *format, ...) PRINTF_LIKE(2, 3);
 void table_add_bytes(struct table *table, struct slice cell);
+void table_add_row(struct table *table, const char *const *cells); /* one for each column */
 
 /* Appends the table to `out`, and frees its cells. */
 void table_finish(struct table *table, struct buffer *out);

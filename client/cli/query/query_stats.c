@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "client/cli/commands.h"
+#include "client/cli/connect.h"
 #include "client/cli/print/figures.h"
 #include "client/cli/print/output.h"
 
@@ -20,12 +21,6 @@ static void print_longest(struct buffer *out, const struct json_value *stats) {
     if (query) buffer_printf(out, "It took: %.2f ms\n", ms_in(longest, "ms"));
 }
 
-static void add_headings(struct table *table, const char *subject) {
-    table_add(table, "%s", subject);
-    table_add(table, "QUERIES");
-    table_add(table, "TOTAL MS");
-}
-
 static void add_times(struct table *table, const char *label, const struct json_value *times) {
     table_add(table, "%s", label);
     add_count(table, times, "count");
@@ -35,8 +30,7 @@ static void add_times(struct table *table, const char *label, const struct json_
 
 static void print_times(struct buffer *out, const struct json_value *stats) {
     struct table table = {.alignments = "lrrr"};
-    add_headings(&table, "PLAN");
-    table_add(&table, "AVERAGE MS");
+    table_add_row(&table, (const char *[]){"PLAN", "QUERIES", "TOTAL MS", "AVERAGE MS"});
     add_times(&table, "with an index", json_member(stats, "optimized"));
     add_times(&table, "without", json_member(stats, "unoptimized"));
     buffer_append(out, SLICE("\n"));
@@ -46,7 +40,7 @@ static void print_times(struct buffer *out, const struct json_value *stats) {
 static void print_fields(struct buffer *out, const struct json_value *fields) {
     if (!json_item(fields, 0)) return;
     struct table table = {.alignments = "lrr"};
-    add_headings(&table, "WORTH INDEXING");
+    table_add_row(&table, (const char *[]){"WORTH INDEXING", "QUERIES", "TOTAL MS"});
     const struct json_value *field;
     for (size_t i = 0; (field = json_item(fields, i)); i++) {
         table_add(&table, "%s", text_or_dash(field, "field"));
@@ -57,8 +51,7 @@ static void print_fields(struct buffer *out, const struct json_value *fields) {
     table_finish(&table, out);
 }
 
-static enum exit_status show(struct cli *cli, struct slice json) {
-    struct json_value *stats = json_parse(json);
+static enum exit_status show(struct cli *cli, struct json_value *stats) {
     if (!stats) return fail(cli, EXIT_FAILED, "the node's statistics are not JSON");
     if (cli->json) {
         json_copy(cli->json, stats);
@@ -78,10 +71,7 @@ enum exit_status run_query_stats(struct cli *cli) {
     if (status != ZC_OK) return fail_call(cli, status);
 
     zc_op op = {.kind = cli->options[OPTION_RESET].given ? ZC_QUERY_RESET : ZC_QUERY_STATS};
-    zc_result stats;
-    status = zc_run(cli->client, &op, &stats);
-    enum exit_status outcome =
-        status == ZC_OK ? show(cli, slice_of_bytes(stats.bytes)) : fail_call(cli, status);
-    zc_results_free(&stats, 1);
-    return outcome;
+    struct json_value *stats;
+    status = run_for_json(cli, op, &stats);
+    return status == ZC_OK ? show(cli, stats) : fail_call(cli, status);
 }

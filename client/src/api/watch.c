@@ -154,11 +154,7 @@ static zc_watch *make_watch(zc_bytes prefix, bool with_values) {
     move_bytes(&watch->prefix, watch->prefix_bytes);
     watch->with_values = with_values;
     pthread_mutex_init(&watch->lock, NULL);
-    pthread_condattr_t attributes;
-    pthread_condattr_init(&attributes);
-    pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
-    pthread_cond_init(&watch->poll_ended, &attributes);
-    pthread_condattr_destroy(&attributes);
+    pthread_cond_init(&watch->poll_ended, NULL);
     return watch;
 }
 
@@ -193,7 +189,7 @@ static void await_poll(zc_watch *watch, uint64_t wait_ms) {
     int cancellation;
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancellation);
     while (watch->is_polling &&
-           pthread_cond_timedwait(&watch->poll_ended, &watch->lock, &until) == 0)
+           pthread_cond_clockwait(&watch->poll_ended, &watch->lock, CLOCK_MONOTONIC, &until) == 0)
         continue;
     pthread_setcancelstate(cancellation, NULL);
 }

@@ -4,6 +4,7 @@
 
 #include "client/src/engine/dispatch.h"
 #include "client/src/near/near_state.h"
+#include "client/src/operations/kinds.h"
 #include "client/src/operations/translate.h"
 
 enum {
@@ -121,7 +122,7 @@ void near_observe(struct near_cache *near, struct client_job *job, uint64_t sent
         observe_write(near, op, result, sent_us);
 
     /* A node may give an error, or answer some other commands, without the leader. */
-    bool needs_leader = job->is_report || op->kind <= ZC_TTL || op->kind >= ZC_GET_WITH_TTL;
+    bool needs_leader = job->is_report || kind_has(op, ON_ONE_ENTRY);
     if (needs_leader && result->type != ZC_ERROR) near->answered_us = sent_us;
 }
 
