@@ -1,7 +1,8 @@
-BENCH_DRIVERS := $(addprefix $(OUT)/tests/bench/,cacheload batchload watchload caller stampede nearload tour)
+BENCH_DRIVERS := $(addprefix $(OUT)/tests/bench/,\
+	cacheload batchload featureload watchload caller stampede nearload tour)
 TEST_PROGRAMS += $(BENCH_DRIVERS)
 
-$(OUT)/tests/bench/caller $(OUT)/tests/bench/nearload: LIBS += -lhiredis
+$(BENCH_DRIVERS): LIBS += -lhiredis
 $(OUT)/tests/bench/cacheload: $(OUT)/obj/tests/bench/template.o $(OUT)/obj/tests/bench/dialect.o
 $(BENCH_DRIVERS): $(OUT)/tests/bench/%: $(OUT)/obj/tests/bench/%.o $(OUT)/obj/tests/bench/driver.o \
 		$(OUT)/obj/client/cli/bench/latency.o $(OUT)/core.a

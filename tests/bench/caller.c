@@ -1,7 +1,6 @@
 /* caller: one thread that makes one blocking call at a time, through libzcache or hiredis. It
  * reports the calls' latency, and the longest gap between two that succeeded. With a pause between
  * calls it is a probe for the slowest reply. */
-#include <hiredis/hiredis.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -44,14 +43,8 @@ static bool library_set(struct caller *caller) {
     return zc_set(caller->library, zc_text(caller->key), zc_text(caller->value), 0) == ZC_OK;
 }
 
-static redisContext *hiredis_connect(const struct caller *caller) {
-    redisContext *context = redisConnect("127.0.0.1", settings_first_port(&caller->run.settings));
-    if (!context || context->err) die("cannot connect");
-    return context;
-}
-
 static void hiredis_open(struct caller *caller) {
-    caller->hiredis = hiredis_connect(caller);
+    caller->hiredis = hiredis_connect(&caller->run.settings);
 }
 
 static void hiredis_append(struct caller *caller, int count, const char **words) {
@@ -99,7 +92,7 @@ static void sentinel_find_primary(struct caller *caller) {
 }
 
 static void sentinel_open(struct caller *caller) {
-    caller->sentinel = hiredis_connect(caller);
+    caller->sentinel = hiredis_connect(&caller->run.settings);
     sentinel_find_primary(caller);
 }
 

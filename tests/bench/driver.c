@@ -44,6 +44,7 @@ static void read_option(struct settings *settings, int letter, const char *text)
     if (letter == 'T') settings->request = text;
     if (letter == 'R') settings->reply = text;
     if (letter == 'A') settings->ca = text;
+    if (letter == 'C') settings->cache = text;
     if (letter == 'f') settings->fill = true;
     if (letter == 'z') settings->skewed = true;
     for (size_t i = 0; i < COUNT_OF(numbers); i++) {
@@ -64,7 +65,7 @@ struct settings settings_read(int count, char **arguments) {
                                 .clients = 1,
                                 .depth = 32};
     for (int letter;
-         (letter = getopt(count, arguments, "p:P:t:k:o:v:w:c:d:x:m:i:l:T:R:A:K:e:r:fz")) != -1;)
+         (letter = getopt(count, arguments, "p:P:t:k:o:v:w:c:d:x:m:i:l:T:R:A:C:K:e:r:fz")) != -1;)
         read_option(&settings, letter, optarg);
     if (!settings.ports || !settings.key_count || settings.key_bytes < KEY_BYTES ||
         !settings.connections || !settings.clients || !settings.depth ||
@@ -143,7 +144,8 @@ zc_client *library_connect_near(const struct settings *settings, size_t near_max
     for (const char *ports = settings->ports; *ports;)
         buffer_printf(&nodes, "%s127.0.0.1:%d", nodes.length ? "," : "", take_number(&ports));
     zc_client *client;
-    zc_options options = {sizeof options, nodes.bytes, .near_max_bytes = near_max_bytes};
+    zc_options options = {sizeof options, nodes.bytes, .cache = settings->cache,
+                          .near_max_bytes = near_max_bytes};
     if (zc_open(&options, &client) != ZC_OK ||
         zc_get(client, zc_text("absent"), NULL) != ZC_NOT_FOUND)
         die("%s", zc_error());
@@ -155,16 +157,24 @@ zc_client *library_connect(const struct settings *settings) {
     return library_connect_near(settings, 0);
 }
 
+redisContext *hiredis_connect(const struct settings *settings) {
+    redisContext *context = redisConnect("127.0.0.1", settings_first_port(settings));
+    if (!context || context->err) die("cannot connect");
+    if (settings->cache) freeReplyObject(redisCommand(context, "SELECT %s", settings->cache));
+    return context;
+}
+
+static double cpu_s_of(pid_t process) {
+    clockid_t clock;
+    struct timespec used;
+    if (clock_getcpuclockid(process, &clock) != 0 || clock_gettime(clock, &used) != 0)
+        die("cannot read the CPU clock of process %d", process);
+    return (double)used.tv_sec + (double)used.tv_nsec / 1e9;
+}
+
 static double server_cpu_s(const char *pids) {
     double total = 0;
-    while (*pids) {
-        clockid_t clock;
-        struct timespec used;
-        if (clock_getcpuclockid(take_number(&pids), &clock) != 0 ||
-            clock_gettime(clock, &used) != 0)
-            die("cannot read a server's CPU clock");
-        total += (double)used.tv_sec + (double)used.tv_nsec / 1e9;
-    }
+    while (*pids) total += cpu_s_of(take_number(&pids));
     return total;
 }
 
@@ -177,6 +187,7 @@ void run_start(struct run *run) {
     puts("ready");
     fflush(stdout);
     run->started_cpu_s = server_cpu_s(run->settings.pids);
+    run->started_own_cpu_s = cpu_s_of(getpid());
     run->started_ns = latency_now_ns();
 }
 
@@ -195,12 +206,15 @@ bool run_is_over(const struct run *run, uint64_t now_ns) {
 void run_report(const struct run *run, const struct tally *tally) {
     double wall_s = (double)(latency_now_ns() - run->started_ns) / 1e9;
     double cpu_s = server_cpu_s(run->settings.pids) - run->started_cpu_s;
+    double own_cpu_s = cpu_s_of(getpid()) - run->started_own_cpu_s;
     double operations = (double)tally->operations;
     printf("{\"ops\": %" PRIu64 ", \"misses\": %" PRIu64 ", \"errors\": %" PRIu64
-           ", \"ops_per_s\": %.0f, \"ops_per_cpu_s\": %.0f, \"p50_us\": %.1f, \"p99_us\": %.1f"
+           ", \"ops_per_s\": %.0f, \"ops_per_cpu_s\": %.0f, \"ops_per_all_cpu_s\": %.1f"
+           ", \"p50_us\": %.1f, \"p99_us\": %.1f"
            ", \"p999_us\": %.1f, \"max_us\": %.1f, \"longest_gap_us\": %" PRIu64 "}\n",
            tally->operations, tally->misses, tally->errors, operations / wall_s,
-           cpu_s > 0 ? operations / cpu_s : 0, latencies_percentile_us(&tally->round_trips, 0.5),
+           cpu_s > 0 ? operations / cpu_s : 0, operations / (cpu_s + own_cpu_s),
+           latencies_percentile_us(&tally->round_trips, 0.5),
            latencies_percentile_us(&tally->round_trips, 0.99),
            latencies_percentile_us(&tally->round_trips, 0.999),
            latencies_percentile_us(&tally->round_trips, 1), tally->longest_gap_ns / 1000);

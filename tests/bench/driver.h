@@ -16,11 +16,13 @@
  *   -f                 cacheload: store every key once, then end
  *   -x UNIX_MS         cacheload: when the entries expire (never)
  *   -T WORDS, -R WORDS cacheload: a request in place of GET and SET, and its reply (template.h)
+ *   -C NAME            the cache, or the number of Valkey's database (the default)
  *   -A FILE            cacheload: use TLS, and trust this CA
- *   -m NAME            caller: what to call; cacheload: the dialect; batchload: `blocking`
+ *   -m NAME            the method, which each driver explains; cacheload: the dialect
  *   -i US              caller: the pause between calls (0) */
 #pragma once
 
+#include <hiredis/hiredis.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <time.h>
@@ -34,7 +36,7 @@
 enum { DIGITS = 12, KEY_BYTES = sizeof KEY_PREFIX - 1 + DIGITS };
 
 struct settings {
-    const char *ports, *pids, *method, *request, *reply, *ca;
+    const char *ports, *pids, *method, *request, *reply, *ca, *cache;
     uint64_t duration_ms, key_count, first_key, value_bytes, set_percent, connections, depth;
     uint64_t expires_wall_ms, pause_us, clients, key_bytes, ttl_s, rate;
     bool fill, skewed;
@@ -43,7 +45,7 @@ struct settings {
 struct run {
     struct settings settings;
     uint64_t started_ns;
-    double started_cpu_s;
+    double started_cpu_s, started_own_cpu_s;
 };
 
 struct tally {
@@ -71,6 +73,7 @@ void number_entry(const struct settings *settings, char *key, char *value, uint6
 /* A client with a connection of its own to the cluster at `ports`, already connected. */
 zc_client *library_connect_near(const struct settings *settings, size_t near_max_bytes);
 zc_client *library_connect(const struct settings *settings);
+redisContext *hiredis_connect(const struct settings *settings);
 
 struct timespec timespec_of(uint64_t time_ns);
 
@@ -80,5 +83,5 @@ uint64_t run_due_ns(const struct run *run, uint64_t request_number);
 bool run_is_over(const struct run *run, uint64_t now_ns);
 
 /* Rates are per second of the servers' CPU time too, which holds even when the driver is the
- * bottleneck. */
+ * bottleneck; and per second of theirs and the driver's together. */
 void run_report(const struct run *run, const struct tally *tally);

@@ -3,6 +3,7 @@
 import contextlib
 import json
 import subprocess
+from pathlib import Path
 
 from harness import BUILD, Process
 
@@ -11,6 +12,7 @@ KEY_BYTES = 16
 
 LETTERS = {
     "ca": "A",
+    "cache": "C",
     "clients": "l",
     "connections": "c",
     "depth": "d",
@@ -40,6 +42,11 @@ def command(driver, servers, **options):
     for name, value in options.items():
         words += [f"-{LETTERS[name]}", *([] if value is True else [str(value)])]
     return words
+
+
+def cpu_s(server):
+    threads = Path(f"/proc/{server.pid}/task").glob("*/schedstat")
+    return sum(int(each.read_text().split()[0]) for each in threads) / 1e9
 
 
 def last_report(output):

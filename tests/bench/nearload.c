@@ -4,7 +4,6 @@
  *   near, hiredis  reads, and -w percent of writes
  *   sealed         near hits, in a thread that the kernel kills at its first system call
  *   invalidation   the time from the start of another client's write until the copy is gone */
-#include <hiredis/hiredis.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <math.h>
@@ -81,9 +80,7 @@ static void write_key(zc_client *library, redisContext *hiredis, uint32_t number
 
 static void *follow_trace(void *argument) {
     struct near_caller *caller = argument;
-    redisContext *hiredis =
-        near ? NULL : redisConnect("127.0.0.1", settings_first_port(&run.settings));
-    if (!near && (!hiredis || hiredis->err)) die("cannot connect");
+    redisContext *hiredis = near ? NULL : hiredis_connect(&run.settings);
     char *value = value_new(&run.settings);
     size_t step = caller->first_step;
     do {

@@ -13,7 +13,8 @@ STOCK_TICK_MS = 2000
 
 
 class Side:
-    """`lab` lasts for one measurement. The filled servers last for the whole run."""
+    """`lab` lasts for one measurement. The filled and the scratch servers last for the whole
+    run, and whoever uses the latter clears them first."""
 
     dialect = ""
     replicated_dialect = ""
@@ -73,6 +74,14 @@ class Side:
         cluster = self._cluster(self.lasting_lab, False)
         drivers.fill(cluster.wait_for_sync())
         return cluster
+
+    @functools.cached_property
+    def scratch_node(self):
+        return self._node(self.lasting_lab, None)
+
+    @functools.cached_property
+    def scratch_cluster(self):
+        return self._cluster(self.lasting_lab, False)
 
 
 class Zcache(Side):

@@ -9,9 +9,8 @@ import statistics
 import subprocess
 import time
 
-from drivers import slowest_reply_ms
+from drivers import cpu_s, slowest_reply_ms
 from rows import Row, at_least, at_most, at_most_times, measures
-from subjects.rules import cpu_s
 
 REGIONS = "North", "South", "East", "West"
 QUERIES = {

@@ -1,8 +1,8 @@
 """SET of 80-byte JSON documents with a TTL rule, beside the same rule as a Valkey script."""
 
 import subprocess
-from pathlib import Path
 
+from drivers import cpu_s
 from rows import Row, at_least, at_least_times, measures
 
 DOCUMENT = '{"sku":"__rand_int__","name":"Blue widget, the large","price":19.99,"stock":250}'
@@ -15,11 +15,6 @@ return redis.call('SET', KEYS[1], ARGV[1], 'PX', math.floor(ttl * 1000))
 RULE_TTL_S = 1500
 KEYS = 1_000_000
 REQUESTS = 1_000_000
-
-
-def cpu_s(server):
-    threads = Path(f"/proc/{server.pid}/task").glob("*/schedstat")
-    return sum(int(each.read_text().split()[0]) for each in threads) / 1e9
 
 
 def throughput(server, *command):

@@ -4,9 +4,9 @@ import math
 import re
 import subprocess
 
+from drivers import cpu_s
 from rows import Row, at_most, measures
 from sides import Zcache
-from subjects.rules import cpu_s
 
 
 @measures(Row("http-get", "HTTP GET, 32 keep-alive connections", "CPU-us", at_most(15)))
