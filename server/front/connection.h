@@ -6,6 +6,7 @@
 #pragma once
 
 #include "proto/base/decimal.h"
+#include "server/front/access.h"
 #include "server/front/budget.h"
 #include "server/front/input.h"
 #include "server/front/lobby.h"
@@ -25,6 +26,7 @@ struct context;
 
 struct front {
     struct front_config config;
+    struct passwords passwords;
     struct partition *partition;
     struct decoder decoder;
     struct buffer scratch; /* empty between uses */
@@ -38,7 +40,7 @@ struct front {
     struct list spare_workspaces; /* the most recently used is last */
     size_t spare_count, fewest_spare_since_trim;
 
-    struct command_count *local_counts; /* for each row of local.c's table */
+    struct command_count *local_counts; /* for each row of local/rows.h */
 
     struct front_stats {
         uint64_t started_boot_us;

@@ -17,6 +17,7 @@ struct front *front_open(const struct front_config *config, struct partition *pa
                          struct instant now) {
     struct front *front = must_allocate_zeroed(1, sizeof *front);
     front->config = *config;
+    front->passwords = passwords_of(config);
     front->partition = partition;
     front->local_counts = must_allocate_zeroed(local_row_count(), sizeof *front->local_counts);
     front->stats.started_boot_us = now.boot_us;

@@ -77,8 +77,7 @@ bool gate_admit_user(struct exchange *exchange) {
     if (is_from_other_site(exchange)) return refuse_other_site(exchange);
 
     struct slice offered = offered_password(exchange);
-    const struct front_config *config = front_configuration(exchange->http->front);
-    enum access access = access_for_password(config, offered);
+    enum access access = access_for_password(exchange->http->front, offered);
     state->is_trusted = access != ACCESS_NONE;
     state->only_reads = access == ACCESS_READ_ONLY;
     exchange->scratch.length = 0;

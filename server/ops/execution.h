@@ -67,11 +67,12 @@ struct execution {
 struct op {
     struct slice name; /* in lower case, and ending in NUL */
     void (*run)(struct execution *run);
-    int arity;         /* words with the name; -N means at least N */
-    uint8_t first_key; /* 0 for none */
-    uint8_t key_step;  /* keys repeat to the end, this far apart; 0 for a single key */
-    uint8_t last_key;  /* where they stop instead, within the arity; or 0 */
-    bool writes;
+    int arity;           /* words with the name; -N means at least N */
+    uint8_t first_key;   /* 0 for none */
+    uint8_t key_step;    /* keys repeat to the end, this far apart; 0 for a single key */
+    uint8_t last_key;    /* where they stop instead, within the arity; or 0 */
+    bool reads;          /* and hinders nobody, so the read-only password may run it */
+    bool writes;         /* so a retry must not run it twice */
     bool only_surveys;   /* it names no key, and yet may run in a transaction */
     bool runs_scripts;   /* or compiles them, and so can take a whole time budget */
     bool may_sleep;      /* see execution_sleep */

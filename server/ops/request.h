@@ -13,13 +13,6 @@ struct request {
     size_t arg_count;         /* at least 1 */
 };
 
-/* The names are in lower case. With a NULL `subcommand`, any will do. */
-static inline bool request_is(const struct request *request, const char *name,
-                              const char *subcommand) {
-    return slice_is_word(request->args[0], name) &&
-           (!subcommand || (request->arg_count > 1 && slice_is_word(request->args[1], subcommand)));
-}
-
 /* Commands for one cache, to run in order. It borrows everything. */
 struct batch {
     struct slice cache; /* a name; empty means "default" */

@@ -14,6 +14,7 @@
 #define NO_KEY .first_key = 0
 #define SURVEY .only_surveys = true
 #define SCRIPTED .runs_scripts = true
+#define READS .reads = true
 #define WRITES .writes = true
 #define MAY_SLEEP .may_sleep = true
 #define NEEDS_NO_CACHE .needs_no_cache = true

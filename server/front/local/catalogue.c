@@ -1,4 +1,4 @@
-/* COMMAND: describes the rows of the operation table and of local.c's. */
+/* COMMAND: describes the rows of the operation table, and the local ones. */
 #include <stdio.h>
 #include <stdlib.h>
 

@@ -10,7 +10,7 @@
 enum { MAX_CLIENT_NAME_BYTES = 1024 };
 
 static bool authenticate(struct context *context, struct slice user, struct slice guess) {
-    enum access access = access_for_password(&context->connection->front->config, guess);
+    enum access access = access_for_password(context->connection->front, guess);
     if (!slice_equals(user, SLICE("default")) || access == ACCESS_NONE) {
         reply_error(context->reply,
                     "WRONGPASS invalid username-password pair or user is disabled.");

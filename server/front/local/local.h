@@ -7,22 +7,27 @@
 /* The Redis whose commands ours match. Clients choose what to send by it. */
 #define REDIS_VERSION "7.4.0"
 
-enum {
-    BEFORE_AUTH = 1,
-    RESP_ONLY = 2,
-    AFTER_MULTI = 4,
-    WHILE_LISTENING = 8,
-    COSTLY =
-        32, /* it goes through all clients, commands or caches, so others get a turn after it */
-    RELAYED = 64,        /* a transaction queues it as a row of the operation table */
-    LEADER_COUNTS = 128, /* for INFO commandstats */
+enum local_flag {
+    READS = 1 << 0, /* it changes only its own connection: the read-only password may run it */
+    BEFORE_AUTH = 1 << 1,
+    RESP_ONLY = 1 << 2,
+    WHILE_LISTENING = 1 << 3,
+    ENDS_MULTI = 1 << 4,   /* and so is never queued */
+    NOT_IN_MULTI = 1 << 5, /* it hears from the leader, or must act before the commands behind it */
+    RELAYED = 1 << 6,      /* a transaction queues it as a row of the operation table */
+    COSTLY = 1 << 7,       /* it goes through all clients, commands or caches */
+    LEADER_COUNTS = 1 << 8, /* for INFO commandstats */
+
+    AT_ANY_TIME = BEFORE_AUTH | WHILE_LISTENING | ENDS_MULTI,
+    SUBSCRIBES = RESP_ONLY | WHILE_LISTENING | NOT_IN_MULTI,
 };
 
+/* A row of rows.h. */
 struct local {
     const char *name, *subcommand;
+    void (*run)(struct context *context);
     size_t min_args, max_args;
     unsigned flags;
-    void (*run)(struct context *context);
 };
 
 /* For going through all the rows, from 0. NULL after the last. */

@@ -66,36 +66,17 @@ size_t multi_held_bytes(const struct connection *connection) {
            queue->commands.requests.length;
 }
 
-/* These would have to hear from the leader, or to act before the data commands behind them. */
-static const struct barred {
-    const char *name, *subcommand;
-} barred[] = {
-    {"multi", NULL},        {"watch", NULL},        {"hello", NULL},        {"subscribe", NULL},
-    {"unsubscribe", NULL},  {"psubscribe", NULL},   {"punsubscribe", NULL}, {"ssubscribe", NULL},
-    {"sunsubscribe", NULL}, {"client", "tracking"}, {"client", "caching"},  {"client", "reply"},
-    {"zc.status", NULL},    {"zc.reset", NULL},
-};
-
-static void refuse_inside(struct reply *reply, const char *name, const char *subcommand) {
+void multi_refuse_inside(struct reply *reply, const char *name, const char *subcommand) {
     reply_error(reply, "ERR Command '%s%s%s' not allowed inside a transaction", name,
                 subcommand ? "|" : "", subcommand ? subcommand : "");
 }
 
-/* This and the next two write the error if they return false. */
-static bool admit_local(const struct request *request, struct reply *reply) {
-    for (const struct barred *row = barred; row < barred + COUNT_OF(barred); row++) {
-        if (!request_is(request, row->name, row->subcommand)) continue;
-        refuse_inside(reply, row->name, row->subcommand);
-        return false;
-    }
-    return true;
-}
-
+/* This and the next write the error if they return false. */
 static bool admit_row(const struct request *request, struct reply *reply) {
     if (!request_has_right_arity(request))
         refuse_arity(&(struct execution){.op = request->op, .reply = reply});
     else if (!multi_allows(request->op))
-        refuse_inside(reply, request->op->name.bytes, NULL);
+        multi_refuse_inside(reply, request->op->name.bytes, NULL);
     else
         return true;
     return false;
@@ -118,7 +99,7 @@ static bool keep(struct queue *queue, const struct request *request, struct repl
 void multi_enqueue(struct connection *connection, const struct request *request,
                    struct reply *reply) {
     struct queue *queue = connection->queue;
-    if ((request->op ? admit_row(request, reply) : admit_local(request, reply)) &&
+    if ((!request->op || admit_row(request, reply)) &&
         (queue->is_doomed || keep(queue, request, reply)))
         reply_queued(reply);
     else

@@ -16,6 +16,8 @@ size_t multi_mark_whole(const struct connection *connection, const struct reques
 void multi_enqueue(struct connection *connection, const struct request *request,
                    struct reply *reply);
 
+void multi_refuse_inside(struct reply *reply, const char *name, const char *subcommand);
+
 /* A command was refused, so EXEC will be, if a transaction is open. */
 void multi_note_refusal(struct connection *connection);
 
@@ -27,9 +29,3 @@ size_t multi_held_bytes(const struct connection *connection);
 
 /* Ends any transaction, and unwatches. */
 void multi_reset(struct connection *connection);
-
-void local_multi(struct context *context);
-void local_exec(struct context *context);
-void local_discard(struct context *context);
-void local_watch(struct context *context);
-void local_unwatch(struct context *context);

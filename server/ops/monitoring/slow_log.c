@@ -135,3 +135,8 @@ void run_slowlog(struct execution *run) {
         {"get", 2, 3, list_entries}, {"len", 2, 2, count_entries}, {"reset", 2, 2, forget_entries}};
     subcommand_run(run, subcommands, COUNT_OF(subcommands), ". Try SLOWLOG GET, LEN or RESET.");
 }
+
+bool slowlog_only_reads(const struct request *request) {
+    return request->arg_count < 2 || slice_is_word(request->args[1], "get") ||
+           slice_is_word(request->args[1], "len");
+}
