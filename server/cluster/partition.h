@@ -153,9 +153,10 @@ struct route partition_route(const struct partition *partition);
 /* NULL if this node is in sync and can reach a leader. Otherwise why not, for anybody to read. */
 const char *partition_hindrance(struct partition *partition, struct instant now);
 
-/* Appends lines as in INFO, under the titles Settings, Memory and Keyspace; and on the leader,
- * Clients, Stats and Commandstats too. */
-void partition_write_figures(const struct partition *partition, struct buffer *text);
+/* Appends the lines of a section, as in INFO: Settings, Memory or Keyspace; and on the leader,
+ * Clients, Stats or Commandstats too. Nothing for another title. */
+void partition_write_figures(const struct partition *partition, const char *title,
+                             struct buffer *text);
 
 /* "connected", "disconnected", or "none" for a node that runs alone. */
 const char *partition_zookeeper_state(const struct partition *partition);

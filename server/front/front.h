@@ -57,7 +57,7 @@ struct front_config {
 
     /* Only for INFO and CONFIG GET. */
     const char *node_id;        /* may be NULL */
-    uint64_t (*clock_us)(void); /* these two may be NULL */
+    uint64_t (*clock_us)(void); /* gives boot_us; these two may be NULL */
     struct process_usage (*usage)(void);
     uint16_t port;
     int process_id;

@@ -8,11 +8,12 @@
 #include <uv.h>
 
 #include "proto/base/common.h"
+#include "server/io/clock.h"
 
 /* For links, ZooKeeper, name lookups, files and the connections that are being refused. */
 enum { RESERVED_FILES = 192 };
 
-enum { MAX_HTTP_CONNECTIONS = 1024 };
+enum { MAX_HTTP_CONNECTIONS = 1024, RESIDENT_READING_US = 1000 };
 
 static bool read_line(const char *path, char *line, size_t capacity) {
     FILE *file = fopen(path, "re");
@@ -117,10 +118,19 @@ static uint64_t us_of(uv_timeval_t time) {
     return (uint64_t)time.tv_sec * 1000000 + (uint64_t)time.tv_usec;
 }
 
+/* Reading it takes longer than all the rest of INFO. */
+static size_t recent_resident_bytes(void) {
+    static size_t bytes;
+    static uint64_t stale_from_boot_us;
+    uint64_t now_boot_us = clock_boot_us();
+    if (now_boot_us >= stale_from_boot_us && uv_resident_set_memory(&bytes) == 0)
+        stale_from_boot_us = now_boot_us + RESIDENT_READING_US;
+    return bytes;
+}
+
 struct process_usage machine_process_usage(void) {
     uv_rusage_t usage = {0};
-    size_t resident_bytes = 0;
     uv_getrusage(&usage);
-    uv_resident_set_memory(&resident_bytes);
-    return (struct process_usage){us_of(usage.ru_utime), us_of(usage.ru_stime), resident_bytes};
+    return (struct process_usage){us_of(usage.ru_utime), us_of(usage.ru_stime),
+                                  recent_resident_bytes()};
 }

@@ -61,6 +61,10 @@ const struct op *op_at(size_t index) {
     return index < COUNT_OF(ops) ? &ops[index] : NULL;
 }
 
+size_t op_count(void) {
+    return COUNT_OF(ops);
+}
+
 bool batch_runs_scripts(const struct batch *batch) {
     for (size_t i = 0; i < batch->count; i++)
         if (batch->requests[i].op && batch->requests[i].op->runs_scripts) return true;

@@ -8,6 +8,7 @@ const struct op *op_find(struct slice name);
 
 /* For going through all the rows, from 0. NULL after the last. */
 const struct op *op_at(size_t index);
+size_t op_count(void);
 
 bool batch_runs_scripts(const struct batch *batch);
 bool batch_may_sleep(const struct batch *batch);

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "proto/base/decimal.h"
 #include "server/cluster/node.h"
 #include "server/cluster/reports/stats.h"
 #include "server/data/keyspace.h"
@@ -37,14 +38,14 @@ static void write_settings(const struct partition *node, struct buffer *text) {
     struct tunables holding = node->dataset->tunables;
     holding.of[TUNABLE_MAX_MEMORY] = (int64_t)figures_memory_limit(node);
     holding.of[TUNABLE_SCRIPT_TIMEOUT_MS] = (int64_t)(figures_script_timeout_us(node) / MS_US);
-    buffer_printf(text, "# Settings\r\n");
+    char digits[MAX_DECIMAL_BYTES];
     const struct tunable_name *name;
     for (size_t i = 0; (name = tunable_name_at(i)); i++)
-        buffer_printf(text, "%s:%" PRId64 "\r\n", name->name, holding.of[name->tunable]);
+        info_put_text(text, name->name, decimal_spell(digits, holding.of[name->tunable]));
+}
 
-    uint64_t limit = figures_memory_limit(node);
-    buffer_printf(text, "# Memory\r\nmaxmemory:%" PRIu64 "\r\nmaxmemory_human:%.2fM\r\n", limit,
-                  (double)limit / MIB);
+static void write_memory(const struct partition *node, struct buffer *text) {
+    info_put_size(text, "maxmemory", figures_memory_limit(node));
 }
 
 /* Tools need avg_ttl to parse the line. As in Redis, 0 means that there is no estimate. */
@@ -57,8 +58,8 @@ static void write_cache(struct buffer *text, const char *label, struct cache_vie
                   cache.expiring_entries);
 }
 
-static void write_caches(const struct dataset *dataset, struct buffer *text) {
-    buffer_printf(text, "# Keyspace\r\n");
+static void write_caches(const struct partition *node, struct buffer *text) {
+    const struct dataset *dataset = node->dataset;
     write_cache(text, "0", dataset_cache_by_id(dataset, DEFAULT_KEYSPACE));
     for (size_t i = 0; i < dataset_cache_count(dataset); i++) {
         struct cache_view cache = dataset_cache_at(dataset, i);
@@ -66,19 +67,23 @@ static void write_caches(const struct dataset *dataset, struct buffer *text) {
     }
 }
 
-static void write_activity(const struct partition *node, struct buffer *text) {
+static struct tracker_stats tracking_of(const struct partition *node) {
     const struct tracker *tracker = node->audience.tracker;
-    struct tracker_stats tracked = tracker ? tracker_stats(tracker) : (struct tracker_stats){0};
+    return tracker ? tracker_stats(tracker) : (struct tracker_stats){0};
+}
+
+static void write_clients(const struct partition *node, struct buffer *text) {
     size_t sleeper_count = 0;
     const struct list *sleepers = &node->serving.sleepers.calls;
     for (const struct list *at = sleepers->next; at != sleepers; at = at->next) sleeper_count++;
-    buffer_printf(text, "# Clients\r\n");
     info_put_number(text, "blocked_clients", sleeper_count);
-    info_put_number(text, "tracking_clients", tracked.clients);
+    info_put_number(text, "tracking_clients", tracking_of(node).clients);
     info_put_number(text, "pubsub_clients", node->audience.topics.subscriber_count);
+}
 
+static void write_counts(const struct partition *node, struct buffer *text) {
+    struct tracker_stats tracked = tracking_of(node);
     struct dataset_stats data = dataset_stats(node->dataset), before = node->monitor.at_reset;
-    buffer_printf(text, "# Stats\r\n");
     info_put_number(text, "expired_keys", data.expiries - before.expiries);
     info_put_number(text, "evicted_keys", data.evictions - before.evictions);
     info_put_number(text, "keyspace_hits", data.hits - before.hits);
@@ -88,19 +93,34 @@ static void write_activity(const struct partition *node, struct buffer *text) {
     info_put_number(text, "tracking_total_prefixes", tracked.prefixes);
     info_put_number(text, "pubsub_channels", node->audience.topics.counts[TOPIC_CHANNEL]);
     info_put_number(text, "pubsub_patterns", node->audience.topics.counts[TOPIC_PATTERN]);
+}
 
-    buffer_printf(text, "# Commandstats\r\n");
+static void write_commands(const struct partition *node, struct buffer *text) {
     command_stats_write(&node->monitor.commands, text);
 }
 
-void partition_write_figures(const struct partition *node, struct buffer *text) {
-    write_settings(node, text);
-    write_caches(node->dataset, text);
-    if (node->role == ROLE_LEADER) write_activity(node, text);
+static const struct figures_section {
+    const char *title;
+    void (*write)(const struct partition *node, struct buffer *text);
+    bool needs_leader;
+} sections[] = {
+    {"Settings", write_settings, false}, {"Memory", write_memory, false},
+    {"Keyspace", write_caches, false},   {"Clients", write_clients, true},
+    {"Stats", write_counts, true},       {"Commandstats", write_commands, true},
+};
+
+void partition_write_figures(const struct partition *node, const char *title, struct buffer *text) {
+    for (size_t i = 0; i < COUNT_OF(sections); i++)
+        if (strcmp(sections[i].title, title) == 0 &&
+            (node->role == ROLE_LEADER || !sections[i].needs_leader))
+            sections[i].write(node, text);
 }
 
 static void write_figures(const struct monitor *monitor, struct buffer *text) {
-    partition_write_figures(CONTAINER_OF(monitor, struct partition, monitor), text);
+    for (size_t i = 0; i < COUNT_OF(sections); i++) {
+        info_put_title(text, sections[i].title);
+        sections[i].write(CONTAINER_OF(monitor, struct partition, monitor), text);
+    }
 }
 
 static void write_stats(const struct monitor *monitor, struct slice caches_json,

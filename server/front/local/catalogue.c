@@ -1,5 +1,4 @@
 /* COMMAND: describes the rows of the operation table, and the local ones. */
-#include <stdio.h>
 #include <stdlib.h>
 
 #include "proto/base/decimal.h"
@@ -15,32 +14,23 @@ struct command {
     bool is_subcommand;
 };
 
-struct command_name {
-    char text[64];
-};
-
-static struct command_name name_of(struct command command) {
-    struct command_name name;
-    if (command.is_subcommand)
-        snprintf(name.text, sizeof name.text, "%s|%s", command.local->name,
-                 command.local->subcommand);
-    else
-        snprintf(name.text, sizeof name.text, "%s",
-                 command.op ? command.op->name.bytes : command.local->name);
-    return name;
+static struct slice name_of(struct command command) {
+    if (command.op) return command.op->name;
+    return command.is_subcommand ? slice_of(command.local->full_name) : command.local->name;
 }
 
 static struct command find_command(struct slice name) {
     const struct op *op = op_find(name);
     if (op) return (struct command){.op = op};
-    bool is_subcommand = name.length && memchr(name.bytes, '|', name.length);
-    for (size_t i = 0; local_at(i); i++) {
-        struct command command = {.local = local_at(i), .is_subcommand = is_subcommand};
-        if (is_subcommand ? command.local->subcommand && slice_is_word(name, name_of(command).text)
-                          : slice_is_word(name, command.local->name))
-            return command;
-    }
-    return (struct command){0};
+    const char *bar = name.length ? memchr(name.bytes, '|', name.length) : NULL;
+    if (!bar) return (struct command){.local = local_named(name)};
+    const struct local *row = local_named((struct slice){name.bytes, (size_t)(bar - name.bytes)});
+    while (row && !slice_is_word(name, row->full_name)) row = local_next_of_name(row);
+    return (struct command){.local = row, .is_subcommand = true};
+}
+
+static bool is_first_of_name(size_t index) {
+    return index == 0 || !local_next_of_name(local_at(index - 1));
 }
 
 static size_t add_command(struct buffer *commands, struct command command) {
@@ -55,9 +45,8 @@ static size_t list_commands(struct buffer *commands, bool with_subcommands) {
         count = add_command(commands, (struct command){.op = op_at(i)});
     for (size_t i = 0; local_at(i); i++) {
         const struct local *row = local_at(i);
-        if (find_command(slice_of(row->name)).local == row)
-            count = add_command(commands, (struct command){.local = row});
-        if (with_subcommands && row->subcommand)
+        if (is_first_of_name(i)) count = add_command(commands, (struct command){.local = row});
+        if (with_subcommands && row->subcommand.length)
             count = add_command(commands, (struct command){.local = row, .is_subcommand = true});
     }
     return count;
@@ -68,10 +57,6 @@ static size_t choose_commands(const struct context *context, struct buffer *comm
     for (size_t i = 0; i < context->arg_count; i++)
         add_command(commands, find_command(context->args[i]));
     return context->arg_count ? context->arg_count : list_commands(commands, false);
-}
-
-static bool is_subcommand_of(const struct local *row, const struct local *parent) {
-    return row->subcommand && strcmp(row->name, parent->name) == 0;
 }
 
 /* A script says how many keys it has, just before the first. */
@@ -85,9 +70,9 @@ static int last_key(const struct op *op) {
     return op->last_key ? op->last_key : -1;
 }
 
-static void reply_head(struct reply *reply, const char *name, int arity) {
+static void reply_head(struct reply *reply, struct slice name, int arity) {
     reply_array(reply, 10);
-    reply_bytes(reply, slice_of(name));
+    reply_bytes(reply, name);
     reply_integer(reply, arity);
 }
 
@@ -101,7 +86,7 @@ static void reply_key_positions(struct reply *reply, int first, int last, int st
 
 static void describe_op(struct reply *reply, const struct op *op) {
     bool is_movable = counts_its_keys(op);
-    reply_head(reply, op->name.bytes, op->arity);
+    reply_head(reply, op->name, op->arity);
     reply_set(reply, (size_t)(1 + is_movable + op->may_sleep));
     reply_status(reply, op->writes ? "write" : "readonly");
     if (op->may_sleep) reply_status(reply, "blocking");
@@ -117,19 +102,19 @@ static void describe_op(struct reply *reply, const struct op *op) {
 static int arity_of(struct command command) {
     if (command.op) return command.op->arity;
     const struct local *row = command.local;
-    if (command.is_subcommand || !row->subcommand) {
+    if (command.is_subcommand || !row->subcommand.length) {
         int least = (int)row->min_args + 1 + command.is_subcommand;
         return row->min_args == row->max_args ? least : -least;
     }
-    for (size_t i = 0; local_at(i); i++)
-        if (!local_at(i)->subcommand && strcmp(local_at(i)->name, row->name) == 0) return -1;
+    for (; row; row = local_next_of_name(row))
+        if (!row->subcommand.length) return -1;
     return -2;
 }
 
 /* All but its subcommands. No script can call it. */
 static void describe_row(struct reply *reply, struct command command) {
     bool needs_no_password = command.local->flags & BEFORE_AUTH;
-    reply_head(reply, name_of(command).text, arity_of(command));
+    reply_head(reply, name_of(command), arity_of(command));
     reply_set(reply, needs_no_password ? 2 : 1);
     reply_status(reply, "noscript");
     if (needs_no_password) reply_status(reply, "no_auth");
@@ -138,13 +123,13 @@ static void describe_row(struct reply *reply, struct command command) {
 
 static void describe_local(struct reply *reply, struct command command) {
     describe_row(reply, command);
+    const struct local *first = command.is_subcommand ? NULL : command.local;
     size_t count = 0;
-    for (size_t i = 0; local_at(i) && !command.is_subcommand; i++)
-        count += is_subcommand_of(local_at(i), command.local);
+    for (const struct local *row = first; row; row = local_next_of_name(row))
+        count += row->subcommand.length > 0;
     reply_array(reply, count);
-    for (size_t i = 0; local_at(i) && count; i++) {
-        if (!is_subcommand_of(local_at(i), command.local)) continue;
-        describe_row(reply, (struct command){.local = local_at(i), .is_subcommand = true});
+    for (size_t i = 0; i < count; i++) {
+        describe_row(reply, (struct command){.local = first + i, .is_subcommand = true});
         reply_set(reply, 0);
     }
 }
@@ -193,7 +178,7 @@ static void document(struct reply *reply, struct command command) {
     const char *summary = !command.op ? "Answered by the node that the client is connected to."
                           : command.op->writes ? "Runs on the leader, and may change data."
                                                : "Runs on the leader, and changes no data.";
-    reply_bytes(reply, slice_of(name_of(command).text));
+    reply_bytes(reply, name_of(command));
     reply_map(reply, 3);
     reply_bytes(reply, SLICE("summary"));
     reply_bytes(reply, slice_of(summary));
@@ -215,9 +200,9 @@ void local_command_docs(struct context *context) {
 }
 
 void local_command_count(struct context *context) {
-    struct buffer commands = {0};
-    reply_integer(context->reply, (int64_t)list_commands(&commands, false));
-    buffer_free(&commands);
+    size_t count = op_count();
+    for (size_t i = 0; i < local_row_count(); i++) count += is_first_of_name(i);
+    reply_integer(context->reply, (int64_t)count);
 }
 
 void local_command_list(struct context *context) {
@@ -231,12 +216,10 @@ void local_command_list(struct context *context) {
     size_t count = list_commands(&all, true), match_count = 0;
     struct command *commands = (struct command *)all.bytes;
     for (size_t i = 0; i < count; i++)
-        if (!context->arg_count ||
-            local_name_matches(slice_of(name_of(commands[i]).text), &args[2], 1))
+        if (!context->arg_count || local_name_matches(name_of(commands[i]), &args[2], 1))
             commands[match_count++] = commands[i];
     reply_array(context->reply, match_count);
-    for (size_t i = 0; i < match_count; i++)
-        reply_bytes(context->reply, slice_of(name_of(commands[i]).text));
+    for (size_t i = 0; i < match_count; i++) reply_bytes(context->reply, name_of(commands[i]));
     buffer_free(&all);
 }
 

@@ -2,20 +2,13 @@
 
 #include "server/ops/table.h"
 
-static void read_own_figures(struct context *context, figures_reader *read) {
-    struct buffer text = {0};
-    partition_write_figures(context->connection->front->partition, &text);
-    read(context, buffer_slice(&text));
-    buffer_free(&text);
-}
-
 void with_figures(struct context *context, figures_reader *read) {
     static const struct slice word = {"zc.figures", sizeof "zc.figures" - 1};
     struct connection *connection = context->connection;
     struct route route = partition_route(connection->front->partition);
     if (route.leads || connection->workspace->finishes_exec || !*route.leader_address ||
         connection->protocol != PROTOCOL_RESP) {
-        read_own_figures(context, read);
+        read(context, SLICE(""));
         return;
     }
     defer_to_probe(context, PROBE_FIGURES, SLICE(""));
@@ -37,10 +30,8 @@ void consulting_finish(struct connection *connection, struct instant now) {
                               .args = probe->args,
                               .arg_count = probe->arg_count};
     struct slice bulk = buffer_slice(&answer.bytes);
-    if (slice_starts_with(figures_take_line(&bulk), SLICE("$")) && bulk.length >= 2)
-        probe->read(&context, (struct slice){bulk.bytes, bulk.length - 2});
-    else
-        read_own_figures(&context, probe->read);
+    bool has_figures = slice_starts_with(figures_take_line(&bulk), SLICE("$")) && bulk.length >= 2;
+    probe->read(&context, has_figures ? (struct slice){bulk.bytes, bulk.length - 2} : SLICE(""));
     columns_free(&answer);
 }
 
@@ -60,7 +51,7 @@ struct slice figures_take_line(struct slice *lines) {
     return line;
 }
 
-struct slice figures_section(struct slice figures, const char *title) {
+static struct slice section_of(struct slice figures, const char *title) {
     while (figures.length) {
         struct slice line = figures_take_line(&figures);
         if (slice_starts_with(line, SLICE("# ")) && slice_is_word(slice_after(line, 2), title))
@@ -69,4 +60,12 @@ struct slice figures_section(struct slice figures, const char *title) {
     struct slice rest = figures;
     while (rest.length && !slice_starts_with(rest, SLICE("# "))) figures_take_line(&rest);
     return (struct slice){figures.bytes, figures.length - rest.length};
+}
+
+void figures_append(const struct context *context, struct slice figures, const char *title,
+                    struct buffer *text) {
+    if (figures.length)
+        buffer_append(text, section_of(figures, title));
+    else
+        partition_write_figures(context->connection->front->partition, title, text);
 }

@@ -6,116 +6,113 @@
 #include "server/front/local/local.h"
 #include "server/ops/monitoring/info_lines.h"
 
-struct report {
+struct info_text {
     const struct front *front;
-    struct process_usage usage;
     uint64_t uptime_s;
     struct buffer text;
 };
 
-static void put_text(struct report *report, const char *name, const char *text) {
-    info_put_text(&report->text, name, slice_of(text));
+static void put_text(struct info_text *info, const char *name, const char *text) {
+    info_put_text(&info->text, name, slice_of(text));
 }
 
-static void put_number(struct report *report, const char *name, uint64_t number) {
-    info_put_number(&report->text, name, number);
+static void put_number(struct info_text *info, const char *name, uint64_t number) {
+    info_put_number(&info->text, name, number);
 }
 
-static void put_size(struct report *report, const char *name, uint64_t bytes) {
-    put_number(report, name, bytes);
-    buffer_printf(&report->text, "%s_human:%.2fM\r\n", name, (double)bytes / MIB);
+static struct process_usage usage_of(const struct front *front) {
+    return front->config.usage ? front->config.usage() : (struct process_usage){0};
 }
 
-static void report_server(struct report *report) {
-    put_text(report, "redis_version", REDIS_VERSION);
-    put_text(report, "zcache_version", ZCACHE_VERSION);
-    put_text(report, "redis_mode", "standalone");
-    put_number(report, "arch_bits", sizeof(void *) * CHAR_BIT);
-    put_number(report, "process_id", (uint64_t)report->front->config.process_id);
-    put_number(report, "tcp_port", report->front->config.port);
-    put_number(report, "uptime_in_seconds", report->uptime_s);
-    put_number(report, "uptime_in_days", report->uptime_s / (24 * 60 * 60));
+static void write_server(struct info_text *info) {
+    put_text(info, "redis_version", REDIS_VERSION);
+    put_text(info, "zcache_version", ZCACHE_VERSION);
+    put_text(info, "redis_mode", "standalone");
+    put_number(info, "arch_bits", sizeof(void *) * CHAR_BIT);
+    put_number(info, "process_id", (uint64_t)info->front->config.process_id);
+    put_number(info, "tcp_port", info->front->config.port);
+    put_number(info, "uptime_in_seconds", info->uptime_s);
+    put_number(info, "uptime_in_days", info->uptime_s / (24 * 60 * 60));
 }
 
-static void report_clients(struct report *report) {
-    put_number(report, "connected_clients", report->front->stats.open_connections);
-    put_number(report, "maxclients", report->front->config.max_clients);
+static void write_clients(struct info_text *info) {
+    put_number(info, "connected_clients", info->front->stats.open_connections);
+    put_number(info, "maxclients", info->front->config.max_clients);
 }
 
-static void report_memory(struct report *report) {
-    put_size(report, "used_memory",
-             dataset_stats(partition_dataset(report->front->partition)).used_bytes);
-    put_size(report, "used_memory_rss", report->usage.resident_bytes);
-    put_text(report, "maxmemory_policy", EVICTION_POLICY);
+static void write_memory(struct info_text *info) {
+    info_put_size(&info->text, "used_memory",
+                  dataset_stats(partition_dataset(info->front->partition)).used_bytes);
+    info_put_size(&info->text, "used_memory_rss", usage_of(info->front).resident_bytes);
+    put_text(info, "maxmemory_policy", EVICTION_POLICY);
 }
 
-static void report_persistence(struct report *report) {
-    put_number(report, "loading", 0);
-    put_number(report, "aof_enabled", 0);
+static void write_persistence(struct info_text *info) {
+    put_number(info, "loading", 0);
+    put_number(info, "aof_enabled", 0);
 }
 
-static void report_stats(struct report *report) {
-    const struct front_stats *stats = &report->front->stats;
-    put_number(report, "total_connections_received",
+static void write_stats(struct info_text *info) {
+    const struct front_stats *stats = &info->front->stats;
+    put_number(info, "total_connections_received",
                stats->accepted_connections - stats->accepted_at_reset);
-    put_number(report, "total_commands_processed", stats->commands);
-    put_number(report, "rejected_connections", stats->rejected_connections);
+    put_number(info, "total_commands_processed", stats->commands);
+    put_number(info, "rejected_connections", stats->rejected_connections);
 }
 
 /* Every node takes writes, and some clients send them only to a "master". */
-static void report_replication(struct report *report) {
-    put_text(report, "role", "master");
-    put_number(report, "connected_slaves", 0);
-    put_number(report, "master_repl_offset",
-               partition_route(report->front->partition).position.index);
+static void write_replication(struct info_text *info) {
+    put_text(info, "role", "master");
+    put_number(info, "connected_slaves", 0);
+    put_number(info, "master_repl_offset", partition_route(info->front->partition).position.index);
 }
 
-static void report_cpu(struct report *report) {
-    buffer_printf(&report->text, "used_cpu_sys:%.6f\r\nused_cpu_user:%.6f\r\n",
-                  (double)report->usage.system_us / 1e6, (double)report->usage.user_us / 1e6);
+static void write_cpu(struct info_text *info) {
+    struct process_usage usage = usage_of(info->front);
+    info_put_seconds(&info->text, "used_cpu_sys", usage.system_us);
+    info_put_seconds(&info->text, "used_cpu_user", usage.user_us);
 }
 
-static void report_commands(struct report *report) {
+static void write_commands(struct info_text *info) {
     for (size_t i = 0; local_at(i); i++)
         if (!(local_at(i)->flags & LEADER_COUNTS))
-            command_count_write(&report->front->local_counts[i], local_at(i)->name,
-                                local_at(i)->subcommand, &report->text);
+            command_count_write(&info->front->local_counts[i], local_at(i)->full_name, &info->text);
 }
 
-static void report_cluster(struct report *report) {
-    put_number(report, "cluster_enabled", 0);
+static void write_cluster(struct info_text *info) {
+    put_number(info, "cluster_enabled", 0);
 }
 
-static void report_zcache(struct report *report) {
-    const struct front_config *config = &report->front->config;
-    struct route route = partition_route(report->front->partition);
-    put_text(report, "zcache_cluster", config->cluster);
-    put_text(report, "zcache_node_id", config->node_id ? config->node_id : "");
-    put_number(report, "zcache_leads", route.leads);
-    put_text(report, "zcache_leader_address", route.leader_address);
-    put_number(report, "zcache_epoch", route.epoch);
-    put_number(report, "zcache_nodes_in_sync", route.member_count);
-    put_number(report, "zcache_log_index", route.position.index);
-    put_number(report, "zcache_max_entries",
-               dataset_default_settings(partition_dataset(report->front->partition)).max_entries);
+static void write_zcache(struct info_text *info) {
+    const struct front_config *config = &info->front->config;
+    struct route route = partition_route(info->front->partition);
+    put_text(info, "zcache_cluster", config->cluster);
+    put_text(info, "zcache_node_id", config->node_id ? config->node_id : "");
+    put_number(info, "zcache_leads", route.leads);
+    put_text(info, "zcache_leader_address", route.leader_address);
+    put_number(info, "zcache_epoch", route.epoch);
+    put_number(info, "zcache_nodes_in_sync", route.member_count);
+    put_number(info, "zcache_log_index", route.position.index);
+    put_number(info, "zcache_max_entries",
+               dataset_default_settings(partition_dataset(info->front->partition)).max_entries);
 }
 
 /* Each has this node's lines, and then the leader's. */
 static const struct section {
     const char *title;
-    void (*write)(struct report *report); /* or NULL */
-    bool is_extra;                        /* not among the default ones */
+    void (*write)(struct info_text *info); /* or NULL */
+    bool is_extra;                         /* not among the default ones */
 } all_sections[] = {
-    {"Server", .write = report_server},
-    {"Clients", .write = report_clients},
-    {"Memory", .write = report_memory},
-    {"Persistence", .write = report_persistence},
-    {"Stats", .write = report_stats},
-    {"Replication", .write = report_replication},
-    {"CPU", .write = report_cpu},
-    {"Commandstats", .write = report_commands, .is_extra = true},
-    {"Cluster", .write = report_cluster},
-    {"Zcache", .write = report_zcache},
+    {"Server", .write = write_server},
+    {"Clients", .write = write_clients},
+    {"Memory", .write = write_memory},
+    {"Persistence", .write = write_persistence},
+    {"Stats", .write = write_stats},
+    {"Replication", .write = write_replication},
+    {"CPU", .write = write_cpu},
+    {"Commandstats", .write = write_commands, .is_extra = true},
+    {"Cluster", .write = write_cluster},
+    {"Zcache", .write = write_zcache},
     {"Keyspace", .write = NULL},
 };
 
@@ -128,25 +125,25 @@ static bool is_wanted(const struct section *section, const struct slice *names, 
     return count == 0 && !section->is_extra;
 }
 
-static void reply_report(struct context *context, struct slice figures) {
+static void reply_info(struct context *context, struct slice figures) {
     const struct front *front = context->connection->front;
-    struct report report = {.front = front,
-                            .uptime_s =
-                                (context->now.boot_us - front->stats.started_boot_us) / 1000000};
-    if (front->config.usage) report.usage = front->config.usage();
+    struct info_text info = {.front = front,
+                             .uptime_s =
+                                 (context->now.boot_us - front->stats.started_boot_us) / 1000000};
     for (size_t i = 0; i < COUNT_OF(all_sections); i++) {
         const struct section *section = &all_sections[i];
         if (!is_wanted(section, context->args, context->arg_count)) continue;
-        buffer_printf(&report.text, "%s# %s\r\n", report.text.length ? "\r\n" : "", section->title);
-        if (section->write) section->write(&report);
-        buffer_append(&report.text, figures_section(figures, section->title));
+        if (info.text.length) buffer_append(&info.text, SLICE("\r\n"));
+        info_put_title(&info.text, section->title);
+        if (section->write) section->write(&info);
+        figures_append(context, figures, section->title, &info.text);
     }
-    reply_text(context->reply, buffer_slice(&report.text));
-    buffer_free(&report.text);
+    reply_text(context->reply, buffer_slice(&info.text));
+    buffer_free(&info.text);
 }
 
 void local_info(struct context *context) {
-    with_figures(context, reply_report);
+    with_figures(context, reply_info);
 }
 
 void info_reset(struct front *front) {

@@ -24,7 +24,8 @@ enum local_flag {
 
 /* A row of rows.h. */
 struct local {
-    const char *name, *subcommand;
+    struct slice name, subcommand; /* in lower case, and ending in NUL; the second may be empty */
+    const char *full_name;         /* as in "client|list" */
     void (*run)(struct context *context);
     size_t min_args, max_args;
     unsigned flags;
@@ -33,6 +34,10 @@ struct local {
 /* For going through all the rows, from 0. NULL after the last. */
 const struct local *local_at(size_t index);
 size_t local_row_count(void);
+
+/* The rows of one name, in any letter case. NULL if there is none, or no more. */
+const struct local *local_named(struct slice name);
+const struct local *local_next_of_name(const struct local *local);
 
 /* Takes a command that is not in the operation table, or any from a client that still owes the
  * password, is in a transaction or only listens. Returns true with the reply written, or false with

@@ -67,14 +67,9 @@ static void put_buffers(const struct connection *connection, struct buffer *text
                   sizeof *connection + connection->share.bytes);
 }
 
-static void put_last_command(const struct profile *profile, struct buffer *text) {
-    const struct local *local = profile->last_local;
-    if (profile->last_op)
-        buffer_printf(text, " cmd=%s", profile->last_op->name.bytes);
-    else if (local && local->subcommand)
-        buffer_printf(text, " cmd=%s|%s", local->name, local->subcommand);
-    else
-        buffer_printf(text, " cmd=%s", local ? local->name : "NULL");
+static const char *last_command(const struct profile *profile) {
+    if (profile->last_op) return profile->last_op->name.bytes;
+    return profile->last_local ? profile->last_local->full_name : "NULL";
 }
 
 static void put_connection(const struct connection *connection, struct instant now,
@@ -91,15 +86,16 @@ static void put_connection(const struct connection *connection, struct instant n
     buffer_printf(text, " sub=%zu psub=%zu", count_topics(connection, TOPIC_CHANNEL),
                   count_topics(connection, TOPIC_PATTERN));
     put_buffers(connection, text);
-    put_last_command(profile, text);
-    buffer_printf(
-        text,
-        " user=default redir=%" PRId64 " resp=%s lib-name=%s lib-ver=%s tot-cmds=%" PRIu64 "\n",
-        connection->tracking.on ? (int64_t)connection->tracking.redirect_id : -1,
-        connection->form == REPLY_NATIVE  ? "0"
-        : connection->form == REPLY_RESP3 ? "3"
-                                          : "2",
-        or_empty(profile->library), or_empty(profile->library_version), profile->commands);
+    buffer_printf(text,
+                  " cmd=%s user=default redir=%" PRId64
+                  " resp=%s lib-name=%s lib-ver=%s tot-cmds=%" PRIu64 "\n",
+                  last_command(profile),
+                  connection->tracking.on ? (int64_t)connection->tracking.redirect_id : -1,
+                  connection->form == REPLY_NATIVE  ? "0"
+                  : connection->form == REPLY_RESP3 ? "3"
+                                                    : "2",
+                  or_empty(profile->library), or_empty(profile->library_version),
+                  profile->commands);
 }
 
 static bool has_id(const struct filter *filter, uint64_t id) {

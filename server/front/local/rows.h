@@ -4,8 +4,8 @@
  *   LOCAL(name, handler, min_args, max_args, flags)
  *   SUBCOMMAND(name, subcommand, handler, min_args, max_args, flags)
  *
- * The arguments follow the names. A LOCAL stands behind any SUBCOMMAND of its name. local.h lists
- * the flags. */
+ * The arguments follow the names. The rows of one name stand together, with a LOCAL last. local.h
+ * lists the flags. */
 
 /* the conversation */
 LOCAL("ping", local_ping, 0, 1, READS | WHILE_LISTENING)

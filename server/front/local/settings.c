@@ -1,44 +1,47 @@
-/* CONFIG. The settings that can change belong to the cluster, and ops/commands/tuning.c has them.
- */
+/* CONFIG. The settings that can change belong to the cluster: see ops/commands/tuning.c. */
 #include <ctype.h>
-#include <inttypes.h>
 
 #include "server/front/local/consulting.h"
 #include "server/front/local/info.h"
 #include "server/ops/glob.h"
+#include "server/ops/monitoring/info_lines.h"
 #include "server/ops/table.h"
 
+static bool name_matches(struct slice name, struct slice pattern) {
+    char lowered[128];
+    if (pattern.length > sizeof lowered) return false;
+    /* Most patterns are a whole name, which its first letter tells from nearly all others. */
+    if (pattern.length && isalpha((unsigned char)*pattern.bytes) &&
+        tolower((unsigned char)*pattern.bytes) != *name.bytes)
+        return false;
+    for (size_t i = 0; i < pattern.length; i++)
+        lowered[i] = (char)tolower((unsigned char)pattern.bytes[i]);
+    return glob_match((struct slice){lowered, pattern.length}, name).verdict == GLOB_MATCHES;
+}
+
 bool local_name_matches(struct slice name, const struct slice *patterns, size_t count) {
-    for (size_t i = 0; i < count; i++) {
-        char lowered[128];
-        size_t length = patterns[i].length;
-        if (length > sizeof lowered) continue;
-        for (size_t k = 0; k < length; k++)
-            lowered[k] = (char)tolower((unsigned char)patterns[i].bytes[k]);
-        if (glob_match((struct slice){lowered, length}, name).verdict == GLOB_MATCHES) return true;
-    }
+    for (size_t i = 0; i < count; i++)
+        if (name_matches(name, patterns[i])) return true;
     return false;
 }
 
 static void write_fixed_settings(const struct front_config *config, struct buffer *lines) {
-    buffer_printf(lines,
-                  "appendonly:no\r\n"
-                  "cluster-enabled:no\r\n"
-                  "databases:%d\r\n"
-                  "latency-monitor-threshold:0\r\n"
-                  "maxclients:%zu\r\n"
-                  "maxmemory-policy:" EVICTION_POLICY "\r\n"
-                  "port:%u\r\n"
-                  "proto-max-bulk-len:%zu\r\n"
-                  "save:\r\n"
-                  "timeout:0\r\n",
-                  NUMBERED_CACHES, config->max_clients, config->port, MAX_VALUE_BYTES);
+    buffer_append(lines, SLICE("appendonly:no\r\n"
+                               "cluster-enabled:no\r\n"
+                               "latency-monitor-threshold:0\r\n"
+                               "maxmemory-policy:" EVICTION_POLICY "\r\n"
+                               "save:\r\n"
+                               "timeout:0\r\n"));
+    info_put_number(lines, "databases", NUMBERED_CACHES);
+    info_put_number(lines, "maxclients", config->max_clients);
+    info_put_number(lines, "port", config->port);
+    info_put_number(lines, "proto-max-bulk-len", MAX_VALUE_BYTES);
 }
 
 static void reply_matches(struct context *context, struct slice figures) {
     struct buffer all = {0};
     write_fixed_settings(&context->connection->front->config, &all);
-    buffer_append(&all, figures_section(figures, "Settings"));
+    figures_append(context, figures, "Settings", &all);
 
     struct reply matches = {.form = context->reply->form};
     size_t count = 0;

@@ -66,9 +66,8 @@ size_t multi_held_bytes(const struct connection *connection) {
            queue->commands.requests.length;
 }
 
-void multi_refuse_inside(struct reply *reply, const char *name, const char *subcommand) {
-    reply_error(reply, "ERR Command '%s%s%s' not allowed inside a transaction", name,
-                subcommand ? "|" : "", subcommand ? subcommand : "");
+void multi_refuse_inside(struct reply *reply, const char *name) {
+    reply_error(reply, "ERR Command '%s' not allowed inside a transaction", name);
 }
 
 /* This and the next write the error if they return false. */
@@ -76,7 +75,7 @@ static bool admit_row(const struct request *request, struct reply *reply) {
     if (!request_has_right_arity(request))
         refuse_arity(&(struct execution){.op = request->op, .reply = reply});
     else if (!multi_allows(request->op))
-        multi_refuse_inside(reply, request->op->name.bytes, NULL);
+        multi_refuse_inside(reply, request->op->name.bytes);
     else
         return true;
     return false;

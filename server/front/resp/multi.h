@@ -16,7 +16,7 @@ size_t multi_mark_whole(const struct connection *connection, const struct reques
 void multi_enqueue(struct connection *connection, const struct request *request,
                    struct reply *reply);
 
-void multi_refuse_inside(struct reply *reply, const char *name, const char *subcommand);
+void multi_refuse_inside(struct reply *reply, const char *name);
 
 /* A command was refused, so EXEC will be, if a transaction is open. */
 void multi_note_refusal(struct connection *connection);

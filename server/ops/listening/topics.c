@@ -1,21 +1,23 @@
 #include "server/ops/listening/topics.h"
 
+#define XXH_INLINE_ALL
 #include <search.h>
 #include <stdlib.h>
+#include <xxhash.h>
 
 struct stem {
     struct slice name;
     struct list patterns;
 };
 
-/* Topics and stems start with their name, and ties with their topic: that is their key. */
+/* Topics and stems start with their name, which is their key. */
 static int by_name(const void *left, const void *right) {
     return slice_compare(*(const struct slice *)left, *(const struct slice *)right);
 }
 
-static int by_topic(const void *left, const void *right) {
-    uintptr_t a = (uintptr_t)((const struct topic_tie *)left)->topic;
-    uintptr_t b = (uintptr_t)((const struct topic_tie *)right)->topic;
+static int by_subscriber(const void *left, const void *right) {
+    uintptr_t a = (uintptr_t)((const struct topic_tie *)left)->subscriber;
+    uintptr_t b = (uintptr_t)((const struct topic_tie *)right)->subscriber;
     return (a > b) - (a < b);
 }
 
@@ -28,11 +30,24 @@ static void insert(void **tree, const void *item, comparison_fn_t compare) {
     if (!tsearch(item, tree, compare)) out_of_memory(sizeof(struct list));
 }
 
-static void *add_named(void **tree, size_t size, struct slice name) {
-    struct slice *item = must_allocate_zeroed(1, size + name.length);
+static size_t tree_for(const struct name_index *index, struct slice name) {
+    return XXH3_64bits(name.bytes, name.length) % COUNT_OF(index->trees);
+}
+
+static void *find_named(const struct name_index *index, struct slice name) {
+    return find(&index->trees[tree_for(index, name)], &name, by_name);
+}
+
+static void *add_named(struct name_index *index, size_t size, struct slice name) {
+    struct slice *item = memset(must_allocate(size + name.length), 0, size);
     *item = (struct slice){memcpy((char *)item + size, name.bytes, name.length), name.length};
-    insert(tree, item, by_name);
+    insert(&index->trees[tree_for(index, name)], item, by_name);
     return item;
+}
+
+static void free_named(struct name_index *index, void *item) {
+    tdelete(item, &index->trees[tree_for(index, *(struct slice *)item)], by_name);
+    free(item);
 }
 
 void topics_init(struct topics *topics) {
@@ -41,22 +56,31 @@ void topics_init(struct topics *topics) {
 }
 
 struct topic *topics_find(const struct topics *topics, enum topic_kind kind, struct slice name) {
-    return find(&topics->by_name[kind], &name, by_name);
+    return find_named(&topics->by_name[kind], name);
+}
+
+static struct topic_tie *find_tie(const struct topic *topic,
+                                  const struct topic_reader *subscriber) {
+    struct topic_tie key = {.subscriber = (struct topic_reader *)subscriber};
+    return topic ? find(&topic->by_subscriber, &key, by_subscriber) : NULL;
 }
 
 struct topic_tie *topics_find_tie(const struct topics *topics,
                                   const struct topic_reader *subscriber, enum topic_kind kind,
                                   struct slice name) {
-    struct topic_tie key = {.topic = topics_find(topics, kind, name)};
-    return find(&subscriber->by_topic, &key, by_topic);
+    return find_tie(topics_find(topics, kind, name), subscriber);
+}
+
+static bool is_special(char byte) {
+    return byte == '*' || byte == '?' || byte == '[' || byte == '\\';
 }
 
 static struct stem *stem_for(struct topics *topics, struct slice pattern) {
     struct slice name = {pattern.bytes, 0};
     while (name.length < MIN(pattern.length, (size_t)MAX_STEM_BYTES) &&
-           !strchr("*?[\\", pattern.bytes[name.length]))
+           !is_special(pattern.bytes[name.length]))
         name.length++;
-    struct stem *stem = find(&topics->stems, &name, by_name);
+    struct stem *stem = find_named(&topics->stems, name);
     if (stem) return stem;
     stem = add_named(&topics->stems, sizeof *stem, name);
     list_init(&stem->patterns);
@@ -64,10 +88,8 @@ static struct stem *stem_for(struct topics *topics, struct slice pattern) {
     return stem;
 }
 
-static struct topic *topic_for(struct topics *topics, enum topic_kind kind, struct slice name) {
-    struct topic *topic = topics_find(topics, kind, name);
-    if (topic) return topic;
-    topic = add_named(&topics->by_name[kind], sizeof *topic, name);
+static struct topic *add_topic(struct topics *topics, enum topic_kind kind, struct slice name) {
+    struct topic *topic = add_named(&topics->by_name[kind], sizeof *topic, name);
     list_init(&topic->subscriptions);
     if (kind == TOPIC_PATTERN) topic->stem = stem_for(topics, name);
     list_append(topic->stem ? &topic->stem->patterns : &topics->channels, &topic->in_group);
@@ -78,20 +100,18 @@ static struct topic *topic_for(struct topics *topics, enum topic_kind kind, stru
 static void forget_topic(struct topics *topics, enum topic_kind kind, struct topic *topic) {
     struct stem *stem = topic->stem;
     list_remove(&topic->in_group);
-    tdelete(topic, &topics->by_name[kind], by_name);
     topics->counts[kind]--;
-    free(topic);
+    free_named(&topics->by_name[kind], topic);
     if (!stem || !list_is_empty(&stem->patterns)) return;
     topics->stems_by_length[stem->name.length]--;
-    tdelete(stem, &topics->stems, by_name);
-    free(stem);
+    free_named(&topics->stems, stem);
 }
 
 static void join(struct topics *topics, struct topic_reader *subscriber, enum topic_kind kind,
                  struct topic *topic) {
     struct topic_tie *tie = must_allocate(sizeof *tie);
     *tie = (struct topic_tie){.topic = topic, .subscriber = subscriber};
-    insert(&subscriber->by_topic, tie, by_topic);
+    insert(&topic->by_subscriber, tie, by_subscriber);
     topics->subscriber_count += subscription_count(subscriber) == 0;
     if (subscriber->counts[kind]++ == 0) list_init(&subscriber->subscriptions[kind]);
     list_append(&subscriber->subscriptions[kind], &tie->in_subscriber);
@@ -103,7 +123,7 @@ static void join(struct topics *topics, struct topic_reader *subscriber, enum to
 static void part(struct topics *topics, enum topic_kind kind, struct topic_tie *tie) {
     struct topic_reader *subscriber = tie->subscriber;
     struct topic *topic = tie->topic;
-    tdelete(tie, &subscriber->by_topic, by_topic);
+    tdelete(tie, &topic->by_subscriber, by_subscriber);
     list_remove(&tie->in_subscriber);
     list_remove(&tie->in_topic);
     free(tie);
@@ -115,8 +135,10 @@ static void part(struct topics *topics, enum topic_kind kind, struct topic_tie *
 
 void topics_set(struct topics *topics, struct topic_reader *subscriber, enum topic_kind kind,
                 struct slice name, bool subscribes) {
-    struct topic_tie *tie = topics_find_tie(topics, subscriber, kind, name);
-    if (subscribes && !tie) join(topics, subscriber, kind, topic_for(topics, kind, name));
+    struct topic *topic = topics_find(topics, kind, name);
+    struct topic_tie *tie = find_tie(topic, subscriber);
+    if (subscribes && !tie)
+        join(topics, subscriber, kind, topic ? topic : add_topic(topics, kind, name));
     if (!subscribes && tie) part(topics, kind, tie);
 }
 
@@ -139,11 +161,11 @@ struct topic_search topics_match(const struct topics *topics, struct slice chann
     struct topic_search search = {0};
     const struct topic *exact = topics_find(topics, TOPIC_CHANNEL, channel);
     if (exact) visit(context, exact);
-    if (!topics->stems) return search;
+    if (topics->counts[TOPIC_PATTERN] == 0) return search;
 
     for (size_t length = 0; length <= MIN(channel.length, (size_t)MAX_STEM_BYTES); length++) {
         if (topics->stems_by_length[length] == 0) continue;
-        struct stem *stem = find(&topics->stems, &(struct slice){channel.bytes, length}, by_name);
+        struct stem *stem = find_named(&topics->stems, (struct slice){channel.bytes, length});
         if (!stem) continue;
         LIST_EACH (pattern, &stem->patterns, struct topic, in_group) {
             struct glob_result result = glob_match(pattern->name, channel);

@@ -16,6 +16,7 @@ enum { MAX_STEM_BYTES = 63 };
 struct topic {
     struct slice name;
     struct list subscriptions;
+    void *by_subscriber; /* a tree of the same */
     size_t subscriber_count;
     struct stem *stem;    /* NULL for a channel */
     struct list in_group; /* among the channels, or its stem's patterns */
@@ -32,14 +33,19 @@ struct topic_tie {
 struct topic_reader {
     size_t counts[TOPIC_KINDS], name_bytes;
     struct list subscriptions[TOPIC_KINDS]; /* oldest first; valid only with a count */
-    void *by_topic;
+};
+
+/* Search trees, by the hash of the name. So they are shallow, nothing is ever rehashed, and names
+ * that collide cost only a logarithm. */
+struct name_index {
+    void *trees[1024];
 };
 
 /* It owns nothing once every subscriber has left. */
 struct topics {
     size_t counts[TOPIC_KINDS], subscriber_count;
     struct list channels;
-    void *by_name[TOPIC_KINDS], *stems;
+    struct name_index by_name[TOPIC_KINDS], stems;
     size_t stems_by_length[MAX_STEM_BYTES + 1];
 };
 

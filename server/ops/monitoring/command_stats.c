@@ -13,8 +13,7 @@ enum marker { MARKER_MULTI, MARKER_EXEC, MARKER_WATCH, MARKER_SELECT, MARKER_COU
 static const char *const shown_markers[] = {"multi", "exec", "watch"};
 
 void command_stats_init(struct command_stats *stats) {
-    *stats = (struct command_stats){.rows = op_at(0)};
-    while (op_at(stats->row_count)) stats->row_count++;
+    *stats = (struct command_stats){.rows = op_at(0), .row_count = op_count()};
     stats->counts = must_allocate_zeroed(stats->row_count + MARKER_COUNT, sizeof *stats->counts);
 }
 
@@ -74,16 +73,15 @@ void command_stats_expose(const struct command_stats *stats, struct exposition *
 
 void command_stats_write(const struct command_stats *stats, struct buffer *text) {
     for (size_t i = 0; i < shown_count(stats); i++)
-        command_count_write(&stats->counts[i], name_at(stats, i), NULL, text);
+        command_count_write(&stats->counts[i], name_at(stats, i), text);
 }
 
-void command_count_write(const struct command_count *count, const char *name,
-                         const char *subcommand, struct buffer *text) {
+void command_count_write(const struct command_count *count, const char *name, struct buffer *text) {
     if (!was_used(count)) return;
     double us_per_call = count->calls ? (double)count->spent_ns / 1000 / (double)count->calls : 0;
     buffer_printf(text,
-                  "cmdstat_%s%s%s:calls=%" PRIu64 ",usec=%" PRIu64 ",usec_per_call=%.2f,"
+                  "cmdstat_%s:calls=%" PRIu64 ",usec=%" PRIu64 ",usec_per_call=%.2f,"
                   "rejected_calls=%" PRIu64 ",failed_calls=%" PRIu64 "\r\n",
-                  name, subcommand ? "|" : "", subcommand ? subcommand : "", count->calls,
-                  count->spent_ns / 1000, us_per_call, count->rejected, count->failed);
+                  name, count->calls, count->spent_ns / 1000, us_per_call, count->rejected,
+                  count->failed);
 }

@@ -28,7 +28,6 @@ uint64_t command_stats_calls(const struct command_stats *stats);
 /* The metrics of the commands that were used. */
 void command_stats_expose(const struct command_stats *stats, struct exposition *page);
 
-/* Lines of INFO commandstats, for the commands that were used. `subcommand` may be NULL. */
+/* Lines of INFO commandstats, for the commands that were used. */
 void command_stats_write(const struct command_stats *stats, struct buffer *text);
-void command_count_write(const struct command_count *count, const char *name,
-                         const char *subcommand, struct buffer *text);
+void command_count_write(const struct command_count *count, const char *name, struct buffer *text);

@@ -11,7 +11,7 @@ struct monitor {
     struct dataset_stats at_reset; /* INFO counts from here */
     uint64_t lap_end_us;           /* the stopwatch's latest reading, for those who need no newer */
 
-    /* As partition_write_figures, and the JSON of ZC.STATS. */
+    /* Every section of partition_write_figures under its title, and the JSON of ZC.STATS. */
     void (*write_figures)(const struct monitor *monitor, struct buffer *text);
     void (*write_stats)(const struct monitor *monitor, struct slice caches_json,
                         struct buffer *text);
