@@ -8,6 +8,9 @@
 #include "server/http/results.h"
 #include "server/ops/table.h"
 
+/* Only the results of writes can take a response this far. */
+#define MAX_BATCH_OUTPUT_BYTES (64 * MIB)
+
 static void write_error(struct json_writer *json, struct slice message) {
     json_begin_object(json);
     json_string(json_key(json, "error"), message);
@@ -34,18 +37,27 @@ static void write_result(struct json_writer *json, struct columns_reader *result
     }
 }
 
+/* A read can be asked again, but a write's result may be all that is left of a value. */
+static bool must_give(const struct exchange *exchange, const struct request *request,
+                      size_t bytes) {
+    return bytes < KIB || exchange->output.length + bytes <= MAX_JSON_RESULTS_BYTES ||
+           request_writes(request);
+}
+
 static void write_results(struct exchange *exchange) {
     struct json_writer *json = exchange_json(exchange);
+    size_t *unanswered = &exchange->state.unanswered;
     struct columns_reader results = results_of(exchange);
-    while (results.number_count) {
+    for (size_t i = exchange->call.answered; results.number_count; i--) {
         struct columns_reader next = results;
-        size_t bytes = result_skip(&results);
-        if (bytes < KIB || exchange->output.length + bytes <= MAX_JSON_RESULTS_BYTES)
+        if (must_give(exchange, exchange->call.batch.requests - i, result_skip(&results)))
             write_result(json, &next);
         else
-            write_error(json, SLICE("TOOLARGE the command ran, but " RESULTS_TOO_LARGE));
+            write_error(json, SLICE("TOOLARGE " RESULTS_TOO_LARGE));
     }
-    if (exchange->state.unanswered) return;
+    for (; *unanswered && exchange->output.length > MAX_BATCH_OUTPUT_BYTES; --*unanswered)
+        write_error(json, SLICE("TOOLARGE not run: the results so far are over 64 MiB"));
+    if (*unanswered) return;
     json_end_array(json);
     json_end_object(json);
     respond_json(exchange, HTTP_OK);

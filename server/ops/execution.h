@@ -41,7 +41,9 @@ struct turn {
 
 /* How far a MULTI has come: see multi.h. */
 struct multi {
-    bool is_open, is_aborted, reply_is_full;
+    bool is_open, is_aborted;
+    bool reply_is_full;      /* no more reads run */
+    bool reply_is_overdrawn; /* by the result of a write: nothing more runs */
     size_t open_ended_work, plain_work;
     size_t earlier_logged_bytes;
 };

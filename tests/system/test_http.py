@@ -143,6 +143,17 @@ def test_a_batch_gives_each_command_its_result(node, ask):
     assert large["error"].startswith("TOOLARGE") and small == "-5"
 
 
+def test_a_batch_gives_the_result_of_every_write_that_it_runs(node, ask):
+    node.call("SET", "taken", "v" * (9 << 20))
+    commands = [["GETEX", "taken"]] * 6 + [["GETDEL", "taken"], ["SET", "ran", "v" * 2000]]
+    node.call("SET", "other", "w" * (9 << 20))
+    commands += [["GETDEL", "ran"], ["GETDEL", "other"], ["SET", "late", "1"]]
+    *given, late = ask("POST", BATCH, {"commands": commands}).json()["results"]
+    assert [len(result) for result in given] == [9 << 20] * 7 + [2, 2000, 9 << 20]
+    assert late["error"].startswith("TOOLARGE not run")
+    assert node.call("EXISTS", "taken", "ran", "other", "late") == 0
+
+
 def test_a_faulty_batch_runs_nothing(node, ask):
     write = ["SET", "k", "v"]
     faulty = [[], "GET", ["MULTI"], ["ZC.FETCH", "k"], [["GET"]], ["GET", None], ["GET", 1.5]]

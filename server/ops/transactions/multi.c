@@ -147,6 +147,9 @@ static bool has_room_for(struct execution *run, const struct request *request, s
              request_writes(request))
         reply_error(run->reply, "ERR not run: a transaction may write %zu MiB; split it",
                     MAX_LOGGED_BYTES / MIB);
+    else if (UNLIKELY(multi->reply_is_overdrawn))
+        reply_error(run->reply, "ERR not run: a transaction's results may have %zu MiB; split it",
+                    MAX_MULTI_REPLY_BYTES / MIB);
     else if (UNLIKELY(multi->reply_is_full) && key_count && !request_writes(request))
         refuse_for_size(run);
     else
@@ -188,10 +191,15 @@ void multi_step(struct execution *run, const struct request *request, const stru
     struct buffer *results = &run->reply->columns.bytes;
     size_t start = results->length;
     run_to_end(run, request, keys, key_count);
-    if (UNLIKELY(results->length > MAX_MULTI_REPLY_BYTES) &&
-        results->length - start > SMALL_RESULT_BYTES) {
-        run->multi.plain_work += (results->length - start) / BYTES_PER_WORK;
-        results->length = start;
-        refuse_for_size(run);
+    if (LIKELY(results->length <= MAX_MULTI_REPLY_BYTES) ||
+        results->length - start <= SMALL_RESULT_BYTES)
+        return;
+    /* A read can be asked again, but a write's result may be all that is left of a value. */
+    if (request_writes(request)) {
+        run->multi.reply_is_overdrawn = true;
+        return;
     }
+    run->multi.plain_work += (results->length - start) / BYTES_PER_WORK;
+    results->length = start;
+    refuse_for_size(run);
 }

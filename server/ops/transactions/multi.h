@@ -7,7 +7,7 @@
 
 #include "server/ops/execution.h"
 
-/* Larger results give way to errors. */
+/* Past it, the results of reads give way to errors. A write's is given, and is the last. */
 #define MAX_MULTI_REPLY_BYTES (128 * MIB)
 
 /* "multi", as the client sent it: the reply has its +OK and a +QUEUED for each command. */

@@ -238,12 +238,26 @@ START_TEST(scans_and_large_results_are_bounded_and_the_writes_still_run) {
 }
 END_TEST
 
+START_TEST(a_write_that_passes_the_limit_on_results_gives_its_own_and_is_the_last) {
+    start((struct rig_options){0});
+    send_set(&client, "large", 8 * MIB);
+    ask(&client, "MULTI\r\n");
+    send_often(&client, "GET large\r\n", 15);
+    client_send(&client, SLICE("GETDEL large\r\nINCR k\r\nEXEC\r\n"));
+    ck_assert_uint_gt(client.received.length, 16 * 8 * MIB);
+    assert_ends_with(heard(&client), "results may have 128 MiB; split it\r\n");
+    ck_assert_str_eq(ask(&client, "EXISTS large k\r\n"), ":0\r\n");
+}
+END_TEST
+
 START_TEST(copying_a_large_value_over_and_over_is_cut_short) {
     start((struct rig_options){0});
     send_set(&client, "large", 256 * KIB);
     ask(&client, "MULTI\r\n");
     send_often(&client, _i ? "GETEX large\r\n" : "COPY large copy REPLACE\r\n", 20000);
-    assert_ends_with(ask(&client, "INCR k\r\nEXEC\r\n"), "may take about 500 ms; split it\r\n");
+    assert_ends_with(ask(&client, "INCR k\r\nEXEC\r\n"),
+                     _i ? "results may have 128 MiB; split it\r\n"
+                        : "may take about 500 ms; split it\r\n");
     ck_assert_str_eq(ask(&client, "MULTI\r\nINCR k\r\nEXEC\r\n"), OK QUEUED "*1\r\n:1\r\n");
 }
 END_TEST
@@ -291,6 +305,7 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, a_transaction_past_its_limit_is_refused_whole);
     tcase_add_test(tests, commands_that_would_take_many_turns_run_to_their_end);
     tcase_add_test(tests, scans_and_large_results_are_bounded_and_the_writes_still_run);
+    tcase_add_test(tests, a_write_that_passes_the_limit_on_results_gives_its_own_and_is_the_last);
     tcase_add_loop_test(tests, copying_a_large_value_over_and_over_is_cut_short, 0, 2);
     tcase_add_test(tests, a_transaction_in_a_dropped_cache_gets_one_error);
     tcase_add_loop_test(tests, with_no_leader_exec_alone_fails, 0, 2);
