@@ -26,7 +26,7 @@ static const struct {
 
 static bool is_among(struct slice command, const char *names) {
     while (*names) {
-        struct slice name = {names, strcspn(names, " ")};
+        struct slice name = {names, (size_t)(strchrnul(names, ' ') - names)};
         if (word_is(command, name)) return true;
         names += name.length + (names[name.length] == ' ');
     }

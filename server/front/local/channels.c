@@ -16,6 +16,8 @@ static bool check_limits(struct context *context, enum topic_kind kind) {
     const struct topic_reader *subscriber = &connection->listener.subscriber;
     const struct topics *topics = partition_topics(connection->front->partition);
     size_t count = subscription_count(subscriber), bytes = subscriber->name_bytes;
+    bool may_pass_limits = count + context->arg_count > MAX_SUBSCRIPTIONS ||
+                           bytes + context->arg_count * MAX_CHANNEL_BYTES > MAX_SUBSCRIBED_BYTES;
     for (size_t i = 0; i < context->arg_count; i++) {
         struct slice name = context->args[i];
         if (name.length > MAX_CHANNEL_BYTES) {
@@ -23,7 +25,7 @@ static bool check_limits(struct context *context, enum topic_kind kind) {
                         MAX_CHANNEL_BYTES / KIB);
             return false;
         }
-        if (topics_find_tie(topics, subscriber, kind, name)) continue;
+        if (!may_pass_limits || topics_find_tie(topics, subscriber, kind, name)) continue;
         bytes += name.length;
         if (++count <= MAX_SUBSCRIPTIONS && bytes <= MAX_SUBSCRIBED_BYTES) continue;
         reply_error(context->reply,

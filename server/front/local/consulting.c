@@ -35,19 +35,10 @@ void consulting_finish(struct connection *connection, struct instant now) {
     columns_free(&answer);
 }
 
-/* memmem takes several times as long over short lines. */
-static const char *find_line_end(struct slice text) {
-    for (const char *at; text.length && (at = memchr(text.bytes, '\r', text.length));) {
-        text = slice_after(text, (size_t)(at - text.bytes) + 1);
-        if (text.length && *text.bytes == '\n') return at;
-    }
-    return NULL;
-}
-
 struct slice figures_take_line(struct slice *lines) {
-    const char *end = find_line_end(*lines);
+    const char *end = lines->length ? memchr(lines->bytes, '\r', lines->length) : NULL;
     struct slice line = {lines->bytes, end ? (size_t)(end - lines->bytes) : lines->length};
-    *lines = end ? slice_after(*lines, line.length + 2) : SLICE("");
+    *lines = slice_after(*lines, MIN(line.length + 2, lines->length));
     return line;
 }
 

@@ -39,13 +39,13 @@ static void write_fixed_settings(const struct front_config *config, struct buffe
 }
 
 static void reply_matches(struct context *context, struct slice figures) {
-    struct buffer all = {0};
-    write_fixed_settings(&context->connection->front->config, &all);
-    figures_append(context, figures, "Settings", &all);
+    struct buffer *all = &context->connection->front->scratch;
+    write_fixed_settings(&context->connection->front->config, all);
+    figures_append(context, figures, "Settings", all);
 
     struct reply matches = {.form = context->reply->form};
     size_t count = 0;
-    for (struct slice lines = buffer_slice(&all); lines.length;) {
+    for (struct slice lines = buffer_slice(all); lines.length;) {
         struct slice line = figures_take_line(&lines);
         const char *colon = memchr(line.bytes, ':', line.length);
         if (!colon) continue;
@@ -58,7 +58,7 @@ static void reply_matches(struct context *context, struct slice figures) {
     reply_map(context->reply, count);
     columns_append(&context->reply->columns, columns_read(&matches.columns));
     columns_free(&matches.columns);
-    buffer_free(&all);
+    buffer_clear(all);
 }
 
 void local_config_get(struct context *context) {

@@ -48,7 +48,8 @@ START_TEST(matches_equal_those_of_trying_every_subscription) {
         ck_assert_uint_eq(found, expected);
     }
     for (size_t who = 0; who < SUBSCRIBERS; who++) topics_leave(&topics, &subscribers[who]);
-    ck_assert(!topics.subscriber_count && !topics.stems && list_is_empty(&topics.channels));
+    ck_assert(!topics.subscriber_count && list_is_empty(&topics.channels));
+    ck_assert_mem_eq(&topics.stems, &(struct name_index){0}, sizeof topics.stems);
 }
 END_TEST
 
