@@ -214,7 +214,7 @@ static void choose_protocol(struct connection *connection, char first_byte) {
     connection->protocol = native ? PROTOCOL_NATIVE : PROTOCOL_RESP;
     connection->form = native ? REPLY_NATIVE : REPLY_RESP2;
     connection->trusted = !native && !connection->front->config.password;
-    if (native) lobby_enter(connection);
+    if (native) lobby_enter(&connection->front->lobby, &connection->stay);
 }
 
 static size_t read_job(struct connection *connection, struct instant now) {

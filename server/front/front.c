@@ -25,7 +25,7 @@ struct front *front_open(const struct front_config *config, struct partition *pa
                 config->max_buffer_bytes ? config->max_buffer_bytes : CLIENT_BUFFER_BYTES);
     list_init(&front->connections);
     list_init(&front->notified);
-    list_init(&front->lobby.strangers);
+    lobby_init(&front->lobby);
     list_init(&front->spare_workspaces);
     return front;
 }
@@ -138,8 +138,8 @@ struct connection *connection_open(struct front *front, const uint8_t nonce[NONC
     list_init(&connection->redirect.in_sources);
     list_append(&front->connections, &connection->in_front);
     front->stats.open_connections++;
-    lobby_enter(connection);
-    if (!config->password && lobby_can_admit(front)) lobby_leave(connection);
+    lobby_enter(&front->lobby, &connection->stay);
+    if (!config->password && lobby_can_admit(front)) lobby_leave(&connection->stay);
     return connection;
 }
 
@@ -187,7 +187,7 @@ static void connection_free(struct connection *connection) {
 }
 
 void connection_close(struct connection *connection) {
-    lobby_leave(connection);
+    lobby_leave(&connection->stay);
     connection->front->stats.open_connections--;
     connection->closed = true;
     partition_leave(connection->front->partition, &connection->listener);

@@ -2,19 +2,27 @@
 
 #include "server/front/connection.h"
 
-void lobby_enter(struct connection *connection) {
-    struct lobby *lobby = &connection->front->lobby;
-    if (connection->stay.goes_on) return;
-    connection->stay = (struct stay){.goes_on = true};
-    list_append(&lobby->strangers, &connection->stay.in_lobby);
+void lobby_init(struct lobby *lobby) {
+    lobby->count = 0;
+    list_init(&lobby->stays);
+}
+
+void lobby_enter(struct lobby *lobby, struct stay *stay) {
+    if (stay_goes_on(stay)) return;
+    *stay = (struct stay){.lobby = lobby};
+    list_append(&lobby->stays, &stay->in_lobby);
     lobby->count++;
 }
 
-void lobby_leave(struct connection *connection) {
-    if (!connection->stay.goes_on) return;
-    connection->stay.goes_on = false;
-    list_remove(&connection->stay.in_lobby);
-    connection->front->lobby.count--;
+void lobby_leave(struct stay *stay) {
+    if (!stay_goes_on(stay)) return;
+    list_remove(&stay->in_lobby);
+    stay->lobby->count--;
+    stay->lobby = NULL;
+}
+
+struct stay *lobby_oldest(const struct lobby *lobby) {
+    return LIST_FRONT(&lobby->stays, struct stay, in_lobby);
 }
 
 static size_t free_places(const struct front *front) {
@@ -28,12 +36,11 @@ bool lobby_can_admit(const struct front *front) {
 }
 
 struct strangers front_strangers(const struct front *front) {
-    struct connection *oldest =
-        LIST_FRONT(&front->lobby.strangers, struct connection, stay.in_lobby);
+    struct stay *oldest = lobby_oldest(&front->lobby);
     return (struct strangers){
         .count = front->lobby.count,
         .room = MIN((size_t)MAX_STRANGERS, free_places(front) + STRANGERS_AT_A_FULL_NODE),
-        .oldest = oldest ? oldest->host : NULL};
+        .oldest = oldest ? CONTAINER_OF(oldest, struct connection, stay)->host : NULL};
 }
 
 bool lobby_lets_speak(struct stay *stay, size_t bytes, size_t commands, size_t awaited_bytes) {

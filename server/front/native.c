@@ -54,7 +54,7 @@ static void welcome(struct connection *connection) {
         connection->read_only = connection->handshake->read_only;
         free(connection->handshake);
         connection->handshake = NULL;
-        lobby_leave(connection);
+        lobby_leave(&connection->stay);
         send_route(connection, partition_route(connection->front->partition));
     }
 }

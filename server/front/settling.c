@@ -76,7 +76,7 @@ static bool owes_rest_of_large_command(const struct connection *connection) {
 static const char *check_stall(struct connection *connection, size_t waiting_bytes,
                                struct instant now) {
     struct share *share = &connection->share;
-    if (UNLIKELY(connection->stay.goes_on) && lobby_is_overstayed(&connection->stay, now))
+    if (UNLIKELY(stay_goes_on(&connection->stay)) && lobby_is_overstayed(&connection->stay, now))
         return "it has not given the password or finished its handshake in 10s";
     bool partial = owes_rest_of_large_command(connection);
     if (!waiting_bytes && !partial) {
@@ -115,12 +115,12 @@ struct connection_needs connection_settle(struct connection *connection, size_t 
     if (connection->ending != CONNECTION_OPEN && waiting_bytes == 0)
         return (struct connection_needs){.fate = connection->ending,
                                          .complaint = connection->complaint,
-                                         .is_stranger = connection->stay.goes_on};
+                                         .is_stranger = stay_goes_on(&connection->stay)};
 
     struct connection_needs needs = {.input = wants_input(connection),
                                      .round_now = connection_has_work(connection),
                                      .round_soon = connection->share.stalled_since_boot_us ||
-                                                   connection->stay.goes_on};
+                                                   stay_goes_on(&connection->stay)};
     if (starved && workspace->input.window.length == 0 && output_length(workspace) == 0 &&
         notices_are_empty(&workspace->notices))
         workspace_give_back(connection);

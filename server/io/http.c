@@ -15,29 +15,38 @@ enum {
     CLOSING_CONNECTIONS = 64, /* have made room, but the library has yet to notice */
     HEAD_BYTES = 32 * 1024,   /* the library clears this much for each request */
     SILENCE_S = 75,           /* longer than balancers keep an idle connection */
-    STRANGER_MS = 10000,      /* to send a request that has the password */
 };
 
 struct visitor {
     struct exchange *exchange;
     struct MHD_Connection *connection;
     bool has_sent_head; /* of the present request */
-    bool is_trusted;
+    bool is_trusted;    /* has sent a request with the password */
+
+    /* While it keeps us waiting, it is in the lobby or among the trusted. */
+    struct stay stay;
+    struct list in_trusted;
     uint64_t awaited_since_loop_ms;
-    struct list in_queue; /* strangers or trusted; none while it is we who keep it waiting */
 };
+
+static void stop_awaiting(struct visitor *visitor) {
+    lobby_leave(&visitor->stay);
+    list_remove(&visitor->in_trusted);
+}
 
 /* It is the client's turn: to send a head or a body, or to read. */
 static void await_client(struct server *server, struct visitor *visitor) {
+    stop_awaiting(visitor);
     visitor->awaited_since_loop_ms = uv_now(&server->loop);
-    list_remove(&visitor->in_queue);
-    list_append(visitor->is_trusted ? &server->http.trusted : &server->http.strangers,
-                &visitor->in_queue);
+    if (visitor->is_trusted)
+        list_append(&server->http.trusted, &visitor->in_trusted);
+    else
+        lobby_enter(&server->http.strangers, &visitor->stay);
 }
 
 /* The library then finds the connection ended, and closes it. */
 static void dismiss(struct visitor *visitor) {
-    list_remove(&visitor->in_queue);
+    stop_awaiting(visitor);
     shutdown(
         MHD_get_connection_info(visitor->connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd,
         SHUT_RDWR);
@@ -50,7 +59,7 @@ static void on_connection_change(void *context, struct MHD_Connection *connectio
     struct visitor *visitor = *owner;
     if (change == MHD_CONNECTION_NOTIFY_CLOSED) {
         http->connection_count--;
-        list_remove(&visitor->in_queue);
+        stop_awaiting(visitor);
         exchange_close(visitor->exchange);
         free(visitor);
         return;
@@ -59,7 +68,7 @@ static void on_connection_change(void *context, struct MHD_Connection *connectio
     *owner = visitor = must_allocate_zeroed(1, sizeof *visitor);
     visitor->connection = connection;
     visitor->exchange = exchange_open(&http->shared, http->arriving_from, visitor);
-    list_init(&visitor->in_queue);
+    list_init(&visitor->in_trusted);
     await_client(server, visitor);
 }
 
@@ -123,7 +132,7 @@ static enum MHD_Result on_request(void *server, struct MHD_Connection *connectio
     if (progress == EXCHANGE_ANSWERED) {
         await_client(server, visitor);
     } else {
-        list_remove(&visitor->in_queue);
+        stop_awaiting(visitor);
         MHD_suspend_connection(connection);
     }
     if (progress == EXCHANGE_YIELDS) resume(server, visitor);
@@ -152,8 +161,9 @@ static size_t keep_escapes(void *context, struct MHD_Connection *connection, cha
 
 static bool make_room(struct http_host *http) {
     if (http->connection_count < http->max_connections) return true;
-    struct visitor *visitor = LIST_FRONT(&http->strangers, struct visitor, in_queue);
-    if (!visitor) visitor = LIST_FRONT(&http->trusted, struct visitor, in_queue);
+    struct stay *stay = lobby_oldest(&http->strangers);
+    struct visitor *visitor = stay ? CONTAINER_OF(stay, struct visitor, stay)
+                                   : LIST_FRONT(&http->trusted, struct visitor, in_trusted);
     if (visitor)
         dismiss(visitor);
     else if (log_ration_allows(&http->complaints))
@@ -217,7 +227,7 @@ void http_run(struct server *server) {
 
 static void dismiss_slow_holders(struct server *server) {
     server->http.shared.was_crowded = false;
-    LIST_EACH (visitor, &server->http.trusted, struct visitor, in_queue)
+    LIST_EACH (visitor, &server->http.trusted, struct visitor, in_trusted)
         if (exchange_is_large(visitor->exchange) &&
             uv_now(&server->loop) - visitor->awaited_since_loop_ms >= CROWDED_STALL_US / 1000)
             dismiss(visitor);
@@ -225,8 +235,9 @@ static void dismiss_slow_holders(struct server *server) {
 
 void http_check(struct server *server) {
     if (!server->http.daemon) return;
-    LIST_EACH (visitor, &server->http.strangers, struct visitor, in_queue)
-        if (uv_now(&server->loop) - visitor->awaited_since_loop_ms >= STRANGER_MS) dismiss(visitor);
+    struct instant now = clock_now();
+    LIST_EACH (visitor, &server->http.strangers.stays, struct visitor, stay.in_lobby)
+        if (lobby_is_overstayed(&visitor->stay, now)) dismiss(visitor);
     if (server->http.shared.was_crowded) dismiss_slow_holders(server);
     server->http.is_due = true; /* for the library's own timeouts */
 }
@@ -254,15 +265,15 @@ bool http_listen(struct server *server) {
     const struct config *config = server->config;
     struct http_host *http = &server->http;
     if (!config->http_port) return true;
-    list_init(&http->strangers);
+    lobby_init(&http->strangers);
     list_init(&http->trusted);
     /* libuv accepts, and not the library, as it copes with running out of descriptors. */
     http->acceptor = (struct acceptor){
         .server = server, .backlog = LISTEN_BACKLOG, .ask_for_tls = ask_for_https, .admit = admit};
 
     struct sockaddr_storage address = config->listen_address;
-    ((struct sockaddr_in *)&address)->sin_port =
-        htons((uint16_t)config->http_port); /* IPv6's too */
+    /* An IPv6 address has its port in the same place. */
+    ((struct sockaddr_in *)&address)->sin_port = htons((uint16_t)config->http_port);
     int error = acceptor_listen(&http->acceptor, &address);
     if (error)
         log_line("cannot listen for HTTP on %s: %s; choose another --http-port, or 0 for none",

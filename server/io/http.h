@@ -3,6 +3,7 @@
 
 #include <uv.h>
 
+#include "server/front/lobby.h"
 #include "server/http/http.h"
 #include "server/io/acceptor.h"
 #include "server/io/log.h"
@@ -15,8 +16,9 @@ struct http_host {
     uv_poll_t events;
     bool is_due; /* it wants to run before the loop sleeps */
 
-    /* The connections that can be closed to make room, each list with the oldest first. */
-    struct list strangers, trusted;
+    /* The connections that keep us waiting, and so can be closed to make room. */
+    struct lobby strangers;
+    struct list trusted; /* the oldest is first */
     size_t connection_count, max_connections;
     const char *arriving_from;
     struct log_ration complaints;

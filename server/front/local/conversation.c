@@ -1,6 +1,7 @@
 /* The commands that steer a connection: PING, ECHO, SELECT, CLIENT REPLY, RESET and QUIT. */
 #include "proto/base/decimal.h"
 #include "server/front/local/handlers.h"
+#include "server/front/output.h"
 #include "server/front/resp/multi.h"
 #include "server/ops/execution.h"
 

@@ -18,7 +18,7 @@ static bool authenticate(struct context *context, struct slice user, struct slic
     }
     context->connection->trusted = true;
     context->connection->read_only = access == ACCESS_READ_ONLY;
-    lobby_leave(context->connection);
+    lobby_leave(&context->connection->stay);
     return true;
 }
 
@@ -155,6 +155,6 @@ void local_client_id(struct context *context) {
 void greeting_reset(struct connection *connection) {
     connection->form = REPLY_RESP2;
     connection->trusted = !connection->front->config.password;
-    if (!connection->trusted) lobby_enter(connection);
+    if (!connection->trusted) lobby_enter(&connection->front->lobby, &connection->stay);
     set_name(connection, SLICE(""));
 }

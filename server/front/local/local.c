@@ -2,7 +2,6 @@
 
 #include "server/front/access.h"
 #include "server/front/local/handlers.h"
-#include "server/front/output.h"
 #include "server/front/resp/multi.h"
 #include "server/ops/arguments.h"
 #include "server/ops/execution.h"

@@ -24,7 +24,7 @@ static bool find_place(struct connection *connection) {
         connection->front->stats.rejected_connections++;
         return false;
     }
-    if (connection->trusted) lobby_leave(connection);
+    if (connection->trusted) lobby_leave(&connection->stay);
     return true;
 }
 
@@ -51,7 +51,7 @@ static bool starts_like_tls(struct input *input) {
 size_t resp_read(struct connection *connection) {
     struct workspace *workspace = connection->workspace;
     struct resp_parser *parser = &workspace->parser;
-    if (UNLIKELY(connection->stay.goes_on) && !find_place(connection)) return 0;
+    if (UNLIKELY(stay_goes_on(&connection->stay)) && !find_place(connection)) return 0;
 
     if (UNLIKELY(connection->profile.commands == 0) && starts_like_tls(&workspace->input)) {
         end_with_error(connection, "", "this node does not speak TLS");
