@@ -51,11 +51,18 @@ published_addresses() {
     done | paste -s -d , -
 }
 
+# A build takes apt's proxy as an argument, which Docker keeps out of the image and its history.
+build_images() (
+    eval "$(apt-config shell http_proxy Acquire::http::Proxy https_proxy Acquire::https::Proxy 2>/dev/null)"
+    export http_proxy https_proxy
+    "${compose[@]}" build --force-rm
+)
+
 start() {
     provide_base_image
     echo "Building the images; the first time takes a few minutes."
     local output
-    output=$("${compose[@]}" build --force-rm 2>&1) || fail "$(tail -n 40 <<<"$output")"
+    output=$(build_images 2>&1) || fail "$(tail -n 40 <<<"$output")"
     "${compose[@]}" up --detach --no-build
     await_cluster
 }

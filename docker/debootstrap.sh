@@ -1,6 +1,7 @@
 #!/bin/sh
 # Writes a minimal Debian 12 to standard output, for `docker import`. It takes packages from where
 # this machine's apt does, or from debootstrap's default if apt knows no Debian 12. Needs root.
+# Images get published, so no proxy and no source with a password is written into this one.
 set -eu
 
 suite=bookworm
@@ -10,7 +11,7 @@ debian_sources() {
     # shellcheck disable=SC2016 # apt expands these
     apt-get indextargets --format '$(REPO_URI) $(CODENAME)' \
         'Origin: Debian' 'Component: main' 'Identifier: Packages' 2>/dev/null |
-        grep -E " $suite(-updates|-security)?\$" | sort -u
+        grep -E " $suite(-updates|-security)?\$" | grep -v @ | sort -u
 }
 
 [ -n "$(debian_sources)" ] || apt-get -qq update >&2 || true
@@ -38,7 +39,7 @@ debootstrap --variant=minbase $suite "$root" ${mirror:+"$mirror"} >"$root.log" |
 }
 
 [ -z "$mirror" ] || echo "$sources" | sed 's/.*/deb & main/' >"$root/etc/apt/sources.list"
-apt-config dump | sed -En '/^Acquire::(https?::Proxy|Check-Valid-Until|Check-Date)/p' \
+apt-config dump | sed -En '/^Acquire::Check-(Valid-Until|Date)/p' \
     >"$root/etc/apt/apt.conf.d/host-settings"
 echo 'Acquire::Languages "none";' >"$root/etc/apt/apt.conf.d/no-languages"
 printf '#!/bin/sh\nexit 101\n' >"$root/usr/sbin/policy-rc.d" # installing starts no service

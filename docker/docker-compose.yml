@@ -11,6 +11,8 @@ x-build: &build
   dockerfile: docker/Dockerfile
   args:
     BASE_IMAGE: ${ZCACHE_BASE_IMAGE:-debian:bookworm-slim}
+    http_proxy:
+    https_proxy:
 
 x-node: &node
   <<: *hardened

@@ -32,14 +32,19 @@ else
     cp "$@" "$given"
     set --
 fi
+# The container reaches packages as this machine does.
+apt-config dump | sed -En '/^Acquire::https?::Proxy/p' >"$given/apt-proxy"
+cp "${PIP_CERT:-/etc/ssl/certs/ca-certificates.crt}" "$given/authorities.crt"
 chmod 755 "$given"
 docker cp --quiet "$given" "$container:/given"
 
 docker exec "$container" sh -ec '
+    cp /given/apt-proxy /etc/apt/apt.conf.d
     apt-get -qq update
     DEBIAN_FRONTEND=noninteractive apt-get -qq install sudo >/dev/null
     useradd --create-home user
     chown -R user /given
     echo "user ALL=(ALL) NOPASSWD: ALL" >/etc/sudoers.d/user'
-docker exec --user user --workdir /home/user "$container" /given/as-user.sh "$way" "$@"
+docker exec --user user --workdir /home/user --env PIP_CERT=/given/authorities.crt "$container" \
+    /given/as-user.sh "$way" "$@"
 echo "zcache works from the $way."
