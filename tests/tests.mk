@@ -24,6 +24,7 @@ $(OUT)/tests/%_test: $(OUT)/obj/tests/%_test.o $(OUT)/obj/tests/unit/main.o $(OU
 	$(LINK) $(filter %.o,$^) $(OUT)/core.a $(LIBS) $(shell pkg-config --libs check) -o $@
 
 $(OUT)/tests/unit/election/zookeeper_test: $(OUT)/obj/tests/unit/election/private_zookeeper.o
+$(OUT)/tests/unit/ops/scripts_test: $(patsubst %,$(OUT)/obj/server/io/%.o,watchdog clock log)
 
 # Debian's redis-py is too old for a client-side cache.
 REDIS_PY_VERSION := 5.2.1

@@ -11,6 +11,7 @@
 #include "server/io/log.h"
 #include "server/io/machine.h"
 #include "server/io/peers.h"
+#include "server/io/watchdog.h"
 
 enum { UPKEEP_MS = 1000, LAST_WRITES_MS = 1000 };
 
@@ -264,6 +265,7 @@ int server_run(struct server *server, const struct config *config) {
     if (!clients_listen(server) || !http_listen(server)) return EXIT_FAILURE;
     announce(config);
     if (config->zookeeper && !open_zookeeper(server)) return EXIT_FAILURE;
+    watchdog_start();
     open_logic(server);
     http_start(server);
     server_take_actions(server);

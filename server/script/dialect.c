@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "server/script/joiner.h"
-#include "server/script/library.h"
+#include "server/script/numbers.h"
 #include "server/script/script.h"
 
 static int encode_json(lua_State *lua) {
@@ -22,44 +22,74 @@ static int decode_json(lua_State *lua) {
 
 static int to_string(lua_State *lua) {
     luaL_checkany(lua, 1);
-    library_drop_point(lua, 1);
+    number_to_text(lua, 1);
     luaL_tolstring(lua, 1, NULL);
     return 1;
 }
 
 static void drop_fraction(lua_State *lua, int at) {
     lua_Integer whole;
-    if (lua_type(lua, at) != LUA_TNUMBER || lua_isinteger(lua, at) ||
+    if (lua_isinteger(lua, at) || lua_type(lua, at) != LUA_TNUMBER ||
         !lua_numbertointeger(lua_tonumber(lua, at), &whole))
         return;
     lua_pushinteger(lua, whole);
     lua_replace(lua, at);
 }
 
-static int call_original(lua_State *lua) {
-    lua_pushvalue(lua, lua_upvalueindex(1));
-    lua_insert(lua, 1);
-    lua_call(lua, lua_gettop(lua) - 1, 1);
-    return 1;
-}
-
 static int truncating_sub(lua_State *lua) {
     drop_fraction(lua, 2);
     drop_fraction(lua, 3);
-    return call_original(lua);
+    return lua_tocfunction(lua, lua_upvalueindex(1))(lua);
+}
+
+/* A bare %s or %d is spelled here, in a fraction of printf's time. False for all else. */
+static bool add_plainly(lua_State *lua, luaL_Buffer *out, char conversion, int at) {
+    struct slice text;
+    struct spelling room;
+    if (conversion == 's' && lua_type(lua, at) == LUA_TSTRING)
+        text.bytes = lua_tolstring(lua, at, &text.length);
+    else if ((conversion == 's' || conversion == 'd') && lua_isinteger(lua, at))
+        text = number_spell_exactly(lua, at, &room);
+    else
+        return false;
+    luaL_addlstring(out, text.bytes, text.length);
+    return true;
+}
+
+/* Pushes the result, or else leaves the stack as it was. */
+static bool format_plainly(lua_State *lua, const char *format, size_t length) {
+    int top = lua_gettop(lua), at = 1;
+    luaL_Buffer out;
+    luaL_buffinit(lua, &out);
+    for (size_t i = 0; i < length; i++) {
+        if (format[i] != '%' || format[++i] == '%') {
+            luaL_addchar(&out, format[i]);
+        } else if (++at > top || !add_plainly(lua, &out, format[i], at)) {
+            luaL_pushresult(&out);
+            lua_pop(lua, 1);
+            return false;
+        }
+    }
+    luaL_pushresult(&out);
+    return true;
 }
 
 static int truncating_format(lua_State *lua) {
-    const char *rest = luaL_checkstring(lua, 1);
-    script_charge(lua, lua_rawlen(lua, 1) / 4);
+    size_t length;
+    const char *rest = luaL_checklstring(lua, 1, &length);
+    script_charge(lua, length / 2);
+    if (format_plainly(lua, rest, length)) return 1;
     for (int at = 2; at <= lua_gettop(lua) && (rest = strchr(rest, '%')); rest++) {
         rest += 1 + strspn(rest + 1, "-+ #.0123456789");
         if (!*rest) break;
         if (strchr("dixXoc", *rest)) drop_fraction(lua, at);
-        if (*rest == 's') library_drop_point(lua, at);
+        if (*rest == 's') number_to_text(lua, at);
         at += *rest != '%';
     }
-    return call_original(lua);
+    lua_pushvalue(lua, lua_upvalueindex(1));
+    lua_insert(lua, 1);
+    lua_call(lua, lua_gettop(lua) - 1, 1);
+    return 1;
 }
 
 static int count_items(lua_State *lua) {
@@ -150,7 +180,8 @@ void dialect_add_globals(lua_State *lua) {
 
     lua_pushcfunction(lua, to_string);
     lua_setfield(lua, -2, "tostring");
-    joiner_add_global(lua);
+    lua_pushcfunction(lua, joiner_join);
+    lua_setfield(lua, -2, JOINER_NAME);
 
     extend(lua, "table", (luaL_Reg[]){{"getn", count_items}, {0}});
     lua_getfield(lua, -1, "unpack");

@@ -4,7 +4,7 @@
 
 #include "server/script/meter.h"
 
-enum { MAX_VALUES = 250000, USUAL_MEMBERS = 4 };
+enum { USUAL_MEMBERS = 4 };
 enum { WORK_PER_FIELD = 4, WORK_PER_REAL = 10, WORK_PER_PARSED_VALUE = 4, BYTES_PER_WORK = 8 };
 
 /* Its address is the registry's key for the metatable of arrays. */
@@ -92,7 +92,7 @@ static void build(struct builder builder, struct json_scanner *scanner, struct s
         return;
     }
     int top = lua_gettop(builder.lua);
-    struct json_selection selection = {paths, path_count, MAX_VALUES, add_field, &builder};
+    struct json_selection selection = {paths, path_count, DOCUMENT_MAX_VALUES, add_field, &builder};
     struct json_scan scan = json_scan(scanner, text, &selection);
     *document = (struct document){
         .fault = faults[scan.verdict],

@@ -7,6 +7,7 @@
 #include "proto/json/fields.h"
 
 #define DOCUMENT_MAX_BYTES (8 * MIB)
+enum { DOCUMENT_MAX_VALUES = 250000 };
 
 struct document {
     const char *fault; /* NULL, or a sentence about "the value" */

@@ -6,27 +6,50 @@
 #include "proto/base/text.h"
 #include "server/script/document.h"
 #include "server/script/meter.h"
+#include "server/script/numbers.h"
 
 enum { WORK_PER_VALUE = 8, WORK_PER_REAL = 300, WORK_PER_ESCAPE = 6, BYTES_PER_WORK = 4 };
-enum { MAX_SPARSE_LENGTH = 10, STACK_PER_LEVEL = 6 };
+enum { MAX_SPARSE_LENGTH = 10, STACK_PER_LEVEL = 6, SHORT_STRING_BYTES = 32 };
 
 static void refuse_size(lua_State *lua) {
     luaL_error(lua, "cannot write more than %d MiB as JSON", (int)(DOCUMENT_MAX_BYTES / MIB));
+}
+
+/* Those of a short string are not worth a pass. */
+static uint64_t count_escapes(struct slice text) {
+    if (text.length <= SHORT_STRING_BYTES) return 0;
+    uint64_t count = 0;
+    for (size_t i = 0; i < text.length; i++) {
+        unsigned char byte = (unsigned char)text.bytes[i];
+        count += byte < ' ' || byte == '"' || byte == '\\' || byte >= 0x7f;
+    }
+    return count;
 }
 
 static void write_string(struct encoder *encoder, lua_State *lua, int index) {
     struct slice text;
     text.bytes = lua_tolstring(lua, index, &text.length);
     if (text.length > DOCUMENT_MAX_BYTES) refuse_size(lua);
-    uint64_t escapes = 0; /* at most */
-    for (size_t i = 0; i < text.length; i++) {
-        unsigned char byte = (unsigned char)text.bytes[i];
-        escapes += byte < ' ' || byte == '"' || byte == '\\' || byte >= 0x7f;
-    }
-    meter_charge(meter_of(lua), text.length / BYTES_PER_WORK + escapes * WORK_PER_ESCAPE);
-    if (escapes && text_utf8_length(text) < text.length)
+    meter_charge(meter_of(lua),
+                 text.length / BYTES_PER_WORK + count_escapes(text) * WORK_PER_ESCAPE);
+    if (text_utf8_length(text) < text.length)
         luaL_error(lua, "cannot write a string that is not UTF-8 as JSON");
     json_string(encoder->json, text);
+}
+
+/* It is under its value on the stack. */
+static void write_key(struct encoder *encoder, lua_State *lua) {
+    int type = lua_type(lua, -2);
+    if (type == LUA_TSTRING) {
+        write_string(encoder, lua, -2);
+        return;
+    }
+    if (type != LUA_TNUMBER)
+        luaL_error(lua, "cannot write a %s as a key in JSON", lua_typename(lua, type));
+    lua_pushvalue(lua, -2);
+    number_to_text(lua, -1);
+    write_string(encoder, lua, -1);
+    lua_pop(lua, 1);
 }
 
 static void write_number(struct encoder *encoder, lua_State *lua) {
@@ -64,11 +87,7 @@ static void write_and_pop(struct encoder *encoder, lua_State *lua, int depth);
 static void write_object(struct encoder *encoder, lua_State *lua, int depth) {
     json_begin_object(encoder->json);
     for (lua_pushnil(lua); lua_next(lua, -2);) {
-        if (!lua_isstring(lua, -2))
-            luaL_error(lua, "cannot write a %s as a key in JSON", luaL_typename(lua, -2));
-        lua_pushvalue(lua, -2); /* a number is turned into a string in place */
-        write_string(encoder, lua, -1);
-        lua_pop(lua, 1);
+        write_key(encoder, lua);
         write_and_pop(encoder, lua, depth + 1);
     }
     json_end_object(encoder->json);

@@ -1,18 +1,17 @@
 /* Makes `'k' .. 10 / 2` give "k5", as in Redis, where Lua 5.4 gives "k5.0".
  *
- * Lua has no hook for joining numbers. So the source's `a .. b` becomes `a << _JOINER << b`, which
- * hands both operands to the joiner's metamethod; `<<` is next to `..` in precedence. It cannot be
- * __concat: Debian 12's Lua crashes when the stack moves during that metamethod. */
+ * Lua has no hook for joining numbers. So each chain in the source, `a .. b .. c`, becomes one call
+ * of a function that spells them: `(_JOIN((a),(b),(c)))`. */
 #pragma once
 
 #include <lua.h>
 
 #include "proto/base/slice.h"
 
-#define JOINER_NAME "_JOINER"
+#define JOINER_NAME "_JOIN"
 
-/* To the table on top of the stack. */
-void joiner_add_global(lua_State *lua);
+/* The function of that name. */
+int joiner_join(lua_State *lua);
 
-/* Pushes the rewritten source, and returns it. Lines keep their numbers. */
+/* The result may lie in a value that it pushes. Lines keep their numbers. */
 struct slice joiner_rewrite(lua_State *lua, struct slice source);

@@ -5,27 +5,33 @@
 #include <math.h>
 
 #include "server/script/meter.h"
+#include "server/script/numbers.h"
 #include "server/script/search.h"
+#include "server/script/sorting.h"
 
 enum {
     WORK_PER_CAUGHT_ERROR = 200,
-    WORK_PER_COMPARISON = 4,
     WORK_PER_FORMATTED = 200,
     WORK_PER_HUGE_FORMATTED = 1000, /* '%.99f' of 1e308 */
     WORK_PER_JOINED = 8,
-    WORK_PER_JOINED_NUMBER = 100,
+    WORK_PER_JOINED_NUMBER = 20,
     WORK_PER_MOVED = 2,
-    WORK_PER_QUICKLY_SORTED = 50,
-    MAX_QUICK_SORT_ITEMS = 256,
-    MAX_QUICK_STRING_BYTES = 128,
-    WORK_PER_REMAINDER = 500,
+    FEW_ARGUMENTS = 8,
     FORMATTED_BYTES_PER_WORK = 8,
 };
 
 /* Each function below that calls this one wraps Lua's function of the same name. */
+static int call_original(lua_State *lua) {
+    return lua_tocfunction(lua, lua_upvalueindex(1))(lua);
+}
+
 static int charge_and_call(lua_State *lua, uint64_t count, uint64_t work_each) {
     meter_charge(meter_of(lua), MIN(count, UINT32_MAX) * work_each);
-    return lua_tocfunction(lua, lua_upvalueindex(1))(lua);
+    return call_original(lua);
+}
+
+static bool is_quick_call(lua_State *lua) {
+    return meter_is_watched(meter_of(lua)) && lua_gettop(lua) <= FEW_ARGUMENTS;
 }
 
 static uint64_t count_between(lua_Integer first, lua_Integer last) {
@@ -50,10 +56,12 @@ static uint64_t bytes_in_arguments(lua_State *lua) {
 }
 
 static int metered_variadic(lua_State *lua) {
+    if (is_quick_call(lua)) return call_original(lua);
     return charge_and_call(lua, (uint64_t)lua_gettop(lua) + bytes_in_arguments(lua), 1);
 }
 
 static int metered_format(lua_State *lua) {
+    if (is_quick_call(lua)) return call_original(lua);
     meter_charge(meter_of(lua), bytes_in_arguments(lua) / FORMATTED_BYTES_PER_WORK);
     uint64_t huge_count = 0;
     for (int at = lua_gettop(lua); at > 1; at--) {
@@ -65,7 +73,7 @@ static int metered_format(lua_State *lua) {
 }
 
 static int metered_fmod(lua_State *lua) {
-    return charge_and_call(lua, 1, WORK_PER_REMAINDER);
+    return charge_and_call(lua, 1, METER_WORK_PER_REMAINDER);
 }
 
 static int metered_rep(lua_State *lua) {
@@ -73,18 +81,9 @@ static int metered_rep(lua_State *lua) {
 }
 
 static int metered_byte(lua_State *lua) {
-    int results = charge_and_call(lua, 1, 1);
-    meter_charge(meter_of(lua), (uint64_t)results);
+    int results = call_original(lua);
+    meter_charge(meter_of(lua), 1 + (uint64_t)results);
     return results;
-}
-
-void library_drop_point(lua_State *lua, int at) {
-    int is_whole = false;
-    lua_Integer whole = lua_type(lua, at) == LUA_TNUMBER ? lua_tointegerx(lua, at, &is_whole) : 0;
-    if (!is_whole) return;
-    at = lua_absindex(lua, at);
-    lua_pushinteger(lua, whole);
-    lua_replace(lua, at);
 }
 
 /* Not Lua's own, as what an item costs depends on its type. */
@@ -100,11 +99,11 @@ static int metered_concat(lua_State *lua) {
         if (i) luaL_addlstring(&joined, separator.bytes, separator.length);
         lua_Integer index = first + (lua_Integer)i;
         bool is_text = lua_geti(lua, 1, index) == LUA_TSTRING;
-        if (!lua_isstring(lua, -1))
+        if (!is_text && !lua_isstring(lua, -1))
             luaL_error(lua, "invalid value (%s) at index %I in table for 'concat'",
                        luaL_typename(lua, -1), index);
         meter_charge(meter_of(lua), is_text ? WORK_PER_JOINED : WORK_PER_JOINED_NUMBER);
-        library_drop_point(lua, -1);
+        if (!is_text) number_to_text(lua, -1);
         luaL_addvalue(&joined);
     }
     luaL_pushresult(&joined);
@@ -138,48 +137,6 @@ static int metered_insert(lua_State *lua) {
 
 static int metered_remove(lua_State *lua) {
     return shift_and_call(lua, !lua_isnoneornil(lua, 2));
-}
-
-/* Its upvalue is the script's own order, or nil. */
-static int metered_order(lua_State *lua) {
-    struct meter *meter = meter_of(lua);
-    meter_charge(meter, WORK_PER_COMPARISON + meter_price(meter));
-    if (lua_isnil(lua, lua_upvalueindex(1))) {
-        lua_pushboolean(lua, lua_compare(lua, 1, 2, LUA_OPLT));
-    } else {
-        lua_pushvalue(lua, lua_upvalueindex(1));
-        lua_insert(lua, 1);
-        lua_call(lua, 2, 1);
-    }
-    return 1;
-}
-
-/* Lua compares a string in pieces, from one NUL to the next. */
-static bool is_quick_to_compare(lua_State *lua, int at) {
-    if (lua_type(lua, at) != LUA_TSTRING) return lua_type(lua, at) == LUA_TNUMBER;
-    return strnlen(lua_tostring(lua, at), MAX_QUICK_STRING_BYTES) == lua_rawlen(lua, at);
-}
-
-/* Whether even the worst case is too short to need a look at the clock. */
-static bool is_quick_to_sort(lua_State *lua) {
-    lua_Integer count = length_of_first(lua);
-    if (!lua_istable(lua, 1) || !lua_isnil(lua, 2) || count > MAX_QUICK_SORT_ITEMS) return false;
-    bool is_quick = !lua_getmetatable(lua, 1);
-    for (lua_Integer i = 1; is_quick && i <= count; i++) {
-        lua_rawgeti(lua, 1, i);
-        is_quick = is_quick_to_compare(lua, -1);
-        lua_pop(lua, 1);
-    }
-    lua_settop(lua, 2);
-    return is_quick;
-}
-
-static int metered_sort(lua_State *lua) {
-    lua_settop(lua, 2);
-    if (meter_of(lua)->clock_us && is_quick_to_sort(lua))
-        return charge_and_call(lua, (uint64_t)length_of_first(lua), WORK_PER_QUICKLY_SORTED);
-    lua_pushcclosure(lua, metered_order, 1);
-    return charge_and_call(lua, 1, 1);
 }
 
 /* Calls the function at `at` with all that is above it, and puts the status before the results.
@@ -274,7 +231,7 @@ static const luaL_Reg string_members[] = {
 };
 static const luaL_Reg table_members[] = {
     {"pack", NULL}, {"concat", metered_concat}, {"insert", metered_insert}, {"move", metered_move},
-    {"remove", metered_remove}, {"sort", metered_sort}, {"unpack", metered_unpack}, {0},
+    {"remove", metered_remove}, {"sort", sorting_sort}, {"unpack", metered_unpack}, {0},
 };
 static const luaL_Reg math_members[] = {
     {"abs", NULL}, {"acos", NULL}, {"asin", NULL}, {"atan", NULL}, {"ceil", NULL}, {"cos", NULL},

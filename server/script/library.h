@@ -13,6 +13,3 @@ void library_open(lua_State *lua, void (*add_globals)(lua_State *lua));
 
 /* Replaces the table on top of the stack with a read-only view of it. */
 void library_freeze(lua_State *lua);
-
-/* Makes a whole float an integer, so that 10 / 2 is spelled "5", not "5.0". */
-void library_drop_point(lua_State *lua, int at);

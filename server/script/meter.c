@@ -7,6 +7,7 @@ enum {
     WORK_PER_REVIEW = 2000,
     TIMED_STRIDE = 200, /* the slowest instructions on numbers take microseconds */
     WORK_PER_TIMED_STRIDE = 50000,
+    MAX_UNWATCHED_WORK = 500000,
     WORK_PER_ALLOCATION = 2,
     ALLOCATED_BYTES_PER_WORK = 16,
     STRING_BYTES_PER_PRICE = 64,
@@ -15,15 +16,18 @@ enum {
     LONG_STRING_BYTES = 128,
 };
 
+/* It belongs to the thread, as the signal behind it does. */
+static _Thread_local void (*watchdog)(struct meter *meter);
+
 static void on_stride(lua_State *lua, lua_Debug *where);
 
 static void set_stride(struct meter *meter, int stride) {
     meter->stride = stride;
-    lua_sethook(meter->lua, on_stride, LUA_MASKCOUNT, stride);
+    lua_sethook(meter->lua, on_stride, stride ? LUA_MASKCOUNT : 0, stride);
 }
 
 /* Lua orders strings with a call to strcoll for each NUL in them. */
-static void weigh_string(struct meter *meter) {
+__attribute__((noinline)) static void weigh_string(struct meter *meter) {
     struct slice string = meter->unweighed;
     uint64_t price = string.length / STRING_BYTES_PER_PRICE;
     if (memchr(string.bytes, '\0', string.length))
@@ -39,6 +43,7 @@ uint64_t meter_price(struct meter *meter) {
 
 static int fitting_stride(struct meter *meter) {
     uint64_t price = meter_price(meter);
+    if (price <= meter->max_watched_price) return 0;
     if (meter->clock_us) return (int)MAX(MIN(WORK_PER_TIMED_STRIDE / price, TIMED_STRIDE), 1);
     return price == 1 ? WORK_PER_STRIDE : (int)MAX(WORK_PER_STRIDE / price, 1);
 }
@@ -56,7 +61,7 @@ static void on_stride(lua_State *lua, lua_Debug *where) {
 
 /* Has the hook called before the next instruction. The stride that is cut short counts in full. */
 static void interrupt(struct meter *meter) {
-    if (meter->stride <= 1) return;
+    if (meter->stride == 1) return;
     meter->work += WORK_PER_STRIDE;
     set_stride(meter, 1);
 }
@@ -81,7 +86,8 @@ static void charge_growth(struct meter *meter, const char *block, size_t bytes, 
         /* Lua has yet to fill it. Its last byte is a NUL. */
         meter->unweighed =
             (struct slice){block + STRING_HEADER_BYTES, bytes - STRING_HEADER_BYTES - 1};
-        interrupt(meter);
+        uint64_t price_if_all_nuls = 2 * bytes + meter->block_price;
+        if (price_if_all_nuls > meter->max_watched_price) interrupt(meter);
     } else if (bytes / BLOCK_BYTES_PER_PRICE > meter->block_price) {
         meter->block_price = bytes / BLOCK_BYTES_PER_PRICE;
         interrupt(meter);
@@ -89,15 +95,9 @@ static void charge_growth(struct meter *meter, const char *block, size_t bytes, 
 }
 
 /* For a new block, Lua passes its type as the old size. */
-static void *allocate(void *context, void *block, size_t old_size, size_t bytes) {
-    struct meter *meter = context;
-    if (UNLIKELY(meter->unweighed.length)) weigh_string(meter);
+__attribute__((noinline)) static void *resize(struct meter *meter, void *block, size_t old_size,
+                                              size_t bytes) {
     size_t old_bytes = block ? old_size : 0;
-    if (!bytes) {
-        meter->used_bytes -= old_bytes;
-        spares_release(&meter->spares, block, old_bytes);
-        return NULL;
-    }
     bool is_string_table = block && block == meter->string_table;
     bool is_charged = bytes > old_bytes && !is_string_table;
     if (is_charged && meter->used_bytes + (bytes - old_bytes) > meter->max_bytes) {
@@ -117,6 +117,24 @@ static void *allocate(void *context, void *block, size_t old_size, size_t bytes)
     return resized;
 }
 
+static void *allocate(void *context, void *block, size_t old_size, size_t bytes) {
+    struct meter *meter = context;
+    if (UNLIKELY(meter->unweighed.length)) weigh_string(meter);
+    if (!bytes) {
+        if (!block) return NULL;
+        meter->used_bytes -= old_size;
+        spares_release(&meter->spares, block, old_size);
+        return NULL;
+    }
+    bool is_usual =
+        !block && bytes < LONG_STRING_BYTES && meter->used_bytes + bytes <= meter->max_bytes;
+    void *spare = is_usual ? spares_take(&meter->spares, bytes) : NULL;
+    if (!spare) return resize(meter, block, old_size, bytes);
+    meter->used_bytes += bytes;
+    charge_growth(meter, spare, bytes, false);
+    return spare;
+}
+
 /* All scripts share Lua's table of short strings, so the one that happens to grow it must not pay.
  * It is the only block that making strings resizes. */
 static void find_string_table(struct meter *meter) {
@@ -133,11 +151,12 @@ static void find_string_table(struct meter *meter) {
 static void lift_budget(struct meter *meter) {
     meter->max_work = meter->review_work = UINT64_MAX / 4;
     meter->clock_us = NULL;
+    meter->max_watched_price = 0;
     meter->max_bytes = SIZE_MAX / 4;
 }
 
 void meter_open(struct meter *meter) {
-    *meter = (struct meter){0};
+    *meter = (struct meter){.stride = 1}; /* as there is no interpreter to interrupt yet */
     lift_budget(meter);
     meter->lua = lua_newstate(allocate, meter);
     *(struct meter **)lua_getextraspace(meter->lua) = meter;
@@ -158,15 +177,35 @@ void meter_start(struct meter *meter, struct budget budget, uint64_t standing_pr
     set_stride(meter, fitting_stride(meter));
 }
 
-void meter_set_deadline(struct meter *meter, uint64_t (*clock_us)(void), uint64_t deadline_us) {
+/* An instruction that can be slow takes more than a byte of source. */
+uint64_t meter_max_watched_price(struct slice source) {
+    uint64_t work = 0;
+    for (size_t i = 0; i < source.length; i++)
+        if (source.bytes[i] == '%') work += METER_WORK_PER_REMAINDER;
+    return work < MAX_UNWATCHED_WORK ? (MAX_UNWATCHED_WORK - work) / (source.length + 1) : 0;
+}
+
+void meter_use_watchdog(void (*watch)(struct meter *meter)) {
+    watchdog = watch;
+}
+
+void meter_alert(struct meter *meter) {
+    lua_sethook(meter->lua, on_stride, LUA_MASKCOUNT, 1);
+}
+
+void meter_set_deadline(struct meter *meter, uint64_t (*clock_us)(void), uint64_t deadline_us,
+                        uint64_t max_watched_price) {
     meter->clock_us = clock_us;
     meter->deadline_us = deadline_us;
+    meter->max_watched_price = watchdog ? max_watched_price : 0;
     meter->max_work = UINT64_MAX / 4;
     meter->review_work = meter->work + WORK_PER_REVIEW;
     set_stride(meter, fitting_stride(meter));
+    if (meter->max_watched_price) watchdog(meter);
 }
 
 void meter_finish(struct meter *meter) {
+    if (meter->max_watched_price) watchdog(NULL);
     if (meter->unweighed.length) weigh_string(meter);
     lift_budget(meter);
     /* A stack that stayed large would be free of charge for the next run. */

@@ -6,7 +6,10 @@
  * that the run has made.
  *
  * That overcharges a long script. A run with a deadline uses the count only to know when to look at
- * the clock, and to refuse a step that could not end in time. */
+ * the clock, and to refuse a step that could not end in time.
+ *
+ * Counting instructions halves their speed. So a run with a deadline leaves them to the thread's
+ * watchdog, if there is one, for as long as their price is low. */
 #pragma once
 
 #include <lua.h>
@@ -16,7 +19,7 @@
 #include "proto/base/slice.h"
 #include "server/script/spares.h"
 
-enum { METER_WORK_PER_US = 100 };
+enum { METER_WORK_PER_US = 100, METER_WORK_PER_REMAINDER = 500 /* 1e308 % 1e-308 */ };
 
 struct budget {
     uint64_t work;
@@ -33,7 +36,8 @@ struct meter {
     /* What long strings and large blocks add to the price of an instruction. */
     uint64_t standing_price, block_price;
     struct slice unweighed; /* the newest long string */
-    int stride;             /* instructions from one call of the hook to the next */
+    int stride;             /* instructions from one call of the hook to the next; 0 for no hook */
+    uint64_t max_watched_price; /* above it, the watchdog is not enough */
     const void *last_resized, *string_table;
     struct spares spares;
 };
@@ -46,8 +50,19 @@ void meter_close(struct meter *meter);
 void meter_start(struct meter *meter, struct budget budget, uint64_t standing_price);
 void meter_finish(struct meter *meter);
 
+/* Lua heeds the watchdog only at a jump or a call, and a script may have neither from its start to
+ * its end. This is the highest price at which that stretch is still short. */
+uint64_t meter_max_watched_price(struct slice source);
+
 /* Takes the place of this run's work budget. */
-void meter_set_deadline(struct meter *meter, uint64_t (*clock_us)(void), uint64_t deadline_us);
+void meter_set_deadline(struct meter *meter, uint64_t (*clock_us)(void), uint64_t deadline_us,
+                        uint64_t max_watched_price);
+
+/* Gives the calling thread a watchdog. `watch` gets each meter whose deadline is set, and NULL when
+ * its run ends. From the deadline until then, it must keep calling meter_alert, as Lua can miss one
+ * call. That is safe in a signal handler on the same thread. */
+void meter_use_watchdog(void (*watch)(struct meter *meter));
+void meter_alert(struct meter *meter);
 
 /* The most that one step over any of the run's values may cost. */
 uint64_t meter_price(struct meter *meter);
@@ -58,6 +73,11 @@ void meter_review(struct meter *meter, uint64_t coming_work);
 
 static inline struct meter *meter_of(lua_State *lua) {
     return *(struct meter **)lua_getextraspace(lua);
+}
+
+/* Then the price is low, and a call that takes a few steps needs no charge. */
+static inline bool meter_is_watched(const struct meter *meter) {
+    return meter->stride == 0;
 }
 
 /* Does not return if the run is over its budget. */

@@ -3,7 +3,7 @@
 #include <ctype.h>
 #include <lauxlib.h>
 
-enum { MAX_DEPTH = 200, BYTES_PER_WORK = 4 };
+enum { MAX_DEPTH = 200, BYTES_PER_WORK = 4, STRETCH_BYTES = 64 };
 
 /* Where a match has come to, in the subject and in the pattern. */
 struct cursor {
@@ -26,7 +26,7 @@ static void require(const struct matcher *matcher, bool condition, const char *f
 }
 
 /* For what follows a `%`. */
-static bool is_in_class(int byte, int letter) {
+static inline bool is_in_class(int byte, int letter) {
     bool is_in;
     /* clang-format off */
     switch (tolower(letter)) {
@@ -48,7 +48,7 @@ static bool is_in_class(int byte, int letter) {
 }
 
 /* `set` includes its brackets. */
-static bool is_in_set(int byte, struct slice set) {
+static inline bool is_in_set(int byte, struct slice set) {
     const unsigned char *member = (const unsigned char *)set.bytes + 1;
     const unsigned char *end = member + set.length - 2;
     bool is_negated = *member == '^';
@@ -67,7 +67,7 @@ static bool is_in_set(int byte, struct slice set) {
 }
 
 /* An atom matches one byte: it is a literal, a dot, a class or a set. */
-static struct slice atom_at(const struct matcher *matcher, const char *item) {
+static inline struct slice atom_at(const struct matcher *matcher, const char *item) {
     size_t room = (size_t)(end_of(matcher->pattern) - item), length = 1;
     if (*item == '%') {
         require(matcher, room > 1, "malformed pattern (ends with '%')");
@@ -83,12 +83,33 @@ static struct slice atom_at(const struct matcher *matcher, const char *item) {
     return (struct slice){item, length};
 }
 
+static inline bool is_in_atom(int byte, struct slice atom) {
+    if (atom.bytes[0] == '[') return is_in_set(byte, atom);
+    if (atom.bytes[0] == '%') return is_in_class(byte, (unsigned char)atom.bytes[1]);
+    return atom.bytes[0] == '.' || (unsigned char)atom.bytes[0] == byte;
+}
+
 static bool atom_matches(const struct matcher *matcher, struct slice atom, const char *at) {
     charge_bytes(matcher, atom.length);
-    if (at == end_of(matcher->subject)) return false;
-    if (atom.bytes[0] == '[') return is_in_set((unsigned char)*at, atom);
-    if (atom.bytes[0] == '%') return is_in_class((unsigned char)*at, (unsigned char)atom.bytes[1]);
-    return atom.bytes[0] == '.' || atom.bytes[0] == *at;
+    return at < end_of(matcher->subject) && is_in_atom((unsigned char)*at, atom);
+}
+
+/* How many bytes in a row, from `start` on, are in the atom, or else are not. */
+static size_t run_length(const struct matcher *matcher, struct slice atom, const char *start,
+                         bool are_in) {
+    size_t room = (size_t)(end_of(matcher->subject) - start), length = 0;
+    for (;;) {
+        size_t before = length, most = MIN(room, length + STRETCH_BYTES);
+        while (length < most && is_in_atom((unsigned char)start[length], atom) == are_in) length++;
+        charge_bytes(matcher, (length - before) * (BYTES_PER_WORK + atom.length));
+        if (length < before + STRETCH_BYTES) return length;
+    }
+}
+
+/* What follows the atom: `?`, `*`, `+`, `-`, or else 0. */
+static int repeat_of(const struct matcher *matcher, struct slice atom) {
+    int next = end_of(atom) < end_of(matcher->pattern) ? *end_of(atom) : 0;
+    return next == '?' || next == '*' || next == '+' || next == '-' ? next : 0;
 }
 
 /* Each step below either moves the cursor on, or settles the whole match. */
@@ -98,17 +119,16 @@ static enum step settle(bool matched) {
     return matched ? STEP_MATCHED : STEP_FAILED;
 }
 
-/* The atom is known to match at the cursor. */
-static bool match_longest(struct matcher *matcher, struct cursor cursor, struct slice atom,
-                          size_t fewest) {
-    const char *start = cursor.at;
-    size_t count = 1;
-    while (atom_matches(matcher, atom, start + count)) count++;
-    for (count++; count-- > fewest;) {
-        cursor.at = start + count;
-        if (match_rest(matcher, cursor)) return true;
-    }
-    return false;
+static enum step step_longest(struct matcher *matcher, struct cursor *cursor, struct slice atom,
+                              size_t fewest) {
+    size_t count = run_length(matcher, atom, cursor->at, true);
+    if (count < fewest) return STEP_FAILED;
+    if (cursor->item == end_of(matcher->pattern)) fewest = count; /* nothing can fail after it */
+    for (; count > fewest; count--)
+        if (match_rest(matcher, (struct cursor){cursor->at + count, cursor->item, cursor->depth}))
+            return STEP_MATCHED;
+    cursor->at += count;
+    return STEP_ON;
 }
 
 static bool match_shortest(struct matcher *matcher, struct cursor cursor, struct slice atom) {
@@ -119,17 +139,16 @@ static bool match_shortest(struct matcher *matcher, struct cursor cursor, struct
 
 static enum step step_atom(struct matcher *matcher, struct cursor *cursor) {
     struct slice atom = atom_at(matcher, cursor->item);
+    int repeat = repeat_of(matcher, atom);
+    cursor->item = end_of(atom) + (repeat != 0);
+    if (repeat == '*' || repeat == '+') return step_longest(matcher, cursor, atom, repeat == '+');
     bool matches = atom_matches(matcher, atom, cursor->at);
-    cursor->item = end_of(atom);
-    int repeat = cursor->item < end_of(matcher->pattern) ? *cursor->item : 0;
-    if (repeat != '?' && repeat != '*' && repeat != '+' && repeat != '-') {
+    if (!repeat) {
         cursor->at += matches;
         return matches ? STEP_ON : STEP_FAILED;
     }
-    cursor->item++;
-    if (!matches) return repeat == '+' ? STEP_FAILED : STEP_ON;
+    if (!matches) return STEP_ON;
     if (repeat == '-') return settle(match_shortest(matcher, *cursor, atom));
-    if (repeat != '?') return settle(match_longest(matcher, *cursor, atom, repeat == '+'));
     struct cursor taken = {cursor->at + 1, cursor->item, cursor->depth};
     return match_rest(matcher, taken) ? STEP_MATCHED : STEP_ON;
 }
@@ -227,4 +246,17 @@ bool pattern_matches_at(struct matcher *matcher, size_t offset) {
     matcher->capture_count = 0;
     matcher->matched.bytes = matcher->subject.bytes + offset;
     return match_rest(matcher, (struct cursor){matcher->matched.bytes, matcher->pattern.bytes, 0});
+}
+
+size_t pattern_skip(const struct matcher *matcher, size_t offset) {
+    struct slice rest =
+        slice_after(matcher->pattern, slice_starts_with(matcher->pattern, SLICE("(")));
+    if (!rest.length || rest.bytes[0] == '(' || rest.bytes[0] == ')' || rest.bytes[0] == '$')
+        return offset;
+    struct slice atom = atom_at(matcher, rest.bytes);
+    int escaped = atom.bytes[0] == '%' ? (unsigned char)atom.bytes[1] : 0;
+    int repeat = repeat_of(matcher, atom);
+    if (escaped == 'b' || escaped == 'f' || isdigit(escaped) || (repeat && repeat != '+'))
+        return offset;
+    return offset + run_length(matcher, atom, matcher->subject.bytes + offset, false);
 }

@@ -23,3 +23,7 @@ struct matcher {
 
 /* Whether the pattern matches from exactly this offset of the subject. */
 bool pattern_matches_at(struct matcher *matcher, size_t offset);
+
+/* The first offset, from this one on, at which the pattern's first byte does not rule out a match.
+ */
+size_t pattern_skip(const struct matcher *matcher, size_t offset);

@@ -4,41 +4,32 @@
 #include <math.h>
 #include <stdio.h>
 
-#include "proto/base/spelling.h"
 #include "proto/base/text.h"
+#include "server/script/numbers.h"
 
 /* As for a TTL rule's result. */
 #define LONGEST_TTL_S (100 * 365.25 * 24 * 3600)
 
-enum { COMMAND_WORK = 20, REAL_WORK = 300, BYTES_PER_WORK = 32, MAX_ARGS = 1000 };
+enum { COMMAND_WORK = 20, BYTES_PER_WORK = 32, MAX_ARGS = 1000 };
 
 /* An entry is a table of these two, so it holds nothing that can go stale. */
 struct address {
     struct slice cache, key;
 };
 
-/* As in redis.call. Lua itself would write 5.0, and round to 14 digits. */
-static void spell_in_place(lua_State *lua, int index) {
-    int is_whole;
-    lua_Integer whole = lua_tointegerx(lua, index, &is_whole);
-    if (is_whole) {
-        lua_pushinteger(lua, whole);
-    } else {
-        script_charge(lua, REAL_WORK);
-        lua_pushstring(lua, spell_real(lua_tonumber(lua, index)).text);
-    }
-    lua_replace(lua, index);
+static void push_text(lua_State *lua, struct slice text) {
+    lua_pushlstring(lua, text.bytes, text.length);
 }
 
 static struct slice check_text(lua_State *lua, int index) {
-    if (lua_type(lua, index) == LUA_TNUMBER) spell_in_place(lua, lua_absindex(lua, index));
+    if (lua_type(lua, index) == LUA_TNUMBER) {
+        index = lua_absindex(lua, index);
+        push_text(lua, number_spell_exactly(lua, index, &(struct spelling){0}));
+        lua_replace(lua, index);
+    }
     struct slice text;
     text.bytes = luaL_checklstring(lua, index, &text.length);
     return text;
-}
-
-static void push_text(lua_State *lua, struct slice text) {
-    lua_pushlstring(lua, text.bytes, text.length);
 }
 
 /* Leaves the field on the stack, which keeps its bytes alive. */

@@ -24,7 +24,7 @@ struct script_engine {
 struct script {
     struct script_engine *engine;
     int function; /* in the registry */
-    uint64_t standing_price;
+    uint64_t standing_price, max_watched_price;
 };
 
 /* The context of the sandbox's job. */
@@ -51,7 +51,8 @@ void script_engine_free(struct script_engine *engine) {
 static void begin_session(lua_State *lua, void *context) {
     const struct session *session = context;
     if (session->clock_us)
-        meter_set_deadline(meter_of(lua), session->clock_us, session->deadline_us);
+        meter_set_deadline(meter_of(lua), session->clock_us, session->deadline_us,
+                           session->script->max_watched_price);
     lua_rawgeti(lua, LUA_REGISTRYINDEX, session->script->function);
     session->drive(lua, session->context);
 }
@@ -101,11 +102,13 @@ static void compile(lua_State *lua, void *context) {
                    (int)(SCRIPT_MAX_SOURCE_BYTES / KIB));
     compilation->text = joiner_rewrite(lua, source->text);
     /* An assignment to the chunk's own _ENV would outlast the run. */
-    compilation->opening =
-        slice_of(lua_pushfstring(lua, "local _ENV, %s = _ENV, ...;", source->parameters));
+    compilation->opening = slice_of(lua_pushfstring(
+        lua, "local _ENV, " JOINER_NAME ", %s = _ENV, " JOINER_NAME ", ...;", source->parameters));
     const char *name = lua_pushfstring(lua, "=%s", source->name);
     if (lua_load(lua, read_piece, compilation, name, "t") != LUA_OK) lua_error(lua);
-    compilation->script->standing_price = meter_price(meter_of(lua)) - 1;
+    struct meter *meter = meter_of(lua); /* the parser's large blocks are out of a run's reach */
+    compilation->script->standing_price = meter_price(meter) - 1 - meter->block_price;
+    compilation->script->max_watched_price = meter_max_watched_price(source->text);
     compilation->script->function = luaL_ref(lua, LUA_REGISTRYINDEX);
 }
 

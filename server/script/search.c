@@ -46,6 +46,7 @@ static void take_anchor(struct search *search) {
 static bool find_next(struct search *search) {
     struct matcher *matcher = &search->matcher;
     for (; search->offset <= matcher->subject.length; search->offset++) {
+        if (!search->is_anchored) search->offset = pattern_skip(matcher, search->offset);
         if (pattern_matches_at(matcher, search->offset) &&
             matcher->matched.bytes + matcher->matched.length != search->last_end) {
             search->offset += matcher->matched.length;

@@ -9,7 +9,7 @@ enum { SPARE_STEP_BYTES = 16, SPARE_SIZES = 16 };
 #ifdef __SANITIZE_ADDRESS__
 enum { MAX_SPARES = 0 }; /* so that a use after free is seen */
 #else
-enum { MAX_SPARES = 1024 }; /* of each size */
+enum { MAX_SPARES = 4096 }; /* of each size */
 #endif
 
 /* Starts zeroed. */
@@ -22,18 +22,23 @@ static inline size_t spare_size(size_t bytes) {
     return (bytes - 1) / SPARE_STEP_BYTES;
 }
 
-/* As realloc, for at least one byte. */
-static inline void *spares_resize(struct spares *spares, void *block, size_t bytes) {
+/* NULL if there is none of that size. */
+static inline void *spares_take(struct spares *spares, size_t bytes) {
     size_t size = spare_size(bytes);
-    if (block || size >= SPARE_SIZES || !spares->first[size])
-        return realloc(block, (size + 1) * SPARE_STEP_BYTES);
-    block = spares->first[size];
+    void *block = size < SPARE_SIZES ? spares->first[size] : NULL;
+    if (!block) return NULL;
     spares->first[size] = *(void **)block;
     spares->counts[size]--;
     return block;
 }
 
-/* As free. `bytes` is what was last asked for, or 0 for NULL. */
+/* As realloc, for at least one byte. */
+static inline void *spares_resize(struct spares *spares, void *block, size_t bytes) {
+    void *spare = block ? NULL : spares_take(spares, bytes);
+    return spare ? spare : realloc(block, (spare_size(bytes) + 1) * SPARE_STEP_BYTES);
+}
+
+/* As free. `bytes` is what was last asked for. */
 static inline void spares_release(struct spares *spares, void *block, size_t bytes) {
     size_t size = spare_size(bytes);
     if (size >= SPARE_SIZES || spares->counts[size] >= MAX_SPARES) {
@@ -47,6 +52,5 @@ static inline void spares_release(struct spares *spares, void *block, size_t byt
 
 static inline void spares_free(struct spares *spares) {
     for (size_t size = 0; size < SPARE_SIZES; size++)
-        while (spares->first[size])
-            free(spares_resize(spares, NULL, (size + 1) * SPARE_STEP_BYTES));
+        while (spares->first[size]) free(spares_take(spares, (size + 1) * SPARE_STEP_BYTES));
 }

@@ -3,16 +3,15 @@
 #include <nettle/base16.h>
 #include <nettle/sha1.h>
 
-#include "proto/base/decimal.h"
-#include "proto/base/spelling.h"
 #include "proto/client.pb-c.h"
 #include "server/ops/arguments.h"
 #include "server/ops/keeping/names.h"
 #include "server/ops/table.h"
+#include "server/script/numbers.h"
 
 #define LATEST_ERROR "latest command error" /* in the registry */
 
-enum { WORK_PER_COMMAND = 100, WORK_PER_WORD = 10, WORK_PER_REAL = 300, HASHED_BYTES_PER_WORK = 8 };
+enum { WORK_PER_COMMAND = 100, WORK_PER_WORD = 10, HASHED_BYTES_PER_WORK = 8 };
 enum { BYTES_PER_SCRIPT_WORK = 32, WORDS_ON_STACK = 16 };
 
 struct sha sha_of(struct slice text) {
@@ -146,16 +145,6 @@ static bool run_words(lua_State *lua, const struct slice *words, size_t count) {
     return false;
 }
 
-/* A whole number has no point and no exponent, even if it is a float. */
-static struct slice spell_number(lua_State *lua, int at, struct spelling *room) {
-    int is_whole;
-    lua_Integer whole = lua_tointegerx(lua, at, &is_whole);
-    if (is_whole) return decimal_spell(room->text, whole);
-    script_charge(lua, WORK_PER_REAL);
-    *room = spell_real(lua_tonumber(lua, at));
-    return slice_of(room->text);
-}
-
 static bool run_arguments(lua_State *lua) {
     int top = lua_gettop(lua);
     if (top < 1) return fail(lua, "ERR Please specify at least one argument for this call");
@@ -172,7 +161,7 @@ static bool run_arguments(lua_State *lua) {
         if (type == LUA_TSTRING)
             words[i].bytes = lua_tolstring(lua, at, &words[i].length);
         else if (type == LUA_TNUMBER)
-            words[i] = spell_number(lua, at, &spellings[i]);
+            words[i] = number_spell_exactly(lua, at, &spellings[i]);
         else
             return fail(lua, "ERR Command arguments must be strings or integers");
         bytes += words[i].length;

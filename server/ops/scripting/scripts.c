@@ -24,6 +24,12 @@ static struct program *find_script(const struct execution *run, struct slice sha
     return programs_find(scripts, (struct slice){lowered.hex, sha.length});
 }
 
+static struct program *use_script(struct execution *run, struct slice sha) {
+    struct program *program = find_script(run, sha);
+    if (program && run->op->writes) renew_script(&run->turn, program);
+    return program;
+}
+
 /* A first line such as "#!lua flags=no-writes", or nothing. */
 static struct slice shebang_of(struct slice source) {
     if (!slice_starts_with(source, SLICE("#!lua"))) return SLICE("");
@@ -36,7 +42,7 @@ static struct sha name_script(struct execution *run, struct slice source) {
     return sha_of(source);
 }
 
-/* This and the next write an error if they return NULL. */
+/* Writes an error if it returns NULL. */
 static struct script *compile(struct execution *run, struct slice text) {
     struct script_source source = {CHUNK_NAME, "KEYS, ARGV, redis, server",
                                    slice_after(text, shebang_of(text).length)};
@@ -47,20 +53,6 @@ static struct script *compile(struct execution *run, struct slice text) {
     if (!script)
         reply_error(run->reply, "ERR Error compiling script (new function): %s", outcome.error);
     return script;
-}
-
-static struct program *load_script(struct execution *run, struct slice source) {
-    if (!admit_source(run, source)) return NULL;
-    struct sha sha = name_script(run, source);
-    struct program *program = find_script(run, slice_of(sha.hex));
-    if (program) return program;
-    struct script *compiled = compile(run, source);
-    if (compiled) program = store_program(run, PROGRAM_SCRIPT, slice_of(sha.hex), source);
-    if (program)
-        program->compiled = compiled;
-    else
-        script_free(compiled);
-    return program;
 }
 
 static void push_words(lua_State *lua, const struct slice *words, size_t count) {
@@ -146,31 +138,36 @@ static bool parse_key_count(struct execution *run, size_t *key_count) {
     return false;
 }
 
-static void evaluate_without_keeping(struct evaluation *evaluation, struct slice source) {
-    if (!admit_source(evaluation->run, source)) return;
-    struct sha sha = name_script(evaluation->run, source);
-    struct program *kept = find_script(evaluation->run, slice_of(sha.hex));
-    struct program passing = {.source = source};
-    evaluate(evaluation, kept ? kept : &passing);
+/* Many a source is sent only once, so its compiled form is not kept: thousands of those would slow
+ * down the garbage collector for every script. */
+static void evaluate_new(struct evaluation *evaluation, struct slice name, struct slice source) {
+    struct execution *run = evaluation->run;
+    struct program passing = {.source = source, .compiled = compile(run, source)};
+    if (!passing.compiled) return;
+    if (run->op->writes)
+        store_program(run, PROGRAM_SCRIPT, name, source);
+    else
+        store_script_of_reader(run, name, source);
+    evaluate(evaluation, &passing);
     script_free(passing.compiled);
 }
 
 void run_eval(struct execution *run) {
     struct evaluation evaluation = {.run = run};
-    if (!parse_key_count(run, &evaluation.key_count)) return;
-    /* The read-only password may send EVAL_RO, which must not push out the scripts of others. */
-    if (!run->op->writes && !has_spare_room_for_script(&run->turn, run->args[1])) {
-        evaluate_without_keeping(&evaluation, run->args[1]);
-        return;
-    }
-    struct program *program = load_script(run, run->args[1]);
-    if (program) evaluate(&evaluation, program);
+    struct slice source = run->args[1];
+    if (!parse_key_count(run, &evaluation.key_count) || !admit_source(run, source)) return;
+    struct sha sha = name_script(run, source);
+    struct program *program = use_script(run, slice_of(sha.hex));
+    if (program)
+        evaluate(&evaluation, program);
+    else
+        evaluate_new(&evaluation, slice_of(sha.hex), source);
 }
 
 void run_evalsha(struct execution *run) {
     struct evaluation evaluation = {.run = run};
     if (!parse_key_count(run, &evaluation.key_count)) return;
-    struct program *program = find_script(run, run->args[1]);
+    struct program *program = use_script(run, run->args[1]);
     if (program)
         evaluate(&evaluation, program);
     else
@@ -178,8 +175,16 @@ void run_evalsha(struct execution *run) {
 }
 
 static void load(struct execution *run) {
-    const struct program *program = load_script(run, run->args[2]);
-    if (program) reply_bytes(run->reply, program->name);
+    struct slice source = run->args[2];
+    if (!admit_source(run, source)) return;
+    struct sha sha = name_script(run, source);
+    struct slice name = slice_of(sha.hex);
+    if (!use_script(run, name)) {
+        struct script *compiled = compile(run, source);
+        if (!compiled) return;
+        store_program(run, PROGRAM_SCRIPT, name, source)->compiled = compiled;
+    }
+    reply_bytes(run->reply, name);
 }
 
 static void tell_which_exist(struct execution *run) {

@@ -12,7 +12,7 @@
 
 enum {
     LONGEST_SAFE_INTEGER_DIGITS = 18,
-    MAX_VALUES = 250000, /* Lua reads no larger document */
+    LONGEST_SAFE_REAL_DIGITS = 15,
 };
 
 struct number {
@@ -47,12 +47,19 @@ static struct slice take_number(struct slice *unread) {
     return (struct slice){text + start, end - start};
 }
 
-static bool may_hold_reals(struct slice text) {
-    for (struct slice number; (number = take_number(&text)).length > 0;) {
-        if (number.length > LONGEST_SAFE_INTEGER_DIGITS) return true;
-        for (size_t i = 1; i < number.length; i++)
-            if (!isdigit((unsigned char)number.bytes[i])) return true;
-    }
+/* As 250 and 19.99 are, but not 1.10, 1e3 or 0.00001. */
+static bool is_written_back_alike(struct slice number) {
+    if (memchr(number.bytes, 'e', number.length) || memchr(number.bytes, 'E', number.length))
+        return false;
+    if (!memchr(number.bytes, '.', number.length))
+        return number.length <= LONGEST_SAFE_INTEGER_DIGITS;
+    return number.length <= LONGEST_SAFE_REAL_DIGITS && number.bytes[number.length - 1] != '0' &&
+           !slice_starts_with(slice_after(number, number.bytes[0] == '-'), SLICE("0.0000"));
+}
+
+static bool needs_restoring(struct slice text) {
+    for (struct slice number; (number = take_number(&text)).length > 0;)
+        if (!is_written_back_alike(number)) return true;
     return false;
 }
 
@@ -72,7 +79,7 @@ static void visit_field(void *context, const struct json_field *field) {
 }
 
 static bool scan(struct pass *pass) {
-    struct json_selection all = {&(struct json_path){0}, 1, MAX_VALUES, visit_field, pass};
+    struct json_selection all = {&(struct json_path){0}, 1, DOCUMENT_MAX_VALUES, visit_field, pass};
     return json_scan(pass->spellings->scanner, pass->unread, &all).verdict == JSON_VALID;
 }
 
@@ -104,7 +111,7 @@ static void restore(struct pass *pass, const struct json_field *field, struct nu
 
 struct slice spellings_restore(struct spellings *spellings, struct slice original,
                                struct slice rewritten) {
-    if (original.length > DOCUMENT_MAX_BYTES || !may_hold_reals(original)) return rewritten;
+    if (original.length > DOCUMENT_MAX_BYTES || !needs_restoring(original)) return rewritten;
     if (!spellings->scanner) spellings->scanner = json_scanner_new();
     struct buffer *numbers = &spellings->numbers;
     numbers->length = spellings->text.length = 0;

@@ -18,12 +18,6 @@ static bool has_room(const struct programs *programs, size_t max_bytes, struct s
            programs->source_bytes - freed_bytes + source.length <= max_bytes;
 }
 
-bool has_spare_room_for_script(const struct turn *turn, struct slice source) {
-    const struct programs *scripts = &turn->dataset->programs[PROGRAM_SCRIPT];
-    return scripts->count < MAX_PROGRAMS / 2 &&
-           scripts->source_bytes + source.length <= MAX_SCRIPTS_BYTES / 2;
-}
-
 static void change_program(struct turn *turn, enum effect_kind change, enum program_kind kind,
                            struct slice name, struct slice source) {
     turn_perform(turn, &(struct effect){.kind = change,
@@ -49,6 +43,21 @@ struct program *store_program(struct execution *run, enum program_kind kind, str
                      CONTAINER_OF(programs->oldest_first.next, struct program, in_order));
     change_program(&run->turn, EFFECT_STORE_PROGRAM, kind, name, source);
     return programs_find(programs, name);
+}
+
+void store_script_of_reader(struct execution *run, struct slice name, struct slice source) {
+    struct programs *scripts = &run->turn.dataset->programs[PROGRAM_SCRIPT];
+    if (scripts->count >= MAX_PROGRAMS / 2 ||
+        scripts->source_bytes + source.length > MAX_SCRIPTS_BYTES / 2)
+        return;
+    struct program *script = store_program(run, PROGRAM_SCRIPT, name, source);
+    list_remove(&script->in_order);
+    list_append(scripts->oldest_first.next, &script->in_order); /* before the first */
+}
+
+void renew_script(struct turn *turn, struct program *script) {
+    list_remove(&script->in_order);
+    list_append(&turn->dataset->programs[PROGRAM_SCRIPT].oldest_first, &script->in_order);
 }
 
 void drop_program(struct turn *turn, enum program_kind kind, const struct program *program) {

@@ -11,8 +11,12 @@ bool admit_source(struct execution *run, struct slice source);
 struct program *store_program(struct execution *run, enum program_kind kind, struct slice name,
                               struct slice source);
 
+/* The read-only password must not cost others their scripts. So its own is stored only while half
+ * of the room is free, and as the oldest. */
+void store_script_of_reader(struct execution *run, struct slice name, struct slice source);
+
+/* Makes it the newest, at this node alone. */
+void renew_script(struct turn *turn, struct program *script);
+
 void drop_program(struct turn *turn, enum program_kind kind, const struct program *program);
 void drop_all_scripts(struct turn *turn);
-
-/* Whether the kept scripts would take at most half of their room, with this one. */
-bool has_spare_room_for_script(const struct turn *turn, struct slice source);

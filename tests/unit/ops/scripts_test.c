@@ -2,6 +2,8 @@
 #include <time.h>
 
 #include "proto/base/spelling.h"
+#include "server/io/clock.h"
+#include "server/io/watchdog.h"
 #include "server/script/script.h"
 #include "tests/unit/ops/one_leader.h"
 #include "tests/unit/script/endless.h"
@@ -19,6 +21,11 @@ static uint64_t cpu_us(void) {
 static void use_clock(uint64_t timeout_us) {
     leader->context.clock_us = cpu_us;
     leader->context.script_timeout_us = timeout_us;
+}
+
+static void use_watchdog(void) {
+    leader->context.clock_us = clock_boot_us;
+    watchdog_start();
 }
 
 static const char *eval(const char *source) {
@@ -167,8 +174,6 @@ START_TEST(json_comes_back_as_it_was_and_lua_5_1_works) {
 
     expect_part("\nreturn 'a' .. nil", ":2: attempt to concatenate a nil value");
     expect_part("return cjson.null .. 'a'", "attempt to concatenate a userdata value");
-    expect_part("return 5 << ('a' << _JOINER)", "attempt to concatenate a userdata value");
-    expect_part("return _JOINER << 'b'", "attempt to concatenate a nil value");
     expect_part("cjson.decode('{\"a\":')", "not JSON");
     expect_part("cjson.decode(('['):rep(1e5))", "nested more than 64 deep");
     expect_part("local t = {} t.t = t cjson.encode(t)", "nested more than 64 deep");
@@ -234,16 +239,130 @@ START_TEST(whatever_a_script_does_it_stops_close_to_its_time_budget) {
         "local s = ('x'):rep(100):rep(1e3)" FOREVER("redis.pcall('SET', 'k', s)"),
         "local s = ('\\0'):rep(1000):rep(3e4) while s <= s do end",
         "local s = ('a'):rep(100):rep(1e5)" FOREVER("s:upper()"),
+        MANY("1.1e308") FOREVER("_JOIN(unpack(t))"),
+        MANY("'a', 'b'") FOREVER("table.sort(t)"),
+        SPARSE("30") "table.sort(t, function() end)",
         FOREVER("redis.pcall('INCR', 'n')"),
         FOREVER("pcall(redis.call, 'NOPE')"),
         "return unpack({1, 2, 3}, 0, 2147483647)",
         "return ('a'):rep(300000):find(('a?'):rep(300000) .. 'b')",
     };
     use_clock(SHORT_TIMEOUT_US);
+    if (_i) use_watchdog();
     for (size_t i = 0; i < COUNT_OF(more); i++) assert_stopped_in_time(more[i]);
     for (size_t i = 0; i < COUNT_OF(endless); i++)
         if (!strstr(endless[i], "999000")) assert_stopped_in_time(endless[i]); /* that one ends */
     expect_part(FOREVER(""), "rolled back: stopped at its time budget of 10 ms");
+}
+END_TEST
+
+static void assert_repetition_is_stopped(const char *start, const char *repeated) {
+    struct buffer source = {0};
+    buffer_append(&source, slice_of(start));
+    while (source.length < SCRIPT_MAX_SOURCE_BYTES - 100)
+        buffer_append(&source, slice_of(repeated));
+    *buffer_reserve(&source, 1) = '\0';
+    expect_part(source.bytes, "time budget");
+    assert_stopped_in_time(source.bytes);
+    buffer_free(&source);
+}
+
+START_TEST(slow_instructions_with_no_jump_between_them_are_stopped_too) {
+    use_clock(SHORT_TIMEOUT_US);
+    use_watchdog();
+    assert_repetition_is_stopped("local s = ('x'):rep(1e3):rep(1e3) "
+                                 "local t, k = {[s .. 'x'] = 1}, s .. 'x' ",
+                                 "s=t[k] ");
+    assert_repetition_is_stopped("local a, b, c = 1e308, 3e-308 c = 0", "+a%b");
+}
+END_TEST
+
+static uint64_t time_endless_script_us(uint64_t timeout_us) {
+    leader->context.script_timeout_us = timeout_us;
+    uint64_t start_us = clock_boot_us();
+    expect_part(FOREVER(""), "time budget");
+    return clock_boot_us() - start_us;
+}
+
+/* Each first script leaves the timer set for its own deadline. */
+START_TEST(the_watchdog_stops_each_script_at_its_own_deadline) {
+    use_clock(SHORT_TIMEOUT_US);
+    use_watchdog();
+    eval("return 1");
+    ck_assert_uint_ge(time_endless_script_us(5 * SHORT_TIMEOUT_US), 5 * SHORT_TIMEOUT_US);
+    nanosleep(&(struct timespec){.tv_sec = 1}, NULL); /* until the last signal */
+    leader->context.script_timeout_us = AMPLE_TIMEOUT_US;
+    eval("return 1");
+    ck_assert_uint_lt(time_endless_script_us(SHORT_TIMEOUT_US), AMPLE_TIMEOUT_US / 2);
+}
+END_TEST
+
+START_TEST(a_chain_of_joins_ends_where_lua_ends_it) {
+    static const char *const give_a5[] = {
+        "return 'a' .. 10 / 2 -- .. 'b'",
+        "local x = 'a' .. 5. local y = 1 return x",
+        "local x, y x = 'a' .. 5.0 y = x return y",
+        "local x = 'a' .. .5e+1 ::done:: return x",
+        "local x = 'a' .. '5' (type)(1) return x",
+        "return 'a' .. tostring '5.0' :sub(1, 1)",
+        "local function f() return f end return 'a' .. #{f {} (1), f '' (2), 3, 4, 5}",
+        "local function f() return 5.0, 6 end return 'a' .. f()",
+        "return (function(...) return 'a' .. ... end)(5.0, 6)",
+        "return 'a' .. ~-6",
+        "return 1 ~ 0 == 1 and 'a' .. 5.0 or 'b' .. 'c'",
+        "return ({['k' .. 1.0] = 'a' .. 5.0; 'b' .. 1})['k' .. 2 / 2]",
+        "if 'a' .. 5.0 ~= 'a5' then return elseif 1 .. 2 then return 'a'..(2 .. '') + 3.0 end",
+        "local x repeat x = 'a' .. 5.0 until x .. '' do return x end",
+        "_ENV = nil return 'a' --[[ ) ]] .. -- (\n 5.0",
+    };
+    for (size_t i = 0; i < COUNT_OF(give_a5); i++) expect_part(give_a5[i], "$2\r\na5\r\n");
+    static const char *const faulty[] = {"'a' .. 'b'",         "return 'a' ..",
+                                         "return .. 'a'",      "return 'a' .. 'b')",
+                                         "return ('a' .. 'b'", ".."};
+    for (size_t i = 0; i < COUNT_OF(faulty); i++) expect_part(faulty[i], "Error compiling");
+    expect_part("local x =\n\n'a' .. {}", ":3: attempt to concatenate a table value");
+    expect_part("return not 1 .. 'a'", "attempt to concatenate a boolean value");
+}
+END_TEST
+
+START_TEST(sorting_and_formatting_agree_with_their_slow_ways) {
+#define SORTED(item)                                                                  \
+    "local a, b = {}, {} for i = 1, 300 do a[i] = " item " b[i] = a[i] end "          \
+    "table.sort(a) table.sort(b, function(x, y) return x < y end) for i = 1, 300 do " \
+    "assert(a[i] == b[i] and type(a[i]) == type(b[i])) end return #a == 300"
+    static const char *const true_ones[] = {
+        SORTED("i * 7919 % 101 - (i % 2 == 0 and 50 or 0.5)"),
+        SORTED("(1 << 53) + i * 7919 % 101"),
+        SORTED("'k' .. i * 7919 % 101"),
+        SORTED("'k\\0' .. i * 7919 % 101"),
+        "local t = {2.0, 1} table.sort(t) return math.type(t[2]) == 'float'",
+        "return not pcall(table.sort, {1, '2'}) and not pcall(table.sort, {{}, {}})",
+        "return ('%s|%d|%s|%%'):format('a\\0', -7, 8) == 'a\\0|-7|8|%'",
+        "return ('%s%3d'):format(('x'):rep(2000), 7) == ('x'):rep(2000) .. '  7'",
+        "return not pcall(string.format, '%s%s', 'a') and not pcall(string.format, '%', 'a')",
+        "return cjson.encode({[1.5] = 1}) == '{\"1.5\":1}'",
+    };
+    use_clock(AMPLE_TIMEOUT_US);
+    for (size_t i = 0; i < COUNT_OF(true_ones); i++) expect_part(true_ones[i], ":1\r\n");
+}
+END_TEST
+
+static void send_distinct_scripts(const char *command, int first, int count) {
+    for (int i = first; i < first + count; i++) {
+        char source[32];
+        snprintf(source, sizeof source, "return -%d", i);
+        run_words(leader, WORDS(slice_of(command), slice_of(source), SLICE("0")));
+    }
+}
+
+START_TEST(the_scripts_of_readers_go_first_and_those_in_use_last) {
+    eval("return 1");
+    send_distinct_scripts("EVAL_RO", 0, MAX_PROGRAMS);
+    send_distinct_scripts("EVAL", MAX_PROGRAMS, MAX_PROGRAMS - 1);
+    EXPECT(leader, "EVALSHA " SHA " 0", ":1");
+    send_distinct_scripts("EVAL", 0, 10);
+    EXPECT(leader, "SCRIPT EXISTS " SHA, "*1\r\n:1");
+    ck_assert_uint_eq(leader->context.dataset->programs[PROGRAM_SCRIPT].count, MAX_PROGRAMS);
 }
 END_TEST
 
@@ -339,7 +458,12 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, scripts_are_kept_under_their_sha_until_a_flush);
     tcase_add_test(tests, json_comes_back_as_it_was_and_lua_5_1_works);
     tcase_add_test(tests, a_script_that_fails_in_any_way_leaves_no_trace);
-    tcase_add_test(tests, whatever_a_script_does_it_stops_close_to_its_time_budget);
+    tcase_add_loop_test(tests, whatever_a_script_does_it_stops_close_to_its_time_budget, 0, 2);
+    tcase_add_test(tests, slow_instructions_with_no_jump_between_them_are_stopped_too);
+    tcase_add_test(tests, the_watchdog_stops_each_script_at_its_own_deadline);
+    tcase_add_test(tests, a_chain_of_joins_ends_where_lua_ends_it);
+    tcase_add_test(tests, sorting_and_formatting_agree_with_their_slow_ways);
+    tcase_add_test(tests, the_scripts_of_readers_go_first_and_those_in_use_last);
     tcase_add_test(tests, with_no_clock_work_stands_in_for_time);
     tcase_add_test(tests, large_data_does_not_shorten_the_time_budget);
     tcase_add_test(tests, a_script_stops_at_its_memory_budget_and_the_next_has_all_of_its_own);
