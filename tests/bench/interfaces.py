@@ -4,6 +4,7 @@ CPU-second of all the nodes and of the client, or None if Valkey has nothing lik
 import contextlib
 import hashlib
 import json
+import os
 import resource
 import time
 from collections.abc import Sequence
@@ -116,6 +117,20 @@ class Trial:
 
     def cli_rate(self, *words, **options):
         return self.rate(lambda: self.run_cli(*words, **options), children_cpu_s)
+
+
+@contextlib.contextmanager
+def on_one_core(side):
+    """This process, what it starts, and the scratch servers. Waking another core costs as much as
+    a request does, so where the scheduler puts them would decide a short round."""
+    pids = [0, side.scratch_node.pid, *(node.pid for node in side.scratch_cluster.nodes)]
+    cores = os.sched_getaffinity(0)
+    try:
+        for pid in pids:
+            os.sched_setaffinity(pid, {max(cores)})
+        yield
+    finally:
+        os.sched_setaffinity(0, cores)
 
 
 def check(replies):

@@ -139,7 +139,8 @@ def offers(feature, way):
 def register(name, title, target, rate):
     @measures(Row(name, title, "/CPU-s", target))
     def mean(side):
-        rates = [rate(side, setting) for setting in SETTINGS]
+        with interfaces.on_one_core(side):
+            rates = [rate(side, setting) for setting in SETTINGS]
         return statistics.geometric_mean(rates) if all(rates) else math.nan
 
 
