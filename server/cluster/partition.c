@@ -52,7 +52,6 @@ struct partition *partition_open(const struct partition_config *config, struct i
     guests_init(&node->guests);
     listeners_init(&node->listeners, node->calls.session);
     audience_init(&node->audience);
-    topics_init(&node->messages.topics);
     leader_init(&node->leader);
     registrar_init(&node->registrar);
     founding_init(&node->founding);

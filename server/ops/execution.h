@@ -103,7 +103,7 @@ struct task {
     uint64_t spent_us;       /* in its turns so far */
     uint64_t reserved_bytes; /* a write's share of that keyspace's */
     struct buffer lifetimes; /* MSET under a TTL rule */
-    uint64_t cursor;         /* KEYS, ZC.EVENTS and ZC.OVERTAKE */
+    uint64_t cursor;         /* KEYS, PUBSUB CHANNELS, ZC.EVENTS and ZC.OVERTAKE */
     struct listing listing;
     struct buffer described, next_name; /* ZC.CACHE LIST and ZC.STATS */
     struct selection *selection;        /* ZC.PROCESS WHERE */

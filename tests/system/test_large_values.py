@@ -55,3 +55,13 @@ def test_pipelines_of_all_sizes_keep_their_order_and_every_copy_agrees(zookeeper
     leader.kill()
     intact = last.call("MGET", *keys) == list(values.values())
     assert intact
+
+
+def test_a_very_long_list_of_keys_arrives_whole_behind_an_earlier_reply(lab):
+    keys = {b"%05d" % i * 10000 for i in range(200)}
+    with lab.node().connect() as connection:
+        connection.call("MSET", *(word for key in keys for word in (key, "v")))
+        _, _, _, (count, listed) = connection.pipeline(
+            [("MULTI",), ("DBSIZE",), ("KEYS", "*"), ("EXEC",)]
+        )
+        assert count == len(listed) == len(keys) and set(listed) == keys

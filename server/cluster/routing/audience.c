@@ -8,7 +8,6 @@
 void audience_init(struct audience *audience) {
     *audience = (struct audience){0};
     list_init(&audience->delayed);
-    topics_init(&audience->topics);
 }
 
 static struct slots *hearers_of(struct partition *node, struct contact *origin) {

@@ -147,7 +147,7 @@ static bool can_go_on(const struct execution *run, const struct event_cursor *cu
     return cursor->keyspace != NO_KEYSPACE && !keyspace_by_id(run->turn.dataset, cursor->keyspace);
 }
 
-static void reply_events(struct execution *run, const struct subscription *subscription) {
+static void reply_events(struct execution *run, struct subscription *subscription) {
     reply_array(run->reply, 2);
     reply_cursor(run->reply, &subscription->cursor);
     reply_listing(run->reply, &subscription->events);

@@ -36,28 +36,44 @@ void run_publish(struct execution *run) {
     reply_integer(run->reply, (int64_t)receivers);
 }
 
+struct channel_search {
+    struct slice pattern;
+    struct listing *matches;
+    size_t seen_count, steps;
+    bool is_too_costly;
+};
+
+static void list_if_matching(void *context, const struct topic *channel) {
+    struct channel_search *search = context;
+    if (search->is_too_costly) return;
+    struct glob_result result = glob_match(search->pattern, channel->name);
+    if (result.verdict == GLOB_MATCHES) listing_add(search->matches, channel->name);
+    search->seen_count++;
+    search->steps += result.steps;
+    search->is_too_costly = result.verdict == GLOB_TOO_COSTLY || search->steps > MAX_SEARCH_STEPS ||
+                            columns_size(&search->matches->results.columns) > MAX_VALUE_BYTES;
+}
+
+/* Like KEYS it may take many turns, but a script gives it only one. */
 static void list_channels(struct execution *run, struct slice pattern) {
-    struct columns names = {0};
-    size_t steps = 0;
-    bool is_too_costly = false;
-    LIST_EACH (channel, &run->turn.topics->channels, struct topic, in_group) {
-        struct glob_result result = glob_match(pattern, channel->name);
-        steps += result.steps;
-        if (result.verdict == GLOB_MATCHES) columns_put_bytes(&names, channel->name);
-        is_too_costly = result.verdict == GLOB_TOO_COSTLY || steps > MAX_SEARCH_STEPS ||
-                        columns_size(&names) > MAX_VALUE_BYTES;
-        if (is_too_costly) break;
-    }
-    run->turn.work += steps / STEPS_PER_WORK + columns_number_count(&names);
-    if (is_too_costly) {
+    struct task *task = execution_task(run);
+    struct channel_search search = {.pattern = pattern, .matches = &task->listing};
+    size_t work;
+    task->listing.results.form = run->reply->form;
+    do {
+        task->cursor =
+            topics_scan_channels(run->turn.topics, task->cursor, list_if_matching, &search);
+        work = 2 * search.seen_count + search.steps / STEPS_PER_WORK;
+    } while (task->cursor && !search.is_too_costly && (work < TURN_WORK || run->turn.transaction));
+    run->turn.work += work;
+
+    if (search.is_too_costly)
         reply_error(run->reply, "ERR the channels take too long to list; use a simpler pattern "
                                 "that fewer of them match");
-    } else {
-        reply_array(run->reply, columns_number_count(&names));
-        for (struct columns_reader reader = columns_read(&names); reader.number_count;)
-            reply_bytes(run->reply, columns_take_bytes(&reader));
-    }
-    columns_free(&names);
+    else if (task->cursor)
+        execution_postpone(run);
+    else
+        reply_listing(run->reply, &task->listing);
 }
 
 static void count_subscribers(struct execution *run) {

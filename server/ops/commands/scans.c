@@ -10,7 +10,7 @@
 
 enum { DEFAULT_COUNT = 10, STEP_ENTRIES = 32, GLOB_STEPS_PER_WORK = 32 };
 
-struct scan {
+struct name_scan {
     uint64_t cursor;
     uint64_t count; /* of entries to look at, not to list */
     struct slice prefix, pattern;
@@ -18,16 +18,11 @@ struct scan {
     struct listing listing;
 };
 
-static void list(struct scan *scan, struct slice text) {
-    reply_bytes(&scan->listing.results, text);
-    scan->listing.count++;
-}
-
 /* False if the pattern is too costly. */
-static bool list_if_matching(struct execution *run, struct scan *scan, struct slice name) {
+static bool list_if_matching(struct execution *run, struct name_scan *scan, struct slice name) {
     struct glob_result match = glob_match(scan->pattern, name);
     run->turn.work += match.steps / GLOB_STEPS_PER_WORK + name.length / BYTES_PER_WORK;
-    if (match.verdict == GLOB_MATCHES) list(scan, name);
+    if (match.verdict == GLOB_MATCHES) listing_add(&scan->listing, name);
     return match.verdict != GLOB_TOO_COSTLY;
 }
 
@@ -35,7 +30,7 @@ static void refuse_pattern(struct execution *run) {
     reply_error(run->reply, "ERR the pattern takes too long to match; use a shorter one");
 }
 
-static bool consider(struct execution *run, struct scan *scan, struct entry *entry) {
+static bool consider(struct execution *run, struct name_scan *scan, struct entry *entry) {
     if (is_due(&run->turn, entry)) {
         reclaim_entry(&run->turn, run->keyspace, entry);
         return true;
@@ -52,7 +47,7 @@ static void gather(void *gathered, const struct entry *entry) {
 }
 
 /* Goes on until the count, the cache or the turn ends. False if it has written an error. */
-static bool advance(struct execution *run, struct scan *scan) {
+static bool advance(struct execution *run, struct name_scan *scan) {
     struct buffer gathered = {0};
     bool affordable = true;
     scan->listing.results.form = run->reply->form;
@@ -77,7 +72,7 @@ static bool advance(struct execution *run, struct scan *scan) {
 }
 
 void run_keys(struct execution *run) {
-    struct scan scan = {.count = UINT64_MAX, .pattern = run->args[1]};
+    struct name_scan scan = {.count = UINT64_MAX, .pattern = run->args[1]};
     struct task *earlier = *run->task;
     if (earlier) {
         scan.cursor = earlier->cursor;
@@ -97,12 +92,12 @@ void run_keys(struct execution *run) {
 }
 
 /* A count beyond one turn's work gives a shorter page, which SCAN's callers must expect anyway. */
-static void scan_page(struct execution *run, struct scan *scan) {
+static void scan_page(struct execution *run, struct name_scan *scan) {
     if (advance(run, scan)) reply_page(run->reply, scan->cursor, &scan->listing);
     columns_free(&scan->listing.results.columns);
 }
 
-static bool parse_count(struct execution *run, struct slice word, struct scan *scan) {
+static bool parse_count(struct execution *run, struct slice word, struct name_scan *scan) {
     int64_t count;
     if (!parse_integer(run, word, &count)) return false;
     if (count < 1) refuse_syntax(run);
@@ -110,7 +105,7 @@ static bool parse_count(struct execution *run, struct slice word, struct scan *s
     return count >= 1;
 }
 
-static bool parse_type(struct execution *run, struct slice word, struct scan *scan) {
+static bool parse_type(struct execution *run, struct slice word, struct name_scan *scan) {
     static const char *const types[] = {"string", "list", "set", "zset", "hash", "stream"};
     for (size_t i = 0; i < COUNT_OF(types); i++) {
         scan->type = types[i];
@@ -120,7 +115,7 @@ static bool parse_type(struct execution *run, struct slice word, struct scan *sc
     return false;
 }
 
-static bool parse_scan_option(struct execution *run, size_t index, struct scan *scan) {
+static bool parse_scan_option(struct execution *run, size_t index, struct name_scan *scan) {
     if (index + 1 < run->arg_count) {
         struct slice name = run->args[index], value = run->args[index + 1];
         if (slice_is_word(name, "count")) return parse_count(run, value, scan);
@@ -138,7 +133,7 @@ static bool parse_scan_option(struct execution *run, size_t index, struct scan *
 }
 
 void run_scan(struct execution *run) {
-    struct scan scan = {.count = DEFAULT_COUNT, .pattern = SLICE("*")};
+    struct name_scan scan = {.count = DEFAULT_COUNT, .pattern = SLICE("*")};
     if (!parse_cursor(run, run->args[1], &scan.cursor)) return;
     for (size_t i = 2; i < run->arg_count; i += 2)
         if (!parse_scan_option(run, i, &scan)) return;
@@ -146,14 +141,14 @@ void run_scan(struct execution *run) {
 }
 
 void run_prefix_scan(struct execution *run) {
-    struct scan scan = {.prefix = run->args[2], .pattern = SLICE("*")};
+    struct name_scan scan = {.prefix = run->args[2], .pattern = SLICE("*")};
     if (parse_cursor(run, run->args[1], &scan.cursor) && parse_count(run, run->args[3], &scan))
         scan_page(run, &scan);
 }
 
 struct field_scan {
     struct execution *run;
-    struct scan scan;
+    struct name_scan scan;
     bool with_values, affordable;
     uint64_t seen;
 };
@@ -164,7 +159,8 @@ static void consider_pair(void *context, struct pair pair) {
     fields->seen++;
     fields->affordable =
         fields->affordable && list_if_matching(fields->run, &fields->scan, pair.field);
-    if (fields->with_values && fields->scan.listing.count > listed) list(&fields->scan, pair.value);
+    if (fields->with_values && fields->scan.listing.count > listed)
+        listing_add(&fields->scan.listing, pair.value);
 }
 
 static bool parse_field_options(struct execution *run, struct field_scan *fields) {
@@ -186,7 +182,7 @@ void run_hscan(struct execution *run) {
                                 {.count = DEFAULT_COUNT, .pattern = SLICE("*")},
                                 .with_values = true,
                                 .affordable = true};
-    struct scan *scan = &fields.scan;
+    struct name_scan *scan = &fields.scan;
     struct slice hash;
     if (!parse_cursor(run, run->args[2], &scan->cursor) || !read_hash(run, &hash) ||
         (hash_count(hash) > 0 && !parse_field_options(run, &fields)))

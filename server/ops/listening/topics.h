@@ -18,8 +18,8 @@ struct topic {
     struct list subscriptions;
     void *by_subscriber; /* a tree of the same */
     size_t subscriber_count;
-    struct stem *stem;    /* NULL for a channel */
-    struct list in_group; /* among the channels, or its stem's patterns */
+    struct stem *stem; /* NULL for a channel */
+    struct list in_stem;
 };
 
 /* One subscription. */
@@ -41,10 +41,9 @@ struct name_index {
     void *trees[1024];
 };
 
-/* It owns nothing once every subscriber has left. */
+/* A zeroed one is empty. It owns nothing once every subscriber has left. */
 struct topics {
     size_t counts[TOPIC_KINDS], subscriber_count;
-    struct list channels;
     struct name_index by_name[TOPIC_KINDS], stems;
     size_t stems_by_length[MAX_STEM_BYTES + 1];
 };
@@ -52,8 +51,6 @@ struct topics {
 static inline size_t subscription_count(const struct topic_reader *subscriber) {
     return subscriber->counts[TOPIC_CHANNEL] + subscriber->counts[TOPIC_PATTERN];
 }
-
-void topics_init(struct topics *topics);
 
 /* NULL if nobody subscribes to it. */
 struct topic *topics_find(const struct topics *topics, enum topic_kind kind, struct slice name);
@@ -75,7 +72,12 @@ void topics_list(const struct topic_reader *subscriber, enum topic_kind kind,
 /* It must not change the topics. */
 typedef void topic_visitor(void *context, const struct topic *topic);
 
-/* For all the matches of one command: some tens of milliseconds. */
+/* Visits some of the channels, and returns the cursor for the next, or 0 after the last. Start at
+ * 0. Whatever changes meanwhile, none comes twice, and none that stays is missed. */
+uint64_t topics_scan_channels(const struct topics *topics, uint64_t cursor, topic_visitor *visit,
+                              void *context);
+
+/* For all the matches of one turn: some tens of milliseconds. */
 #define MAX_SEARCH_STEPS (8 * MAX_GLOB_STEPS)
 
 struct topic_search {

@@ -1,4 +1,5 @@
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "server/front/connection.h"
 #include "tests/unit/front/resp_rig.h"
@@ -75,6 +76,24 @@ START_TEST(reset_ends_subscriptions) {
 }
 END_TEST
 
+START_TEST(more_channels_than_a_turn_can_list_are_each_listed_once) {
+    enum { COUNT = 10000 };
+    struct buffer command = {0};
+    buffer_printf(&command, "*%d\r\n$9\r\nSUBSCRIBE\r\n", COUNT + 1);
+    for (int i = 0; i < COUNT; i++) buffer_printf(&command, "$5\r\nc%04d\r\n", i);
+    ask(&reader, command.bytes);
+    buffer_free(&command);
+
+    bool seen[COUNT] = {0};
+    const char *list = ask(&writer, _i ? "EVAL \"return redis.call('pubsub', 'channels')\" 0\r\n"
+                                       : "PUBSUB CHANNELS c*\r\n");
+    ck_assert_int_eq(strtol(list + 1, NULL, 10), COUNT);
+    for (const char *name = list; (name = strchr(name + 1, 'c'));)
+        seen[strtol(name + 1, NULL, 10)] = true;
+    ck_assert_ptr_null(memchr(seen, false, sizeof seen));
+}
+END_TEST
+
 START_TEST(a_subscriber_that_does_not_read_is_dropped_alone) {
     ask(&reader, "SUBSCRIBE c\r\n");
     ask(&other, "SUBSCRIBE c\r\n");
@@ -147,6 +166,7 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, an_own_message_follows_the_reply_and_precedes_the_unsubscription);
     tcase_add_loop_test(tests, a_script_that_is_rolled_back_publishes_nothing, 0, 2);
     tcase_add_test(tests, reset_ends_subscriptions);
+    tcase_add_loop_test(tests, more_channels_than_a_turn_can_list_are_each_listed_once, 0, 2);
     tcase_add_test(tests, a_subscriber_that_does_not_read_is_dropped_alone);
     tcase_add_test(tests, subscriptions_are_limited);
     tcase_add_test(tests, patterns_that_take_too_long_refuse_the_message);

@@ -19,8 +19,7 @@ static struct slice name_of(size_t index, char *bytes) {
 }
 
 START_TEST(matches_equal_those_of_trying_every_subscription) {
-    struct topics topics;
-    topics_init(&topics);
+    struct topics topics = {0};
     struct topic_reader subscribers[SUBSCRIBERS] = {0};
     bool has[SUBSCRIBERS][TOPIC_KINDS][NAMES] = {0};
     char bytes[LONGEST_NAME], other_bytes[LONGEST_NAME];
@@ -48,7 +47,7 @@ START_TEST(matches_equal_those_of_trying_every_subscription) {
         ck_assert_uint_eq(found, expected);
     }
     for (size_t who = 0; who < SUBSCRIBERS; who++) topics_leave(&topics, &subscribers[who]);
-    ck_assert(!topics.subscriber_count && list_is_empty(&topics.channels));
+    ck_assert(!topics.subscriber_count && !topics.counts[TOPIC_CHANNEL]);
     ck_assert_mem_eq(&topics.stems, &(struct name_index){0}, sizeof topics.stems);
 }
 END_TEST
