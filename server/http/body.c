@@ -8,7 +8,7 @@
 
 enum { MAX_DEPTH = 4 };
 
-struct reading {
+struct body_reading {
     struct buffer items;
     struct buffer texts; /* each item's name, and then its text */
     size_t open[MAX_DEPTH + 1], open_count;
@@ -25,7 +25,7 @@ static void spell(const struct json_field *field, struct buffer *texts) {
 }
 
 static void visit(void *context, const struct json_field *field) {
-    struct reading *reading = context;
+    struct body_reading *reading = context;
     struct item *items = (struct item *)reading->items.bytes;
     size_t count = reading->items.length / sizeof *items;
     reading->is_too_deep |= field->depth > MAX_DEPTH;
@@ -51,7 +51,7 @@ static void visit(void *context, const struct json_field *field) {
 }
 
 /* Now that the texts move no more. */
-static const struct item *point_at_texts(struct reading *reading) {
+static const struct item *point_at_texts(struct body_reading *reading) {
     struct item *items = (struct item *)reading->items.bytes;
     buffer_reserve(&reading->texts, 1);
     const char *at = reading->texts.bytes;
@@ -63,7 +63,7 @@ static const struct item *point_at_texts(struct reading *reading) {
     return items;
 }
 
-static const struct item *parse(struct exchange *exchange, struct reading *reading) {
+static const struct item *parse(struct exchange *exchange, struct body_reading *reading) {
     struct slice text = exchange->body.length ? buffer_slice(&exchange->body) : SLICE("{}");
     struct json_selection all = {&(struct json_path){0}, 1, MAX_BODY_VALUES, visit, reading};
     struct json_scanner *scanner = json_scanner_new();
@@ -115,7 +115,7 @@ static bool accept_members(struct exchange *exchange, const struct item *object,
 
 void body_read(struct exchange *exchange, const char *members,
                void (*use)(struct exchange *exchange, const struct item *object)) {
-    struct reading reading = {0};
+    struct body_reading reading = {0};
     const struct item *object = parse(exchange, &reading);
     if (object && item_expect(exchange, object, JSON_OBJECT, "the body") &&
         accept_members(exchange, object, members))

@@ -22,8 +22,7 @@ void exchange_word(struct exchange *exchange, struct slice word) {
 
 void exchange_number(struct exchange *exchange, uint64_t number) {
     char digits[MAX_DECIMAL_BYTES];
-    char *end = decimal_write_unsigned(digits, number);
-    exchange_word(exchange, (struct slice){digits, (size_t)(end - digits)});
+    exchange_word(exchange, decimal_spell_unsigned(digits, number));
 }
 
 static bool suits_reader(const struct batch *batch) {

@@ -39,9 +39,7 @@ struct exchange *exchange_open(struct http *http, const char *caller, void *host
 
 static void empty(struct buffer *buffer, size_t most_kept_bytes) {
     buffer->length = 0;
-    if (buffer->capacity <= most_kept_bytes) return;
-    buffer_free(buffer);
-    *buffer = (struct buffer){0};
+    if (buffer->capacity > most_kept_bytes) buffer_free(buffer);
 }
 
 static void forget_request(struct exchange *exchange, size_t most_kept_bytes) {

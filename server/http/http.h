@@ -18,8 +18,8 @@ struct http {
     const char *hosts; /* the names by which the node may be called, with commas */
 
     size_t held_bytes;
-    bool was_crowded; /* a request was refused for it; the host drops slow holders, and clears this
-                       */
+    /* A request was refused for want of memory. The host drops slow holders, and clears this. */
+    bool was_crowded;
 };
 
 /* One connection's current request and its response. */

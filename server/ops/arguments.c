@@ -18,6 +18,12 @@ void refuse_subcommand_arity(struct execution *run, const char *subcommand) {
                 run->op->name.bytes, subcommand);
 }
 
+void refuse_in_script(struct reply *reply, const struct op *op) {
+    reply_error(reply,
+                "ERR This command is not allowed from script: '%s' cannot be part of a transaction",
+                op->name.bytes);
+}
+
 void refuse_long_key(struct reply *reply) {
     reply_error(reply, "ERR key is over the limit of %zu KiB", MAX_KEY_BYTES / KIB);
 }

@@ -21,6 +21,7 @@ static inline bool word_is(struct slice word, struct slice lower_case) {
 void refuse_syntax(struct execution *run);
 void refuse_arity(struct execution *run);
 void refuse_subcommand_arity(struct execution *run, const char *subcommand);
+void refuse_in_script(struct reply *reply, const struct op *op);
 void refuse_long_key(struct reply *reply);
 void refuse_large_reply(struct reply *reply, size_t limit_bytes, const char *advice);
 

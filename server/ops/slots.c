@@ -1,23 +1,23 @@
 #include "server/ops/slots.h"
 
-struct place {
+struct slot {
     uint64_t handle;
     void *item;
 };
 
 static size_t place_count(const struct slots *slots) {
-    return slots->places.length / sizeof(struct place);
+    return slots->places.length / sizeof(struct slot);
 }
 
-static struct place *place_of(const struct slots *slots, uint64_t handle) {
-    return (struct place *)slots->places.bytes + handle % MAX_SLOTS;
+static struct slot *place_of(const struct slots *slots, uint64_t handle) {
+    return (struct slot *)slots->places.bytes + handle % MAX_SLOTS;
 }
 
 void *slots_mirror(struct slots *slots, uint64_t handle, void *item) {
     while (place_count(slots) <= handle % MAX_SLOTS)
-        *(struct place *)buffer_extend(&slots->places, sizeof(struct place)) = (struct place){0};
+        *(struct slot *)buffer_extend(&slots->places, sizeof(struct slot)) = (struct slot){0};
     void *old_item = place_of(slots, handle)->item;
-    *place_of(slots, handle) = (struct place){handle, item};
+    *place_of(slots, handle) = (struct slot){handle, item};
     return old_item;
 }
 

@@ -17,8 +17,7 @@ struct slots {
 uint64_t slots_add(struct slots *slots, void *item);
 void slots_remove(struct slots *slots, uint64_t handle);
 
-/* For a table that mirrors another's handles, in place of those two. Returns the slot's old item.
- */
+/* In place of those two, for a table that mirrors another's. Returns the slot's old item. */
 void *slots_mirror(struct slots *slots, uint64_t handle, void *item);
 
 /* These return NULL if there is none. */

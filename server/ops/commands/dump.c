@@ -8,7 +8,7 @@
 
 #define PAGE_BYTES (256 * KIB)
 
-struct page {
+struct dump_page {
     struct execution *run;
     unsigned least_generation;
     struct listing listing;
@@ -29,7 +29,7 @@ static void reply_content(struct reply *reply, const struct entry *entry) {
 }
 
 static void add_to_page(void *context, const struct entry *entry) {
-    struct page *page = context;
+    struct dump_page *page = context;
     struct turn *turn = &page->run->turn;
     unsigned generation = cache_generation(page->run->keyspace->cache, entry);
     if (generation < page->least_generation || is_due(turn, entry)) return;
@@ -54,7 +54,7 @@ static bool parse_generation(struct execution *run, struct slice word, unsigned 
     return true;
 }
 
-static bool parse_dump_options(struct execution *run, struct page *page) {
+static bool parse_dump_options(struct execution *run, struct dump_page *page) {
     if (run->arg_count == 2) return true;
     if (run->arg_count != 4 || !slice_is_word(run->args[2], "generation")) {
         refuse_syntax(run);
@@ -70,7 +70,7 @@ static bool parse_dump_options(struct execution *run, struct page *page) {
 }
 
 void run_dump(struct execution *run) {
-    struct page page = {.run = run, .listing.results.form = run->reply->form};
+    struct dump_page page = {.run = run, .listing.results.form = run->reply->form};
     uint64_t cursor;
     if (!parse_cursor(run, run->args[1], &cursor) || !parse_dump_options(run, &page)) return;
     do {

@@ -19,9 +19,7 @@ struct fetch {
 /* A rollback could not take a lease back from those whom it has woken. */
 static bool refuse_in_transaction(struct execution *run) {
     if (LIKELY(!run->turn.transaction)) return false;
-    reply_error(run->reply,
-                "ERR This command is not allowed from script: '%s' cannot be part of a transaction",
-                run->op->name.bytes);
+    refuse_in_script(run->reply, run->op);
     return true;
 }
 
@@ -65,8 +63,7 @@ static void reply_outcome(struct reply *reply, struct slice outcome, size_t deta
 /* As text, which no client rounds. */
 static void reply_digits(struct reply *reply, uint64_t number) {
     char digits[MAX_DECIMAL_BYTES];
-    char *end = decimal_write(digits, (int64_t)number);
-    reply_bytes(reply, (struct slice){digits, (size_t)(end - digits)});
+    reply_bytes(reply, decimal_spell(digits, (int64_t)number));
 }
 
 static struct lease *find_lease(const struct execution *run) {
@@ -224,8 +221,7 @@ void run_abandon(struct execution *run) {
                                      .missed_wall_ms = now_wall_ms});
 }
 
-/* A scan cannot find a key that is being loaded, so whoever deletes by scanning sends this first.
- */
+/* A scan cannot find a key that is being loaded, so a delete by scanning sends this first. */
 void run_overtake(struct execution *run) {
     size_t bucket = *run->task ? (*run->task)->cursor : 0;
     bucket = leasing_end_under(&run->turn, run->keyspace->id, run->args[1], bucket);

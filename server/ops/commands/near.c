@@ -12,10 +12,7 @@ void run_lookup(struct execution *run) {
         reply_nil(run->reply);
         return;
     }
-    if (entry_is_hash(entry)) {
-        refuse_type(run);
-        return;
-    }
+    if (!accept_string(run, entry)) return;
     uint64_t expires_wall_ms = entry_expires_wall_ms(entry);
     reply_array(run->reply, 2);
     reply_value(run->reply, entry);

@@ -42,7 +42,7 @@ static const struct family {
 };
 
 /* The format goes figure by figure, so each cache is read once beforehand. */
-struct reading {
+struct cache_reading {
     const char *name;
     bool is_generational;
     struct figures {
@@ -59,7 +59,7 @@ static struct figures figures_of(struct tally tally, struct counters counters) {
                              [MISSES] = counters.misses}};
 }
 
-static void read_cache(const struct keyspace *keyspace, struct reading *reading) {
+static void read_cache(const struct keyspace *keyspace, struct cache_reading *reading) {
     const struct cache *cache = keyspace->cache;
     reading->name = keyspace->definition->name;
     reading->is_generational = keyspace->settings.policy == POLICY_GENERATIONAL;
@@ -73,7 +73,7 @@ static void read_cache(const struct keyspace *keyspace, struct reading *reading)
             figures_of(cache_generation_tally(cache, i), keyspace->counters[i]);
 }
 
-static void expose_generations(struct exposition *page, const struct reading *cache,
+static void expose_generations(struct exposition *page, const struct cache_reading *cache,
                                enum figure figure) {
     static const char *const numbers[GENERATIONS] = {"0", "1", "2"};
     for (size_t i = 0; cache->is_generational && i < GENERATIONS; i++)
@@ -82,19 +82,19 @@ static void expose_generations(struct exposition *page, const struct reading *ca
 }
 
 void expose_caches(struct exposition *page, const struct dataset *dataset) {
-    struct reading *caches = must_allocate((dataset->keyspace_count + 1) * sizeof *caches);
-    struct reading *end = caches;
+    struct cache_reading *caches = must_allocate((dataset->keyspace_count + 1) * sizeof *caches);
+    struct cache_reading *end = caches;
     KEYSPACES_EACH (keyspace, dataset) read_cache(keyspace, end++);
 
     for (enum figure figure = 0; figure < FIGURES; figure++) {
         const struct family *family = &families[figure];
         expose_family(page, family->of_cache, family->help);
-        for (const struct reading *cache = caches; cache < end; cache++)
+        for (const struct cache_reading *cache = caches; cache < end; cache++)
             if (cache->whole.of[figure] || !family->is_limit)
                 expose_count(page, LABELS({"cache", cache->name}), cache->whole.of[figure]);
         if (!family->of_generation) continue;
         expose_family(page, family->of_generation, family->help);
-        for (const struct reading *cache = caches; cache < end; cache++)
+        for (const struct cache_reading *cache = caches; cache < end; cache++)
             expose_generations(page, cache, figure);
     }
     free(caches);

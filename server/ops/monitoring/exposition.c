@@ -37,11 +37,11 @@ static void write_escaped(struct buffer *text, const char *value) {
     buffer_free(&shown);
 }
 
-static void begin_sample(struct exposition *page, const struct label *labels) {
+static void begin_sample(struct exposition *page, const struct metric_label *labels) {
     struct buffer *text = page->text;
     buffer_append(text, slice_of(page->name));
     buffer_append(text, slice_of(page->suffix));
-    for (const struct label *label = labels; label && label->name; label++) {
+    for (const struct metric_label *label = labels; label && label->name; label++) {
         buffer_append(text, label == labels ? SLICE("{") : SLICE(","));
         buffer_append(text, slice_of(label->name));
         buffer_append(text, SLICE("=\""));
@@ -54,14 +54,15 @@ static void begin_sample(struct exposition *page, const struct label *labels) {
     buffer_append(text, SLICE(" "));
 }
 
-void expose_count(struct exposition *page, const struct label *labels, uint64_t count) {
+void expose_count(struct exposition *page, const struct metric_label *labels, uint64_t count) {
     begin_sample(page, labels);
     char *start = buffer_reserve(page->text, MAX_DECIMAL_BYTES);
     page->text->length += (size_t)(decimal_write_unsigned(start, count) - start);
     buffer_append(page->text, SLICE("\n"));
 }
 
-void expose_seconds(struct exposition *page, const struct label *labels, uint64_t duration_us) {
+void expose_seconds(struct exposition *page, const struct metric_label *labels,
+                    uint64_t duration_us) {
     begin_sample(page, labels);
     buffer_printf(page->text, "%" PRIu64 ".%06" PRIu64 "\n", duration_us / 1000000,
                   duration_us % 1000000);

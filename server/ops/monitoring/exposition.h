@@ -15,17 +15,18 @@ struct exposition {
 };
 
 /* The value may be any text. A list ends with a NULL name, and NULL is an empty one. */
-struct label {
+struct metric_label {
     const char *name, *value;
 };
-#define LABELS(...) ((const struct label[]){__VA_ARGS__, {0}})
+#define LABELS(...) ((const struct metric_label[]){__VA_ARGS__, {0}})
 
 /* A counter if its name ends in _total, and otherwise a gauge. */
 void expose_family(struct exposition *page, const char *name, const char *help);
 void expose_histogram(struct exposition *page, const char *name, const char *help);
 
-void expose_count(struct exposition *page, const struct label *labels, uint64_t count);
-void expose_seconds(struct exposition *page, const struct label *labels, uint64_t duration_us);
+void expose_count(struct exposition *page, const struct metric_label *labels, uint64_t count);
+void expose_seconds(struct exposition *page, const struct metric_label *labels,
+                    uint64_t duration_us);
 
 /* A family of one count. */
 void expose(struct exposition *page, const char *name, const char *help, uint64_t count);

@@ -97,10 +97,7 @@ struct columns_reader transaction_run(struct transaction *transaction, struct ke
     struct request request = {op_find(args[0]), args, arg_count};
     if (UNLIKELY(request.op && (request.op->first_key == 0 || request.op->runs_scripts) &&
                  !request.op->only_surveys))
-        reply_error(result,
-                    "ERR This command is not allowed from script: '%s' cannot be part of a "
-                    "transaction",
-                    request.op->name.bytes);
+        refuse_in_script(result, request.op);
     else if (LIKELY(!transaction->is_too_large))
         run_in(transaction, keyspace, &request);
 
@@ -167,7 +164,7 @@ static int by_keyspace_and_entry(const void *left, const void *right) {
 static size_t list_written(const struct undo_log *undo, struct written *written) {
     size_t count = 0, distinct = 0;
     for (size_t i = 0; i < step_count(undo); i++) {
-        const struct step *step = step_at(undo, i);
+        const struct undo_step *step = step_at(undo, i);
         struct entry *entry = cache_find(step->keyspace->cache, step_key(undo, step));
         if (entry) written[count++] = (struct written){step->keyspace, entry};
     }

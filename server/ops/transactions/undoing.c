@@ -6,7 +6,7 @@ struct note {
     struct undo_log *undo;
     size_t most_bytes;
     struct slice key;
-    struct step step;
+    struct undo_step step;
 };
 
 static bool has_room(const struct note *note, size_t bytes) {
@@ -15,8 +15,8 @@ static bool has_room(const struct note *note, size_t bytes) {
 
 static bool add_step(struct note *note, enum effect_kind kind, struct slice value) {
     struct undo_log *undo = note->undo;
-    if (!has_room(note, sizeof(struct step) + note->key.length + value.length)) return false;
-    struct step *step = buffer_extend(&undo->steps, sizeof *step);
+    if (!has_room(note, sizeof(struct undo_step) + note->key.length + value.length)) return false;
+    struct undo_step *step = buffer_extend(&undo->steps, sizeof *step);
     *step = note->step;
     step->kind = kind;
     step->text_offset = undo->texts.length;
@@ -30,13 +30,13 @@ static bool add_step(struct note *note, enum effect_kind kind, struct slice valu
 /* One step that sets the named fields which the hash has, or deletes those which it lacks. */
 static bool note_fields(struct note *note, enum effect_kind kind, struct slice hash,
                         struct slice named) {
-    struct step *step = NULL;
+    struct undo_step *step = NULL;
     for (struct pair pair; pairs_take(&named, &pair);) {
         pair.value = SLICE("");
         if (hash_find(hash, pair.field, &pair.value) != (kind == EFFECT_SET_FIELDS)) continue;
         if (!step && !add_step(note, kind, SLICE(""))) return false;
         if (!has_room(note, pair_bytes(pair))) return false;
-        step = (struct step *)step_at(note->undo, step_count(note->undo) - 1);
+        step = (struct undo_step *)step_at(note->undo, step_count(note->undo) - 1);
         step->value_length += pair_bytes(pair);
         pairs_append(&note->undo->texts, pair);
     }
@@ -83,7 +83,7 @@ bool undo_note(struct undo_log *undo, struct keyspace *keyspace, const struct ef
            note_fields(&note, EFFECT_DELETE_FIELDS, value, effect->value);
 }
 
-static void take_back(struct dataset *dataset, const struct step *step) {
+static void take_back(struct dataset *dataset, const struct undo_step *step) {
     struct cache *cache = step->keyspace->cache;
     struct effect effect = {.kind = step->kind,
                             .is_hash = step->is_hash,

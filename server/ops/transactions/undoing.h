@@ -3,7 +3,7 @@
 
 #include "server/data/effect.h"
 
-struct step {
+struct undo_step {
     enum effect_kind kind;
     bool is_hash;
     struct keyspace *keyspace;
@@ -15,14 +15,14 @@ struct step {
 };
 
 static inline size_t step_count(const struct undo_log *undo) {
-    return undo->steps.length / sizeof(struct step);
+    return undo->steps.length / sizeof(struct undo_step);
 }
 
-static inline const struct step *step_at(const struct undo_log *undo, size_t index) {
-    return (const struct step *)undo->steps.bytes + index;
+static inline const struct undo_step *step_at(const struct undo_log *undo, size_t index) {
+    return (const struct undo_step *)undo->steps.bytes + index;
 }
 
-static inline struct cache_key step_key(const struct undo_log *undo, const struct step *step) {
+static inline struct cache_key step_key(const struct undo_log *undo, const struct undo_step *step) {
     return (struct cache_key){{undo->texts.bytes + step->text_offset, step->key_length},
                               step->key_hash};
 }
