@@ -29,7 +29,7 @@ struct turn {
     struct transaction *transaction; /* NULL outside one */
     uint64_t (*clock_us)(void);      /* the rest are op_context's */
     uint64_t script_timeout_us, *script_spent_us;
-    uint64_t client, earlier_deleted_count;
+    uint64_t client, earlier_progress;
     size_t followers;
     struct tracker *tracker;
     struct history *history;
@@ -110,7 +110,7 @@ struct task {
     struct columns selected_keys;
     struct query *query; /* ZC.QUERY */
     uint64_t queried_keyspace;
-    bool has_taken_effect; /* DELETE, CREATE INDEX and ZC.OVERTAKE, which may run again */
+    bool has_taken_effect; /* CREATE INDEX and ZC.OVERTAKE, which may run again */
     struct list in_waiters;
     uint64_t sleeps_until_wall_ms;
     uint64_t awaited; /* what a sleeper waits for, in its handler's own terms */

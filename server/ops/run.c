@@ -29,7 +29,7 @@ static struct turn begin_turn(const struct op_context *context) {
                          .script_timeout_us = context->script_timeout_us,
                          .script_spent_us = context->script_spent_us,
                          .client = context->client,
-                         .earlier_deleted_count = context->earlier_deleted_count,
+                         .earlier_progress = context->earlier_progress,
                          .followers = context->followers,
                          .tracker = context->tracker,
                          .watches = context->watches,

@@ -22,8 +22,7 @@ struct op_context {
 
     bool stops_early; /* the rest of the batch is cheap to bring again, so keep the reply small */
 
-    uint64_t
-        earlier_deleted_count; /* by the first command, before a failover made it start again */
+    uint64_t earlier_progress; /* the first command's, before a failover made it start again */
 
     uint64_t (*clock_us)(void); /* for script budgets and timings only; may be NULL */
     uint64_t script_timeout_us; /* 0 for the default */
@@ -59,8 +58,8 @@ uint64_t ops_sleeps_until_wall_ms(const struct task *task);
 /* An unfinished command has had no effect, but for a few that are safe to run again. */
 bool ops_has_taken_effect(const struct task *task);
 
-/* By an unfinished SQL DELETE. */
-uint64_t ops_deleted_count(const struct task *task);
+/* What an unfinished command must know if it starts again, or 0. An SQL DELETE counts its rows. */
+uint64_t ops_progress(const struct task *task);
 
 /* The connection `context->client`, which the leader had to know, has gone.
  * The calls of one turn share `work`, from 0. False if it has run out: call again next turn. */

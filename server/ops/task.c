@@ -50,12 +50,12 @@ uint64_t ops_sleeps_until_wall_ms(const struct task *task) {
     return task && !list_is_empty(&task->in_waiters) ? task->sleeps_until_wall_ms : 0;
 }
 
-uint64_t ops_deleted_count(const struct task *task) {
+uint64_t ops_progress(const struct task *task) {
     return task && task->query ? query_deleted_count(task->query) : 0;
 }
 
 bool ops_has_taken_effect(const struct task *task) {
-    return task && task->has_taken_effect;
+    return task && (task->has_taken_effect || ops_progress(task) > 0);
 }
 
 void ops_abandon(struct dataset *dataset, struct task **task) {

@@ -140,7 +140,7 @@ static void keep_outcome(struct partition *node, const struct call *call) {
     outcome.answered_below = MIN(call->ticket.answered_below, call->ticket.seq);
     outcome.index = node->log.last_index + 1;
     outcome.count = (uint32_t)call->answered;
-    outcome.deleted = ops_deleted_count(call->passage.task);
+    outcome.progress = ops_progress(call->passage.task);
     SHAPE_SET(&outcome, &call->reply.columns);
     outcome.results = field_of_slice(buffer_slice(&call->reply.columns.bytes));
     sessions_remember(&node->sessions, &outcome, node->now.boot_us);
@@ -165,11 +165,11 @@ static void answer_when_committed(struct partition *node, struct call *call) {
 }
 
 /* True if the call's ticket has settled it, so that it must not run. */
-static bool settle_retry(struct partition *node, struct call *call, uint64_t *deleted_count) {
+static bool settle_retry(struct partition *node, struct call *call, uint64_t *progress) {
     enum recall recall = RECALL_FORGOTTEN;
     if (call->ticket.since.cluster_id == node->view.cluster_id)
         recall = sessions_recall(&node->sessions, &call->ticket, &call->reply, &call->answered,
-                                 deleted_count);
+                                 progress);
     if (recall == RECALL_NEW) return false;
 
     if (recall == RECALL_ANSWERED && call->answered <= call->batch.count) {
@@ -200,12 +200,12 @@ static void rest_after_script(struct partition *node, uint64_t spent_us) {
 static void run(struct partition *node, struct call *call) {
     call_note_sending(node, call);
     if (UNLIKELY(call->passage.hearer)) audience_call_runs(node, call);
-    uint64_t deleted_count = 0;
-    if (call->writes && settle_retry(node, call, &deleted_count)) return;
+    uint64_t progress = 0;
+    if (call->writes && settle_retry(node, call, &progress)) return;
 
     bool had_taken_effect = ops_has_taken_effect(call->passage.task);
     struct op_context context = begin_changes(node, call);
-    context.earlier_deleted_count = deleted_count;
+    context.earlier_progress = progress;
     context.stops_early = !call->writes && !call->passage.origin; /* no commit, no round trip */
     uint64_t earlier_script_us = node->serving.turn_script_us;
     call->answered = ops_run(&context, &call->batch, &call->reply, &call->passage.task);
@@ -215,7 +215,7 @@ static void run(struct partition *node, struct call *call) {
     if (call->answered == 0) {
         /* The slice that first takes effect counts as a sending, so "not applied" stays true. */
         if (had_taken_effect || !ops_has_taken_effect(call->passage.task)) call->passage.sendings--;
-        if (ops_deleted_count(call->passage.task) > deleted_count && !node->config.standalone)
+        if (ops_progress(call->passage.task) > progress && !node->config.standalone)
             keep_outcome(node, call);
         if (ops_sleeps_until_wall_ms(call->passage.task)) {
             sleepers_add(node, call);

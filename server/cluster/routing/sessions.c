@@ -21,7 +21,7 @@ struct session {
 struct outcome {
     struct list in_all, in_session;
     struct session *session;
-    uint64_t seq, index, added_boot_us, deleted_count;
+    uint64_t seq, index, added_boot_us, progress;
     uint32_t count;
     size_t number_count, result_bytes;
     uint64_t numbers[]; /* and then the results' bytes */
@@ -74,13 +74,13 @@ void sessions_clear(struct sessions *sessions) {
 }
 
 enum recall sessions_recall(const struct sessions *sessions, const struct ticket *ticket,
-                            struct reply *reply, size_t *count, uint64_t *deleted_count) {
+                            struct reply *reply, size_t *count, uint64_t *progress) {
     const struct session *session = sessions->buckets ? *slot_of(sessions, ticket->session) : NULL;
     if (session && ticket->seq < session->answered_below) return RECALL_ABANDONED;
     if (session && ticket->seq <= session->highest_seq) {
         LIST_EACH (outcome, &session->outcomes, struct outcome, in_session) {
             if (outcome->seq != ticket->seq) continue;
-            *deleted_count = outcome->deleted_count;
+            *progress = outcome->progress;
             if (outcome->count == 0) return RECALL_NEW;
             columns_append(&reply->columns, results_of(outcome));
             *count = outcome->count;
@@ -108,7 +108,7 @@ static struct outcome *copy_outcome(const Wire__Outcome *wire) {
     *outcome = (struct outcome){.seq = wire->seq,
                                 .index = wire->index,
                                 .count = wire->count,
-                                .deleted_count = wire->deleted,
+                                .progress = wire->progress,
                                 .number_count = wire->n_shape,
                                 .result_bytes = wire->results.len};
     if (shape_bytes) memcpy(outcome->numbers, wire->shape, shape_bytes);
@@ -159,7 +159,7 @@ void sessions_pack(const struct sessions *sessions, struct buffer *packed) {
         wire.seq = outcome->seq;
         wire.index = outcome->index;
         wire.count = outcome->count;
-        wire.deleted = outcome->deleted_count;
+        wire.progress = outcome->progress;
         wire.shape = (uint64_t *)outcome->numbers;
         wire.n_shape = outcome->number_count;
         wire.results = field_of_slice(results_of(outcome).bytes);

@@ -24,9 +24,9 @@ void sessions_init(struct sessions *sessions, uint64_t hash_seed);
 void sessions_clear(struct sessions *sessions);
 
 /* With RECALL_ANSWERED, appends the first answer to `reply` and says how many commands it covers.
- * With RECALL_NEW, sets `*deleted_count` if the batch was left in the middle of an SQL DELETE. */
+ * With RECALL_NEW, sets `*progress` if the batch was left in the middle of its first command. */
 enum recall sessions_recall(const struct sessions *sessions, const struct ticket *ticket,
-                            struct reply *reply, size_t *count, uint64_t *deleted_count);
+                            struct reply *reply, size_t *count, uint64_t *progress);
 
 /* Copies the outcome. */
 void sessions_remember(struct sessions *sessions, const Wire__Outcome *outcome,

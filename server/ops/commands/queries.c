@@ -79,7 +79,7 @@ static void continue_query(struct execution *run, struct task *task) {
     struct cursor cursor = {.query = task->query, .keyspace = task->queried_keyspace};
     enum query_state state = advance(run, cursor.query, cursor.keyspace);
     if (state == QUERY_BUSY) {
-        execution_postpone(run)->has_taken_effect = query_deleted_count(cursor.query) > 0;
+        execution_postpone(run);
         return;
     }
     task->query = NULL;
@@ -99,7 +99,7 @@ static void begin_query(struct execution *run, struct statement *statement) {
                              run->turn.clock_us);
     /* Only the first command of a batch keeps its task, and next time this one is the first. */
     if (statement->kind == STATEMENT_DELETE) {
-        query_count_earlier_deletes(task->query, run->turn.earlier_deleted_count);
+        query_count_earlier_deletes(task->query, run->turn.earlier_progress);
         /* Any value that is on its way might match. */
         if (!statement->explain) leasing_end_all(&run->turn, keyspace->id);
         execution_postpone(run);
