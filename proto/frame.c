@@ -62,6 +62,12 @@ bool frame_try_write(struct buffer *output, enum frame_type type, const Protobuf
     return true;
 }
 
+void frame_write_head(struct buffer *output, enum frame_type type, const ProtobufCMessage *message,
+                      size_t payload_length) {
+    if (!frame_try_write_head(output, type, message, payload_length))
+        out_of_memory(protobuf_c_message_get_packed_size(message));
+}
+
 void frame_write(struct buffer *output, enum frame_type type, const ProtobufCMessage *message,
                  struct slice payload) {
     if (!frame_try_write(output, type, message, payload)) out_of_memory(payload.length);

@@ -72,7 +72,9 @@ bool frame_try_write_head(struct buffer *output, enum frame_type type,
 bool frame_try_write(struct buffer *output, enum frame_type type, const ProtobufCMessage *message,
                      struct slice payload);
 
-/* For the programs: aborts when there is no memory. */
+/* For the programs: these abort when there is no memory. */
+void frame_write_head(struct buffer *output, enum frame_type type, const ProtobufCMessage *message,
+                      size_t payload_length);
 void frame_write(struct buffer *output, enum frame_type type, const ProtobufCMessage *message,
                  struct slice payload);
 

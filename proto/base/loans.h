@@ -10,9 +10,13 @@ enum { MAX_LOANS = 16, MAX_BORROWING_PARTS = 2, MAX_PIECES = 2 * MAX_LOANS + MAX
 /* A shorter string is cheaper to copy. */
 #define LEAST_LOAN_BYTES (32 * KIB)
 
+/* One send should not offer a socket much more than it takes, as the rest must be copied. */
+#define ENOUGH_LENT_BYTES (768 * KIB)
+
 /* Zeroed, it holds none. */
 struct loans {
     size_t count, bytes;
+    size_t enough_bytes; /* the sender's wish: no further command begins once so much is lent */
     struct loan {
         size_t offset; /* how many of the buffers' own bytes come before it */
         struct slice text;

@@ -48,8 +48,8 @@ struct partition_config {
 struct link {
     /* Frames to send. The host takes bytes from the front, or swaps the buffer for an empty one. */
     struct buffer output;
-    /* If the host `sends_loans`, a turn may lend records to the output. Right after that turn, the
-     * host sends what it can and ends the loans. */
+    /* If the host `sends_loans`, a turn may lend records to the output, and a frame the values of
+     * its answer. Right after either, the host sends what it can and ends the loans. */
     struct loans loans;
     bool sends_loans;
     /* NULL, or a buffer that holds only the frame being reported. The partition may take it. */

@@ -107,17 +107,16 @@ static size_t answer_call(struct connection *connection, struct instant now) {
 
 /* Only a reply that goes to the socket as it is, and at once. */
 static bool may_borrow(const struct connection *connection, const struct call *call) {
-    return !call->writes && connection->front->config.sends_loans && !connection->unsent_bytes &&
-           connection->replying == REPLYING_ON && !is_probing(connection->workspace) &&
-           !budget_is_spent(&connection->front->budget);
+    return !call->writes && !connection->unsent_bytes && connection->replying == REPLYING_ON &&
+           !is_probing(connection->workspace) && !budget_is_spent(&connection->front->budget);
 }
 
 static bool finishes_at_once(struct connection *connection, struct call *call, struct instant now) {
     struct loans *loans = &connection->front->loans;
+    loans->enough_bytes = connection->enough_lent_bytes;
     if (may_borrow(connection, call)) call->reply.loans = loans;
     bool finished = partition_submit(connection->front->partition, call, now);
-    if (UNLIKELY(loans->count) && !finished) loans_end(loans, &call->reply.columns.bytes, 1, 0);
-    if (LIKELY(loans->count == 0)) call->reply.loans = NULL;
+    if (!finished || LIKELY(loans->count == 0)) reply_end_loans(&call->reply);
     return finished;
 }
 

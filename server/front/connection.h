@@ -146,9 +146,10 @@ struct connection {
     bool input_ended, output_failed, closed;
     char cache[MAX_NAME_BYTES + 1]; /* as SELECT gave it; empty for the default cache */
 
-    size_t unsent_bytes;  /* as the host last said */
-    size_t offered_bytes; /* unsent and in the output, after the last run */
-    size_t sending_bytes; /* the whole of the write that has unsent bytes */
+    size_t unsent_bytes;      /* as the host last said */
+    size_t offered_bytes;     /* unsent and in the output, after the last run */
+    size_t sending_bytes;     /* the whole of the write that has unsent bytes */
+    size_t enough_lent_bytes; /* grows while its socket takes all that is lent */
     struct share share;
     uint64_t route_version; /* the last that a native client was told */
 

@@ -234,9 +234,8 @@ size_t native_answer(struct connection *connection, size_t count, enum verdict v
     response.cluster_id = route.position.cluster_id;
     response.index = route.position.index;
     SHAPE_SET(&response, results);
-    if (!frame_try_write_head(output_tail(workspace), FRAME_RESPONSE, &response.base,
-                              results->bytes.length + connection->front->loans.bytes))
-        out_of_memory(results->numbers.length);
+    frame_write_head(output_tail(workspace), FRAME_RESPONSE, &response.base,
+                     results->bytes.length + connection->front->loans.bytes);
     output_take_reply(connection);
     buffer_clear(&results->numbers);
     return count;

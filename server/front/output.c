@@ -24,6 +24,8 @@ void output_take(struct workspace *workspace, struct buffer *bytes) {
 void connection_end_loans(struct connection *connection, size_t sent_bytes) {
     loans_end(&connection->front->loans, connection->workspace->output, OUTPUT_PARTS, sent_bytes);
     connection->offered_bytes = output_length(connection->workspace);
+    connection->enough_lent_bytes =
+        MIN(connection->offered_bytes ? sent_bytes : 2 * sent_bytes, ENOUGH_LENT_BYTES);
 }
 
 void output_take_reply(struct connection *connection) {
@@ -56,6 +58,7 @@ static void note_unsent(struct connection *connection, size_t unsent_bytes) {
     size_t taken_bytes =
         connection->offered_bytes - connection->unsent_bytes - output_length(connection->workspace);
     if (taken_bytes || !unsent_bytes) connection->sending_bytes = unsent_bytes ? taken_bytes : 0;
+    connection->sending_bytes = MAX(connection->sending_bytes, unsent_bytes); /* sealed loans */
     connection->unsent_bytes = unsent_bytes;
 }
 

@@ -55,10 +55,28 @@ static void fail_greeting(struct peer *peer, const char *failure) {
         log_line("cannot link to %s: %s", peer->dialled.text, peer->failure);
 }
 
+/* A failed write is not reported: the other node's last frames may still be there to read, and the
+ * end of the input follows them. */
+static void send_output(struct peer *peer) {
+    struct stream *stream = peer->stream;
+    stream_send(stream, peer->greeting ? &peer->own_output : &peer->link->output, 1);
+    peer->link->unsent_bytes = stream_unsent_bytes(stream);
+}
+
+/* The rest is queued at once, so that nothing more is lent to a full socket. */
+static void send_loans(struct peer *peer) {
+    struct link *link = peer->link;
+    if (LIKELY(link->loans.count == 0)) return;
+    loans_end(&link->loans, &link->output, 1,
+              stream_offer(peer->stream, &link->output, 1, &link->loans));
+    send_output(peer);
+}
+
 static void take_frame(struct peer *peer, const struct frame *frame, struct instant now) {
     struct partition *partition = peer->server->partition;
     if (!peer->greeting) {
         partition_link_frame(partition, peer->link, frame, now);
+        send_loans(peer);
     } else {
         enum handshake_status status = handshake_step(&peer->handshake, frame, &peer->own_output);
         if (status == HANDSHAKE_FAILED) fail_greeting(peer, peer->handshake.failure);
@@ -151,7 +169,7 @@ static struct peer *open_peer(struct server *server, struct link *link) {
 
 static void attach(struct peer *peer, struct stream *stream) {
     peer->stream = stream;
-    peer->link->sends_loans = !stream->tls;
+    peer->link->sends_loans = true;
     stream->events = &peer_events;
     stream->owner = peer;
     stream_read(stream, true);
@@ -210,21 +228,9 @@ static void free_peer(struct peer *peer) {
     free(peer);
 }
 
-/* A failed write is not reported: the other node's last frames may still be there to read, and the
- * end of the input follows them. */
-static void send_output(struct peer *peer) {
-    struct stream *stream = peer->stream;
-    stream_send(stream, peer->greeting ? &peer->own_output : &peer->link->output, 1);
-    peer->link->unsent_bytes = stream_unsent_bytes(stream);
-}
-
 void peers_send_loans(struct server *server) {
-    LIST_EACH (peer, &server->peers, struct peer, in_server) {
-        struct link *link = peer->link;
-        if (!link || link->loans.count == 0) continue;
-        loans_end(&link->loans, &link->output, 1,
-                  stream_offer(peer->stream, &link->output, 1, &link->loans));
-    }
+    LIST_EACH (peer, &server->peers, struct peer, in_server)
+        if (peer->link) send_loans(peer);
 }
 
 void peers_report_failures(struct server *server) {

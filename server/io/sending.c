@@ -3,6 +3,9 @@
 #include <errno.h>
 #include <stdlib.h>
 
+/* Roughly what a TLS record holds, and what sealing adds to it. */
+enum { TLS_RECORD_BYTES = 16 * KIB, TLS_SEAL_BYTES = 32 };
+
 /* A write that waits for the kernel, and the buffers that it took over. */
 struct queued_write {
     uv_write_t request;
@@ -87,18 +90,28 @@ static void send_as_they_are(struct stream *stream, struct buffer *parts, size_t
     for (size_t i = 0; i < count; i++) buffer_clear(&parts[i]);
 }
 
-/* Returns how many of the parts' bytes it sealed. */
-static size_t seal(struct stream *stream, const struct buffer *parts, size_t count, size_t skipped,
-                   size_t most_bytes, struct buffer *sealed) {
-    uv_buf_t pieces[OUTPUT_PARTS];
-    unsigned piece_count = list_pieces(parts, count, skipped, pieces);
-    size_t total = 0;
-    for (unsigned i = 0; i < piece_count && !stream->write_error; i++) {
-        struct slice plain = {pieces[i].base, MIN(pieces[i].len, most_bytes - total)};
+/* Returns how many of the pieces' bytes it sealed. */
+static size_t seal(struct stream *stream, const uv_buf_t *pieces, unsigned count, size_t most_bytes,
+                   struct buffer *sealed) {
+    size_t length = 0;
+    for (unsigned i = 0; i < count; i++) length += pieces[i].len;
+    length = MIN(length, most_bytes);
+    buffer_reserve(sealed, length + (count + length / TLS_RECORD_BYTES) * TLS_SEAL_BYTES);
+
+    for (size_t left = length; left && !stream->write_error; pieces++) {
+        struct slice plain = {pieces->base, MIN(pieces->len, left)};
         if (!tls_seal(stream->tls->session, plain, sealed)) stream->write_error = UV_EPROTO;
-        total += plain.length;
+        left -= plain.length;
     }
-    return total;
+    return length;
+}
+
+static size_t send_slice(struct stream *stream, const uv_buf_t *pieces, unsigned count) {
+    struct buffer sealed = {0};
+    size_t length = seal(stream, pieces, count, TLS_SLICE_BYTES, &sealed);
+    send_as_they_are(stream, &sealed, 1);
+    buffer_free(&sealed);
+    return length;
 }
 
 static void queue_sealed(struct stream *stream, struct buffer *sealed) {
@@ -110,7 +123,9 @@ static void queue_next_slice(struct stream *stream, size_t most_bytes) {
     struct stream_tls *tls = stream->tls;
     if (tls->unsealed_bytes == 0) return;
     struct buffer sealed = {0};
-    size_t count = seal(stream, tls->parts, OUTPUT_PARTS, tls->sealed_bytes, most_bytes, &sealed);
+    uv_buf_t pieces[OUTPUT_PARTS];
+    unsigned piece_count = list_pieces(tls->parts, OUTPUT_PARTS, tls->sealed_bytes, pieces);
+    size_t count = seal(stream, pieces, piece_count, most_bytes, &sealed);
     queue_sealed(stream, &sealed);
     tls->sealed_bytes += count;
     tls->unsealed_bytes = stream->write_error ? 0 : tls->unsealed_bytes - count;
@@ -128,10 +143,8 @@ static void send_sealed(struct stream *stream, struct buffer *parts, size_t coun
         queue_next_slice(stream, TLS_SLICE_BYTES);
         return;
     }
-    struct buffer sealed = {0};
-    seal(stream, parts, count, 0, length, &sealed);
-    send_as_they_are(stream, &sealed, 1);
-    buffer_free(&sealed);
+    uv_buf_t pieces[OUTPUT_PARTS];
+    send_slice(stream, pieces, list_pieces(parts, count, 0, pieces));
     for (size_t i = 0; i < count; i++) buffer_clear(&parts[i]);
 }
 
@@ -144,13 +157,14 @@ void stream_send(struct stream *stream, struct buffer *parts, size_t count) {
 
 size_t stream_offer(struct stream *stream, const struct buffer *parts, size_t count,
                     const struct loans *loans) {
-    if (stream->tls || stream->write_error || stream_unsent_bytes(stream)) return 0;
+    if (stream->write_error || stream_unsent_bytes(stream)) return 0;
     struct slice slices[MAX_PIECES];
     uv_buf_t pieces[MAX_PIECES];
-    size_t piece_count = loans_list(loans, parts, count, slices);
-    for (size_t i = 0; i < piece_count; i++)
+    unsigned piece_count = (unsigned)loans_list(loans, parts, count, slices);
+    for (unsigned i = 0; i < piece_count; i++)
         pieces[i] = (uv_buf_t){.base = (char *)slices[i].bytes, .len = slices[i].length};
-    int result = uv_try_write(stream_handle(stream), pieces, (unsigned)piece_count);
+    if (UNLIKELY(stream->tls)) return send_slice(stream, pieces, piece_count);
+    int result = uv_try_write(stream_handle(stream), pieces, piece_count);
     if (result < 0 && result != UV_EAGAIN) stream->write_error = result;
     return (size_t)MAX(result, 0);
 }
@@ -158,7 +172,8 @@ size_t stream_offer(struct stream *stream, const struct buffer *parts, size_t co
 static void queue_last_sealed(struct stream *stream, const struct buffer *parts, size_t count) {
     queue_next_slice(stream, SIZE_MAX);
     struct buffer sealed = {0};
-    seal(stream, parts, count, 0, SIZE_MAX, &sealed);
+    uv_buf_t pieces[OUTPUT_PARTS];
+    seal(stream, pieces, list_pieces(parts, count, 0, pieces), SIZE_MAX, &sealed);
     tls_say_goodbye(stream->tls->session, &sealed);
     queue_sealed(stream, &sealed);
 }

@@ -7,7 +7,8 @@
 /* Empties the buffers, unless an earlier write is still waiting. At most OUTPUT_PARTS. */
 void stream_send(struct stream *stream, struct buffer *parts, size_t count);
 
-/* Returns how much of the parts and their loans the kernel took at once. It queues nothing. */
+/* Returns how much of the parts and their loans it has done with: what the kernel took at once, or
+ * one slice that it sealed. */
 size_t stream_offer(struct stream *stream, const struct buffer *parts, size_t count,
                     const struct loans *loans);
 

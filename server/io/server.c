@@ -156,7 +156,6 @@ static void open_logic(struct server *server) {
                                  .request_timeout_us = config->request_timeout_ms * 1000,
                                  .max_clients = machine_allow_connections(config->tls.cert).clients,
                                  .max_buffer_bytes = client_buffer_bytes_for(config->max_memory),
-                                 .sends_loans = !config->tls.cert,
                                  .node_id = config->identity.id,
                                  .clock_us = clock_boot_us,
                                  .usage = machine_process_usage,

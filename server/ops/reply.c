@@ -110,6 +110,11 @@ void reply_lent_bytes(struct reply *reply, struct slice bytes) {
     if (reply->form != REPLY_NATIVE) buffer_append(output, SLICE("\r\n"));
 }
 
+void reply_end_loans(struct reply *reply) {
+    if (UNLIKELY(reply_lent_length(reply))) loans_end(reply->loans, &reply->columns.bytes, 1, 0);
+    reply->loans = NULL;
+}
+
 void reply_text(struct reply *reply, struct slice text) {
     if (reply->form != REPLY_RESP3) {
         reply_bytes(reply, text);

@@ -25,6 +25,13 @@ void reply_bytes(struct reply *reply, struct slice bytes);
 /* The same with no copy. The reply's loans must accept the bytes. */
 void reply_lent_bytes(struct reply *reply, struct slice bytes);
 
+/* Copies in what is lent, and borrows no more. */
+void reply_end_loans(struct reply *reply);
+
+static inline size_t reply_lent_length(const struct reply *reply) {
+    return reply->loans ? reply->loans->bytes : 0;
+}
+
 /* Text for a person, such as INFO's. RESP3 marks it as verbatim. */
 void reply_text(struct reply *reply, struct slice text);
 

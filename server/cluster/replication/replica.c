@@ -129,8 +129,7 @@ static void send_next_record(struct partition *node, struct replica *replica) {
         piece.length = MIN(piece.length, PIECE_BYTES);
         Wire__Piece message = WIRE__PIECE__INIT;
         message.offset = offset;
-        if (!frame_try_write_head(&link->output, FRAME_PIECE, &message.base, piece.length))
-            out_of_memory(FRAME_HEADER_BYTES);
+        frame_write_head(&link->output, FRAME_PIECE, &message.base, piece.length);
         send_from_log(link, piece);
         replica->sent_piece_bytes += piece.length;
         if (replica->sent_piece_bytes < frame.length + payload.length) return;

@@ -85,8 +85,7 @@ static void forward(struct partition *node, struct call *call, struct contact *t
     message.caller = field_of_slice(call->caller);
     SHAPE_SET(&message, shape);
     struct buffer *output = &to_leader->link.output;
-    if (!frame_try_write_head(output, FRAME_FORWARD, &message.base, payload_length))
-        out_of_memory(payload_length);
+    frame_write_head(output, FRAME_FORWARD, &message.base, payload_length);
     commands_encode_payload(&call->batch, output);
     columns_clear(shape);
     list_append(&node->calls.forwarded, &call->passage.in_queue);

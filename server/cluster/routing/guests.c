@@ -86,6 +86,14 @@ static bool read_forward(struct guest *guest, const Wire__Forward *forward, stru
            (ticket ? ticket->session != 0 : !guest->commands.writes);
 }
 
+/* A loan ends the batch before a command of another kind, and the rest would cost a round trip. */
+static bool may_borrow(const struct call *call, const struct link *link) {
+    bool may = !call->writes && link->sends_loans && link->unsent_bytes == 0;
+    for (size_t i = 1; may && i < call->batch.count; i++)
+        may = call->batch.requests[i].op == call->batch.requests[0].op;
+    return may;
+}
+
 bool guests_take_forward(struct partition *node, struct contact *origin,
                          const struct frame *frame) {
     const Wire__Forward *forward = UNPACK(node, frame, forward);
@@ -103,6 +111,8 @@ bool guests_take_forward(struct partition *node, struct contact *origin,
     call->passage.listener = forward->listener;
     call->passage.is_deserted = forward->deserted;
     call->untracked = forward->untracked;
+    origin->link.loans.enough_bytes = ENOUGH_LENT_BYTES;
+    call->reply.loans = may_borrow(call, &origin->link) ? &origin->link.loans : NULL;
     serving_submit(node, call);
     return true;
 }
@@ -114,8 +124,12 @@ void guest_finish(struct partition *node, struct call *call) {
     answer.count = (uint32_t)call->answered;
     answer.committed = node->committed_index;
     SHAPE_SET(&answer, &call->reply.columns);
-    frame_write(&call->passage.origin->link.output, FRAME_ANSWER, &answer.base,
-                buffer_slice(&call->reply.columns.bytes));
+    struct buffer *output = &call->passage.origin->link.output;
+    struct slice results = buffer_slice(&call->reply.columns.bytes);
+    frame_write_head(output, FRAME_ANSWER, &answer.base,
+                     results.length + reply_lent_length(&call->reply));
+    if (call->reply.loans) loans_shift(call->reply.loans, output->length);
+    buffer_append(output, results);
     guest_return(&node->guests, CONTAINER_OF(call, struct guest, call));
 }
 

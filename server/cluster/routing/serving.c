@@ -95,8 +95,7 @@ static struct buffer frame_record(const Wire__Record *record, struct buffer *pay
         frame_write(frame, FRAME_RECORD, &record->base, buffer_slice(payload));
         return (struct buffer){0};
     }
-    if (!frame_try_write_head(frame, FRAME_RECORD, &record->base, length))
-        out_of_memory(record->changes.len);
+    frame_write_head(frame, FRAME_RECORD, &record->base, length);
     struct buffer taken = buffer_take(payload);
     buffer_reserve(payload, MIN(length, 2 * FULL_RECORD_BYTES));
     return taken;
@@ -160,6 +159,7 @@ static void answer_when_committed(struct partition *node, struct call *call) {
         call_resolve(node, call, VERDICT_ANSWERED);
         return;
     }
+    reply_end_loans(&call->reply);
     list_append(&node->serving.held, &call->passage.in_queue);
     if (open_bytes >= FULL_RECORD_BYTES) serving_seal(node);
 }
@@ -187,6 +187,7 @@ static bool settle_retry(struct partition *node, struct call *call, uint64_t *pr
 }
 
 void serving_postpone(struct partition *node, struct call *call) {
+    reply_end_loans(&call->reply);
     list_append(&node->serving.postponed, &call->passage.in_queue);
 }
 
@@ -218,6 +219,7 @@ static void run(struct partition *node, struct call *call) {
         if (ops_progress(call->passage.task) > progress && !node->config.standalone)
             keep_outcome(node, call);
         if (ops_sleeps_until_wall_ms(call->passage.task)) {
+            reply_end_loans(&call->reply);
             sleepers_add(node, call);
         } else {
             serving_postpone(node, call);
@@ -225,7 +227,7 @@ static void run(struct partition *node, struct call *call) {
         }
         return;
     }
-    node->serving.turn_bytes += call->reply.columns.bytes.length;
+    node->serving.turn_bytes += call->reply.columns.bytes.length + reply_lent_length(&call->reply);
     if (needs_outcome(node, call)) keep_outcome(node, call);
     answer_when_committed(node, call);
 }

@@ -4,15 +4,16 @@
 #include "server/ops/handlers.h"
 #include "server/ops/keeping/entries.h"
 
-/* One send should not offer the socket much more than it takes, as the rest must be copied. */
-#define ENOUGH_LENT_BYTES (768 * KIB)
+/* What a socket does not take of a reply with loans is copied, so a much larger MGET lends none. */
+#define MAX_LENDING_MGET_BYTES (2 * MIB)
 
-/* Only a GET is sure to leave other entries alone, so nothing else may run during the loan. */
-static void lend_value(struct execution *run, struct slice value) {
-    reply_lent_bytes(run->reply, value);
-    bool goes_on = run->reply->loans->bytes < ENOUGH_LENT_BYTES;
+/* Only GET and MGET are sure to leave other entries alone, so nothing else may run during a loan.
+ */
+static void lend_value(struct execution *run, const struct entry *entry) {
+    reply_lent_bytes(run->reply, entry_value(entry));
+    bool goes_on = run->reply->loans->bytes < run->reply->loans->enough_bytes;
     for (const struct request *next = run->request + 1; goes_on && next < run->batch_end; next++)
-        goes_on = next->op && next->op->run == run_get;
+        goes_on = next->op && (next->op->run == run_get || next->op->run == run_mget);
     if (!goes_on) run->enough_reply_bytes = 0;
 }
 
@@ -25,7 +26,7 @@ void run_get(struct execution *run) {
     const struct entry *entry = read_entry(run, &run->keys[0]);
     if (!accept_string(run, entry)) return;
     if (can_lend(run, entry))
-        lend_value(run, entry_value(entry));
+        lend_value(run, entry);
     else
         reply_value(run->reply, entry);
 }
@@ -77,21 +78,32 @@ static size_t measure_values(struct execution *run) {
     return reply_size;
 }
 
+static bool proves_large(const struct execution *run, const struct entry *next) {
+    size_t next_length = next ? entry_value(next).length : 0;
+    return next_length >= LEAST_LOAN_BYTES ||
+           columns_size(&run->reply->columns) + next_length >= LARGE_REPLY_BYTES;
+}
+
 void run_mget(struct execution *run) {
     struct columns *output = &run->reply->columns;
     size_t numbers_before = output->numbers.length, bytes_before = output->bytes.length;
-    bool measured = false;
+    size_t size = 0; /* measuring finds every key again, so it waits until the reply proves large */
 
     reply_array(run->reply, run->key_count);
     for (size_t i = 0; i < run->key_count; i++) {
-        reply_value(run->reply, if_string(read_entry(run, execution_key(run, i))));
-        /* Measuring finds every key again, so it waits until the reply has proved large. */
-        if (measured || LIKELY(columns_size(output) < LARGE_REPLY_BYTES)) continue;
-        measured = true;
-        if (measure_values(run) <= most_reply_bytes(run)) continue;
-        output->numbers.length = numbers_before;
-        output->bytes.length = bytes_before;
-        refuse_large_reply(run->reply, most_reply_bytes(run), "ask for fewer keys");
-        return;
+        const struct entry *entry = if_string(read_entry(run, execution_key(run, i)));
+        if (size == 0 && UNLIKELY(proves_large(run, entry))) {
+            size = measure_values(run);
+            if (size > most_reply_bytes(run)) {
+                output->numbers.length = numbers_before;
+                output->bytes.length = bytes_before;
+                refuse_large_reply(run->reply, most_reply_bytes(run), "ask for fewer keys");
+                return;
+            }
+        }
+        if (UNLIKELY(size) && size <= MAX_LENDING_MGET_BYTES && can_lend(run, entry))
+            lend_value(run, entry);
+        else
+            reply_value(run->reply, entry);
     }
 }

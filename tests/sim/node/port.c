@@ -59,6 +59,7 @@ static void serve_connection(struct world *world, struct host *host, struct port
     struct socket *socket = port->line.socket;
     feed_connection(connection, socket);
     connection_run(connection, now);
+    if (connection_loans(connection)) connection_end_loans(connection, 0);
     for (size_t i = 0; i < OUTPUT_PARTS; i++)
         socket_flush(world, socket, &connection_output(connection)[i]);
 

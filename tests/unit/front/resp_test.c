@@ -436,6 +436,7 @@ START_TEST(a_run_that_moves_many_bytes_says_so) {
         memcpy(connection_room(client.connection).bytes, commands[large], strlen(commands[large]));
         connection_received(client.connection, strlen(commands[large]));
         ck_assert_int_eq(connection_run(client.connection, rig.now), large);
+        if (large) connection_end_loans(client.connection, 0);
         client_serve(&client);
     }
 }

@@ -82,6 +82,7 @@ static inline void client_close(struct client *client) {
 
 static inline void client_round(struct client *client) {
     connection_run(client->connection, client->rig->now);
+    if (connection_loans(client->connection)) connection_end_loans(client->connection, 0);
     struct buffer *output = connection_output(client->connection);
     if (!client->deaf) client->unsent_bytes = 0;
     for (size_t i = 0; i < OUTPUT_PARTS && !client->unsent_bytes; i++) {
