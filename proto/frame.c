@@ -18,20 +18,28 @@ static void store_length(char *at, size_t length) {
     memcpy(at, &stored, sizeof stored);
 }
 
+struct frame frame_join(struct slice head, struct slice payload) {
+    return (struct frame){.type = (enum frame_type)(uint8_t)head.bytes[1],
+                          .message = slice_after(head, FRAME_HEADER_BYTES),
+                          .payload = payload,
+                          .head_size = head.length,
+                          .size = head.length + payload.length};
+}
+
 enum frame_status frame_parse(struct slice input, size_t max_bytes, struct frame *frame) {
-    frame->size = FRAME_HEADER_BYTES;
+    frame->size = frame->head_size = FRAME_HEADER_BYTES;
     if (input.length && (uint8_t)input.bytes[0] != FRAME_MAGIC) return FRAME_BAD_MAGIC;
     if (input.length < FRAME_HEADER_BYTES) return FRAME_PARTIAL;
 
     size_t message_length = load_length(input.bytes + 2);
     size_t payload_length = load_length(input.bytes + 6);
-    frame->size += message_length + payload_length;
+    frame->head_size += message_length;
+    frame->size = frame->head_size + payload_length;
     if (message_length + payload_length > max_bytes) return FRAME_TOO_LARGE;
     if (input.length < frame->size) return FRAME_PARTIAL;
 
-    frame->type = (enum frame_type)(uint8_t)input.bytes[1];
-    frame->message = (struct slice){input.bytes + FRAME_HEADER_BYTES, message_length};
-    frame->payload = (struct slice){frame->message.bytes + message_length, payload_length};
+    *frame = frame_join((struct slice){input.bytes, frame->head_size},
+                        (struct slice){input.bytes + frame->head_size, payload_length});
     return FRAME_WHOLE;
 }
 

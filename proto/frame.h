@@ -57,7 +57,8 @@ enum frame_type {
 struct frame {
     enum frame_type type;
     struct slice message, payload;
-    size_t size; /* with the header */
+    size_t head_size; /* the header and the message */
+    size_t size;      /* all three parts */
 };
 
 enum frame_status { FRAME_WHOLE, FRAME_PARTIAL, FRAME_BAD_MAGIC, FRAME_TOO_LARGE };
@@ -65,6 +66,9 @@ enum frame_status { FRAME_WHOLE, FRAME_PARTIAL, FRAME_BAD_MAGIC, FRAME_TOO_LARGE
 /* Finds the frame at the start of `input`, and borrows from it. With FRAME_PARTIAL, `frame->size`
  * is how much input to have before asking again. */
 enum frame_status frame_parse(struct slice input, size_t max_bytes, struct frame *frame);
+
+/* For a sound frame whose payload lies apart. */
+struct frame frame_join(struct slice head, struct slice payload);
 
 /* Append a frame, or all of one but its payload. False means no memory, and nothing appended. */
 bool frame_try_write_head(struct buffer *output, enum frame_type type,

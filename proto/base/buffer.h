@@ -50,6 +50,12 @@ static inline void buffer_append(struct buffer *buffer, struct slice slice) {
     if (slice.length) memcpy(buffer_extend(buffer, slice.length), slice.bytes, slice.length);
 }
 
+static inline void buffer_swap(struct buffer *one, struct buffer *other) {
+    struct buffer held = *one;
+    *one = *other;
+    *other = held;
+}
+
 static inline struct slice buffer_slice(const struct buffer *buffer) {
     return (struct slice){buffer->bytes, buffer->length};
 }

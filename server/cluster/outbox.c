@@ -47,6 +47,13 @@ void contact_send(struct contact *contact, enum frame_type type, const ProtobufC
     frame_write(&contact->link.output, type, message, SLICE(""));
 }
 
+void contact_take_payload(struct contact *contact, struct slice payload, struct buffer *buffer) {
+    if (contact->link.lone_payload)
+        buffer_swap(buffer, contact->link.lone_payload);
+    else
+        buffer_append(buffer, payload);
+}
+
 void contact_close(struct outbox *outbox, struct contact *contact) {
     if (contact->state == CONTACT_UNDIALLED) {
         contact_free(contact);

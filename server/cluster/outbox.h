@@ -40,6 +40,10 @@ struct contact *contact_accept(struct outbox *outbox);
 struct contact *contact_dial(struct outbox *outbox, enum contact_use use, const char *address);
 void contact_send(struct contact *contact, enum frame_type type, const ProtobufCMessage *message);
 
+/* Puts the payload of the frame being reported in an empty buffer, with no copy if it lies alone.
+ */
+void contact_take_payload(struct contact *contact, struct slice payload, struct buffer *buffer);
+
 /* The caller must not use the contact again. */
 void contact_close(struct outbox *outbox, struct contact *contact);
 

@@ -41,7 +41,7 @@ struct partition_config {
     uint64_t save_interval_us;
 };
 
-/* From this size on, a frame is passed on in its buffer and not copied. */
+/* From this size on, a payload is passed on in its buffer and not copied. */
 #define LARGE_FRAME_BYTES (64 * KIB)
 
 /* A connection to another node, after its handshake. The partition allocates and frees it. */
@@ -52,8 +52,8 @@ struct link {
      * its answer. Right after either, the host sends what it can and ends the loans. */
     struct loans loans;
     bool sends_loans;
-    /* NULL, or a buffer that holds only the frame being reported. The partition may take it. */
-    struct buffer *lone_frame;
+    /* NULL, or a buffer that holds only the reported frame's payload. The partition may take it. */
+    struct buffer *lone_payload;
     size_t unsent_bytes; /* the host keeps this current: taken, but not yet in the kernel */
     bool refused; /* the host sets this if a node answered our dial, but the handshake failed */
     void *host;   /* the host's own */

@@ -11,13 +11,10 @@ const struct loans *connection_loans(const struct connection *connection) {
 void output_take(struct workspace *workspace, struct buffer *bytes) {
     struct buffer *tail = output_tail(workspace);
     if (tail->length && bytes->length >= SEPARATE_PART_BYTES) tail = &workspace->output[1];
-    if (tail->length) {
+    if (tail->length)
         buffer_append(tail, buffer_slice(bytes));
-    } else {
-        struct buffer empty = *tail;
-        *tail = *bytes;
-        *bytes = empty;
-    }
+    else
+        buffer_swap(tail, bytes);
     buffer_clear(bytes);
 }
 
@@ -46,12 +43,10 @@ static void free_empty_buffers(struct workspace *workspace) {
 
 /* A pipeline of large replies then needs one large buffer, and not two that take turns. */
 static void reuse_sent_buffer(struct workspace *workspace) {
-    struct buffer *reply = &workspace->call.reply.columns.bytes, sent = workspace->output[0];
-    if (workspace->call_state != CALL_UNUSED || reply->length || sent.length ||
-        sent.capacity <= reply->capacity)
-        return;
-    workspace->output[0] = *reply;
-    *reply = sent;
+    struct buffer *reply = &workspace->call.reply.columns.bytes, *sent = &workspace->output[0];
+    if (workspace->call_state == CALL_UNUSED && reply->length == 0 && sent->length == 0 &&
+        sent->capacity > reply->capacity)
+        buffer_swap(reply, sent);
 }
 
 static void note_unsent(struct connection *connection, size_t unsent_bytes) {

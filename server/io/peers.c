@@ -6,12 +6,9 @@
 
 #include "server/io/clock.h"
 #include "server/io/dial.h"
+#include "server/io/intake.h"
 #include "server/io/parting.h"
 #include "server/io/sending.h"
-
-#define PEEK_BYTES (4 * KIB)
-#define READ_BYTES (256 * KIB)
-#define LARGE_READ_BYTES (2 * MIB)
 
 enum { LAST_FRAMES_MS = 1000 };
 
@@ -26,10 +23,8 @@ struct peer {
     bool greeting;
     struct handshake handshake;
     struct buffer own_output; /* the handshake's frames, or a closed link's last */
-    struct buffer input;
-    size_t wanted_bytes; /* for the frame at the input's start */
-    bool peeks;    /* large records are coming, so little is read before a frame's size is known */
-    bool has_read; /* in this turn */
+    struct intake intake;
+    bool has_read; /* more than a peek, in this turn */
     char failure[320];
     struct list in_server;
 };
@@ -75,6 +70,7 @@ static void send_loans(struct peer *peer) {
 static void take_frame(struct peer *peer, const struct frame *frame, struct instant now) {
     struct partition *partition = peer->server->partition;
     if (!peer->greeting) {
+        peer->link->lone_payload = intake_lone_payload(&peer->intake);
         partition_link_frame(partition, peer->link, frame, now);
         send_loans(peer);
     } else {
@@ -87,56 +83,29 @@ static void take_frame(struct peer *peer, const struct frame *frame, struct inst
     server_take_actions(peer->server);
 }
 
-/* The rest of a large frame is read alone, so that it never has to move. */
-static size_t next_read_bytes(const struct peer *peer) {
-    size_t missing = peer->wanted_bytes - MIN(peer->wanted_bytes, peer->input.length);
-    if (peer->stream->tls) return MAX(missing, READ_BYTES); /* sealed bytes are more */
-    if (missing && peer->wanted_bytes >= LARGE_FRAME_BYTES) return missing;
-    return peer->peeks ? PEEK_BYTES : READ_BYTES;
-}
-
 static struct room on_room(void *owner, bool insists) {
     struct peer *peer = owner;
     if (peer->has_read && !insists) return (struct room){0};
-    size_t length = next_read_bytes(peer);
-    return (struct room){buffer_reserve(&peer->input, length), MIN(length, LARGE_READ_BYTES)};
-}
-
-static void take_lone_frame(struct peer *peer, const struct frame *frame, struct instant now) {
-    peer->link->lone_frame = &peer->input;
-    take_frame(peer, frame, now);
-    if (peer->link) peer->link->lone_frame = NULL;
-    peer->peeks = peer->input.length == 0;
+    return intake_room(&peer->intake, peer->stream->tls);
 }
 
 static void on_received(void *owner, size_t count) {
     struct peer *peer = owner;
-    bool peek_was_full = count == PEEK_BYTES && peer->peeks;
-    peer->has_read = !peek_was_full;
-    peer->input.length += count;
-    if (count == 0) return;
+    peer->has_read = count > PEEK_BYTES;
+    if (count == 0 || !is_live(peer)) return;
+    intake_received(&peer->intake, count);
 
     struct instant now = clock_now();
-    struct slice rest = buffer_slice(&peer->input);
     while (is_live(peer)) {
         struct frame frame;
-        enum frame_status status =
-            frame_parse(rest, peer->greeting ? MAX_HANDSHAKE_FRAME_BYTES : MAX_FRAME_BYTES, &frame);
-        peer->wanted_bytes = status == FRAME_PARTIAL ? frame.size : 0;
+        size_t max_bytes = peer->greeting ? MAX_HANDSHAKE_FRAME_BYTES : MAX_FRAME_BYTES;
+        enum frame_status status = intake_next(&peer->intake, max_bytes, &frame);
         if (status == FRAME_BAD_MAGIC) fail(peer, "what it sends is not zcache's protocol");
         if (status == FRAME_TOO_LARGE) fail(peer, "it sent a frame of %zu bytes", frame.size);
         if (status != FRAME_WHOLE) break;
-        rest = slice_after(rest, frame.size);
-        if (frame.size >= LARGE_FRAME_BYTES && frame.size == peer->input.length)
-            take_lone_frame(peer, &frame, now);
-        else
-            take_frame(peer, &frame, now);
+        take_frame(peer, &frame, now);
     }
-    if (peek_was_full && peer->wanted_bytes < LARGE_FRAME_BYTES) peer->peeks = false;
-    buffer_consume(&peer->input, peer->input.length - rest.length);
-    if (peer->input.length == 0) {
-        buffer_clear(&peer->input);
-    } else if (is_live(peer) && !peer->greeting) {
+    if (is_live(peer) && !peer->greeting && intake_has_partial_frame(&peer->intake)) {
         partition_link_progress(peer->server->partition, peer->link, now);
         server_take_actions(peer->server);
     }
@@ -223,7 +192,7 @@ static void free_peer(struct peer *peer) {
     else if (peer->stream)
         stream_close(peer->stream);
     buffer_free(&peer->own_output);
-    buffer_free(&peer->input);
+    intake_free(&peer->intake);
     list_remove(&peer->in_server);
     free(peer);
 }

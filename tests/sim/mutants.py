@@ -125,7 +125,7 @@ MUTANTS = [
            "routing/serving.c", "restart_note_changes(node, &changes->effects);", ""),
     mutant("X6-follower", "a follower journals a record when it applies it, not before its ack",
            "replication/follower.c",
-           "!changes_journal(node, record->changes, frame.payload)", "false",
+           "!changes_journal(node, record->changes, frame->payload)", "false",
            "replication/changes.c", "if (!record || !changes_apply(",
            "if (!record || !changes_journal(node, record->changes, frame.payload) ||"
            " !changes_apply("),

@@ -3,6 +3,7 @@
 import random
 import time
 
+import pytest
 from harness import wait_until
 
 KIB, MIB = 1 << 10, 1 << 20
@@ -22,9 +23,10 @@ def test_a_value_that_changes_while_it_is_sent_arrives_as_it_was_read(node):
     assert intact
 
 
-def test_large_values_outlast_the_wait_for_an_expiry_to_be_committed(cluster):
+@pytest.mark.parametrize("role", [0, 1], ids=["leader", "follower"])
+def test_large_values_outlast_the_wait_for_an_expiry_to_be_committed(cluster, role):
     draw = random.Random(3)
-    with cluster.leader().connect() as connection:
+    with cluster.roles()[role].connect() as connection:
         for _ in range(10):  # the leader may come upon the due key first
             value = draw.randbytes(100 * KIB)
             connection.pipeline([("SET", "k", value), ("SET", "due", value, "PX", 1)])
@@ -46,6 +48,14 @@ def test_pipelines_of_all_sizes_keep_their_order_and_every_copy_agrees(zookeeper
             reads = [(draw.choice(["GET"] * 5 + ["STRLEN"]), draw.choice(keys)) for _ in range(40)]
             expected = [values[key] if name == "GET" else len(values[key]) for name, key in reads]
             intact = connection.pipeline(reads) == expected
+            assert intact
+            some = draw.sample(keys, 4)
+            gets = [("GET", key) for key in keys]
+            intact = connection.pipeline(gets) == list(values.values())
+            assert intact
+            intact = connection.pipeline([("MGET", key, "absent", *some) for key in keys]) == [
+                [values[key], None, *map(values.get, some)] for key in keys
+            ]
             assert intact
             block = connection.pipeline([("MULTI",), *reads[:8], ("EXEC",)])
             intact = block[-1] == expected[:8]

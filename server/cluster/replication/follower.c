@@ -140,17 +140,16 @@ static bool take_lead(struct partition *node, const Wire__Lead *lead) {
     return true;
 }
 
-/* Logs the arriving record, once it is whole. */
-static bool take_arrival(struct partition *node) {
+/* The frame lies in `arriving`, but for a `lone_payload`, which may be NULL. Takes both. */
+static bool log_arrival(struct partition *node, const struct frame *frame,
+                        struct buffer *lone_payload) {
     struct buffer *arriving = &node->follower.arriving;
-    struct frame frame;
-    enum frame_status status = frame_parse(buffer_slice(arriving), MAX_FRAME_BYTES, &frame);
-    if (status == FRAME_PARTIAL) return buffer_try_reserve(arriving, frame.size - arriving->length);
-    const Wire__Record *record = status == FRAME_WHOLE ? UNPACK(node, &frame, record) : NULL;
+    const Wire__Record *record = UNPACK(node, frame, record);
     if (!record || record->index != node->log.last_index + 1) return false;
-    if (!changes_journal(node, record->changes, frame.payload)) return false; /* X6 */
+    if (!changes_journal(node, record->changes, frame->payload)) return false; /* X6 */
 
-    log_append(&node->log, record->epoch, *arriving, (struct buffer){0}, node->now.boot_us);
+    log_append(&node->log, record->epoch, *arriving,
+               lone_payload ? buffer_take(lone_payload) : (struct buffer){0}, node->now.boot_us);
     *arriving = (struct buffer){0};
     node->committed_index = MAX(node->committed_index, record->committed);
     node->follower.owes_ack = true;
@@ -159,14 +158,11 @@ static bool take_arrival(struct partition *node) {
 
 static bool take_record(struct partition *node, const struct frame *frame) {
     struct buffer *arriving = &node->follower.arriving;
-    struct buffer *lone_frame = node->follower.contact->link.lone_frame;
+    struct buffer *lone_payload = node->follower.contact->link.lone_payload;
     buffer_free(arriving);
-    if (lone_frame)
-        *arriving = buffer_take(lone_frame);
-    else
-        buffer_append(arriving,
-                      (struct slice){frame->message.bytes - FRAME_HEADER_BYTES, frame->size});
-    return take_arrival(node);
+    buffer_append(arriving, (struct slice){frame->message.bytes - FRAME_HEADER_BYTES,
+                                           lone_payload ? frame->head_size : frame->size});
+    return log_arrival(node, frame, lone_payload);
 }
 
 static bool take_piece(struct partition *node, const struct frame *frame) {
@@ -175,7 +171,11 @@ static bool take_piece(struct partition *node, const struct frame *frame) {
     if (piece && piece->offset == 0) arriving->length = 0;
     if (!piece || piece->offset != arriving->length) return false;
     buffer_append(arriving, frame->payload);
-    return take_arrival(node);
+
+    struct frame whole;
+    enum frame_status status = frame_parse(buffer_slice(arriving), MAX_FRAME_BYTES, &whole);
+    if (status == FRAME_PARTIAL) return buffer_try_reserve(arriving, whole.size - arriving->length);
+    return status == FRAME_WHOLE && log_arrival(node, &whole, NULL);
 }
 
 static void finish_copy(struct partition *node) {

@@ -6,10 +6,7 @@ struct frame record_frame(const struct record *record) {
     struct slice bytes = buffer_slice(&record->frame);
     struct frame frame;
     if (frame_parse(bytes, MAX_FRAME_BYTES, &frame) == FRAME_WHOLE) return frame;
-    frame.type = FRAME_RECORD;
-    frame.message = slice_after(bytes, FRAME_HEADER_BYTES);
-    frame.payload = buffer_slice(&record->payload);
-    return frame;
+    return frame_join(bytes, buffer_slice(&record->payload));
 }
 
 static void free_record(struct record *record) {

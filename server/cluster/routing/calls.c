@@ -214,7 +214,8 @@ bool calls_take_answer(struct partition *node, const struct frame *frame) {
         bool answered = answer->verdict == WIRE__VERDICT__ANSWERED;
         if (answer->count > call->batch.count || answered != (answer->count > 0)) return false;
         call->answered = answer->count;
-        columns_append(&call->reply.columns, SHAPE_READER(answer, frame->payload));
+        columns_append(&call->reply.columns, SHAPE_READER(answer, SLICE("")));
+        contact_take_payload(node->follower.contact, frame->payload, &call->reply.columns.bytes);
         call_resolve(node, call, (enum verdict)answer->verdict);
         break;
     }

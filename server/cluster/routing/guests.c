@@ -13,7 +13,7 @@
 struct guest {
     struct call call;
     struct commands commands;
-    struct buffer words; /* the cache's name, the caller, then the payload */
+    struct buffer words; /* the payload, the cache's name, then the caller */
 };
 
 static void guest_free(struct guest *guest) {
@@ -55,17 +55,18 @@ static void guest_return(struct guests *guests, struct guest *guest) {
     guests->spare_count++;
 }
 
-static bool read_forward(struct guest *guest, const Wire__Forward *forward, struct slice payload) {
+/* `words` holds the payload already. */
+static bool read_forward(struct guest *guest, const Wire__Forward *forward) {
     struct call *call = &guest->call;
+    size_t payload_length = guest->words.length;
     buffer_append(&guest->words, slice_of_field(forward->cache));
     buffer_append(&guest->words, slice_of_field(forward->caller));
-    buffer_append(&guest->words, payload);
-    struct slice after_cache = slice_after(buffer_slice(&guest->words), forward->cache.len);
-    call->caller = (struct slice){after_cache.bytes, forward->caller.len};
-    payload = slice_after(after_cache, forward->caller.len);
+    struct slice payload = {guest->words.bytes, payload_length};
+    struct slice names = slice_after(buffer_slice(&guest->words), payload_length);
+    call->caller = slice_after(names, forward->cache.len);
     if (commands_decode(&guest->commands, SHAPE_READER(forward, payload), &call->batch))
         return false;
-    call->batch.cache = (struct slice){guest->words.bytes, forward->cache.len};
+    call->batch.cache = (struct slice){names.bytes, forward->cache.len};
     call->reply.form = (enum reply_form)forward->reply_form;
     call->timeout_us = MIN(forward->timeout_us, MAX_TIMEOUT_US);
 
@@ -99,7 +100,8 @@ bool guests_take_forward(struct partition *node, struct contact *origin,
     const Wire__Forward *forward = UNPACK(node, frame, forward);
     if (!forward) return false;
     struct guest *guest = guest_take(&node->guests);
-    if (!read_forward(guest, forward, frame->payload)) {
+    contact_take_payload(origin, frame->payload, &guest->words);
+    if (!read_forward(guest, forward)) {
         guest_return(&node->guests, guest);
         return false;
     }
