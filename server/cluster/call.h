@@ -3,6 +3,7 @@
 #pragma once
 
 #include "proto/base/list.h"
+#include "proto/client.pb-c.h"
 #include "server/cluster/listener.h"
 #include "server/ops/reply.h"
 #include "server/ops/request.h"
@@ -17,6 +18,14 @@ struct ticket {
     uint64_t session, seq, answered_below;
     struct position since;
 };
+
+static inline struct ticket ticket_of(const Wire__Ticket *ticket) {
+    if (!ticket) return (struct ticket){0};
+    return (struct ticket){.session = ticket->session,
+                           .seq = ticket->seq,
+                           .answered_below = ticket->answered_below,
+                           .since = {ticket->cluster_id, ticket->index}};
+}
 
 /* The same numbers as Verdict in proto/client.proto. */
 enum verdict { VERDICT_ANSWERED, VERDICT_NOT_APPLIED, VERDICT_MAYBE_APPLIED, VERDICT_STALE_TICKET };

@@ -70,8 +70,7 @@ const struct front_config *front_configuration(const struct front *front);
 /* Frees the connections that are left, too. The partition must not see their calls again. */
 void front_close(struct front *front);
 
-/* Frees the spare buffers that nobody has needed since the last time. Call it about once a second.
- */
+/* About once a second: frees the spare buffers that nobody has needed since the last time. */
 void front_trim(struct front *front);
 
 /* Ask after each turn's rounds. Returns the `host` of a connection that needs a round because of

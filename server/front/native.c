@@ -84,14 +84,6 @@ static void take_handshake_frame(struct connection *connection, const struct fra
     }
 }
 
-static struct ticket ticket_of(const Wire__Ticket *ticket) {
-    if (!ticket) return (struct ticket){0};
-    return (struct ticket){.session = ticket->session,
-                           .seq = ticket->seq,
-                           .answered_below = ticket->answered_below,
-                           .since = {ticket->cluster_id, ticket->index}};
-}
-
 /* Returns NULL, or what is wrong with the frame. */
 static const char *take_request(struct connection *connection, const struct frame *frame,
                                 struct instant now) {

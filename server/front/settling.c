@@ -50,6 +50,12 @@ void settling_weigh_reply(struct connection *connection) {
     budget_charge(&connection->front->budget, &connection->share, held_bytes(connection));
 }
 
+/* Of a command or a transaction whose rest we wait for. */
+static size_t unfinished_bytes(const struct connection *connection) {
+    const struct input *input = &connection->workspace->input;
+    return input_is_starved(input) ? input->window.length + multi_held_bytes(connection) : 0;
+}
+
 /* Only a client that has just sent more is held back: one that stopped must be seen to stall. */
 static void account(struct connection *connection) {
     struct budget *budget = &connection->front->budget;
@@ -61,15 +67,9 @@ static void account(struct connection *connection) {
         if (UNLIKELY(budget->favoured == share) && workspace->call_state == CALL_UNUSED)
             budget->favoured = NULL;
     } else if (connection->input_came && connection->ending == CONNECTION_OPEN &&
-               (input_is_starved(&workspace->input) || workspace->input.spooled_bytes)) {
+               (unfinished_bytes(connection) || workspace->input.spooled_bytes)) {
         budget_admit(budget, share);
     }
-}
-
-static bool owes_rest_of_large_command(const struct connection *connection) {
-    const struct input *input = &connection->workspace->input;
-    return input->window.length + multi_held_bytes(connection) >= LARGE_SHARE_BYTES &&
-           input_is_starved(input) && !connection->share.held_back;
 }
 
 /* Runs the deadline while we wait for the client to do its part. Once it has passed, says why. */
@@ -78,7 +78,7 @@ static const char *check_stall(struct connection *connection, size_t waiting_byt
     struct share *share = &connection->share;
     if (UNLIKELY(stay_goes_on(&connection->stay)) && lobby_is_overstayed(&connection->stay, now))
         return "it has not given the password or finished its handshake in 10s";
-    bool partial = owes_rest_of_large_command(connection);
+    bool partial = unfinished_bytes(connection) >= LARGE_SHARE_BYTES && !share->held_back;
     if (!waiting_bytes && !partial) {
         share->stalled_since_boot_us = 0;
         return NULL;

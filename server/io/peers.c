@@ -41,8 +41,7 @@ static bool is_live(const struct peer *peer) {
     return peer->link && !*peer->failure;
 }
 
-/* Unlike a node that is down, a wrong password, cluster, version or certificate needs the operator.
- */
+/* A wrong password, cluster, version or certificate needs the operator, so it is logged. */
 static void fail_greeting(struct peer *peer, const char *failure) {
     peer->link->refused = true;
     fail(peer, "%s", failure);

@@ -72,7 +72,10 @@ def test_values_of_any_size_come_back_whole_and_in_order(node, version):
     with node.connect() as connection:
         assert connection.socket.version() == version.name.replace("_", ".")
         commands = [each for value in values for each in (("SET", "k", value), ("GET", "k"))]
-        assert connection.pipeline([*commands, ("QUIT",)])[1::2] == values
+        assert connection.pipeline(commands)[1::2] == values
+        connection.pipeline([("SET", key, value) for key, value in enumerate(values)])
+        reads = [("GET", key) for key in range(len(values))]
+        assert connection.pipeline([*reads, ("QUIT",)])[:-1] == values
         connection.socket.suppress_ragged_eofs = False
         assert connection.read_until_closed() == b""
 

@@ -77,12 +77,7 @@ static bool read_forward(struct guest *guest, const Wire__Forward *forward) {
 
     const Wire__Ticket *ticket = forward->ticket;
     call->writes = ticket != NULL;
-    call->ticket = (struct ticket){0};
-    if (ticket)
-        call->ticket = (struct ticket){ticket->session,
-                                       ticket->seq,
-                                       ticket->answered_below,
-                                       {ticket->cluster_id, ticket->index}};
+    call->ticket = ticket_of(ticket);
     return fits && forward->reply_form <= REPLY_RESP3 &&
            (ticket ? ticket->session != 0 : !guest->commands.writes);
 }
