@@ -1,6 +1,5 @@
 /* zcache: the command-line client. */
 #include <gnutls/gnutls.h>
-#include <locale.h>
 #include <stdio.h>
 
 #include "client/cli/commands.h"
@@ -66,7 +65,6 @@ static enum exit_status run(struct cli *cli, char **arguments) {
 }
 
 int main(int argument_count, char **arguments) {
-    setlocale(LC_CTYPE, "C.UTF-8"); /* for the widths of characters, and for the prompt */
     struct cli cli = {0};
     enum exit_status status = output_finish(&cli, run(&cli, arguments + (argument_count > 0)));
     options_free(&cli);

@@ -1,6 +1,6 @@
 #include "client/cli/print/caret.h"
 
-#include <wchar.h>
+#include <uniwidth.h>
 
 #include "proto/base/text.h"
 
@@ -9,7 +9,7 @@ size_t width_of(struct slice text) {
     while (text.length) {
         uint32_t code;
         size_t size = text_decode(text, &code);
-        int columns = size ? wcwidth((wchar_t)code) : -1;
+        int columns = size ? uc_width(code, "UTF-8") : -1;
         width += columns < 0 ? 1 : (size_t)columns;
         text = slice_after(text, MAX(size, 1));
     }

@@ -1,6 +1,7 @@
 /* The prompt of the command query, with line editing and a history. */
 #include <fcntl.h>
 #include <histedit.h>
+#include <locale.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -77,6 +78,7 @@ static void remember_typed(struct prompt *prompt) {
 
 /* The editor draws on standard error if the results go to a file. */
 static void open_editor(struct prompt *prompt) {
+    setlocale(LC_CTYPE, "C.UTF-8");
     EditLine *editor = prompt->editor =
         el_init("zcache", stdin, prompt->cli->to_terminal ? stdout : stderr, stderr);
     prompt->history = history_init();
