@@ -2,7 +2,7 @@
  * functions that they name, and table.c to fill the table.
  *
  *   OP(name, handler, arity, traits...)
- *   MIXED_OP(name, handler, only_reads, arity, traits...)  writes, unless only_reads(request)
+ *   MIXED_OP(name, handler, only_reads, arity, traits...)  READS whenever only_reads(request)
  *
  * The arity counts the name too; -N means at least N. table.c lists the traits. The read-only
  * password runs only what READS. */
@@ -82,8 +82,8 @@ OP("dbsize", run_dbsize, 1, SURVEY, READS)
 OP("flushdb", run_flushdb, -1, NO_KEY, WRITES)
 OP("flushall", run_flushall, -1, NO_KEY, WRITES)
 OP("wait", run_wait, 3, NO_KEY, READS)
-MIXED_OP("zc.cache", run_cache, cache_only_reads, -2, NO_KEY, NEEDS_NO_CACHE)
-MIXED_OP("zc.hotkeys", run_hotkeys, hotkeys_only_reads, -2, NO_KEY)
+MIXED_OP("zc.cache", run_cache, cache_only_reads, -2, NO_KEY, WRITES, NEEDS_NO_CACHE)
+MIXED_OP("zc.hotkeys", run_hotkeys, hotkeys_only_reads, -2, NO_KEY, WRITES)
 OP("zc.dump", run_dump, -2, NO_KEY, READS)
 OP("zc.restore", run_restore, -5, ONE_KEY, WRITES)
 
@@ -92,9 +92,10 @@ OP("eval", run_eval, -3, LIKELY_KEY, WRITES, SCRIPTED)
 OP("evalsha", run_evalsha, -3, LIKELY_KEY, WRITES, SCRIPTED)
 OP("eval_ro", run_eval, -3, LIKELY_KEY, READS, SCRIPTED)
 OP("evalsha_ro", run_evalsha, -3, LIKELY_KEY, READS, SCRIPTED)
-MIXED_OP("script", run_script, script_only_reads, -2, NO_KEY, SCRIPTED)
+MIXED_OP("script", run_script, script_only_reads, -2, NO_KEY, WRITES, SCRIPTED)
 OP("zc.process", run_process, -4, NO_KEY, WRITES, SCRIPTED)
-MIXED_OP("zc.processor", run_processor, processor_only_reads, -2, NO_KEY, SCRIPTED, NEEDS_NO_CACHE)
+MIXED_OP("zc.processor", run_processor, processor_only_reads, -2, NO_KEY, WRITES, SCRIPTED,
+         NEEDS_NO_CACHE)
 
 /* near caches, loads and events */
 OP("zc.lookup", run_lookup, 2, ONE_KEY, READS)
@@ -108,9 +109,9 @@ OP("pubsub", run_pubsub, -2, SURVEY, READS)
 OP("zc.events", run_events, -2, NO_KEY, READS, MAY_SLEEP, NEEDS_NO_CACHE)
 
 /* queries */
-MIXED_OP("zc.query", run_query, query_only_reads, -2, NO_KEY)
+MIXED_OP("zc.query", run_query, query_only_reads, -2, NO_KEY, WRITES)
 OP("zc.query.more", run_query_more, 2, NO_KEY, READS)
-MIXED_OP("zc.querystats", run_query_stats, query_stats_only_reads, -1, NO_KEY)
+MIXED_OP("zc.querystats", run_query_stats, query_stats_only_reads, -1, NO_KEY, WRITES)
 
 /* administration */
 MIXED_OP("slowlog", run_slowlog, slowlog_only_reads, -2, NO_KEY)

@@ -21,8 +21,7 @@
 #define HIDES_WORDS .hides_words = true
 
 #define OP(name, ...) {{name, sizeof(name) - 1}, __VA_ARGS__},
-#define MIXED_OP(name, handler, test, ...) \
-    OP(name, handler, __VA_ARGS__, WRITES, .only_reads = test)
+#define MIXED_OP(name, handler, test, ...) OP(name, handler, __VA_ARGS__, .only_reads = test)
 
 static const struct op ops[] = {
 #include "server/ops/rows.h"
