@@ -80,7 +80,7 @@ struct op {
     bool may_sleep;      /* see execution_sleep */
     bool needs_no_cache; /* runs even if the selected one is missing */
     bool hides_words;    /* from the slow log, as they may hold a password */
-    bool (*only_reads)(const struct request *request); /* the exceptions to `writes`, or NULL */
+    bool (*only_reads)(const struct request *request); /* overrules `reads` and `writes`; or NULL */
 };
 
 /* The request must have a row. */
@@ -105,7 +105,7 @@ struct task {
     struct buffer lifetimes; /* MSET under a TTL rule */
     uint64_t cursor;         /* KEYS, PUBSUB CHANNELS, ZC.EVENTS and ZC.OVERTAKE */
     struct listing listing;
-    struct buffer described, next_name; /* ZC.CACHE LIST and ZC.STATS */
+    struct buffer described, next_name; /* ZC.CACHE LIST, ZC.STATS and PUBSUB CHANNELS */
     struct selection *selection;        /* ZC.PROCESS WHERE */
     struct columns selected_keys;
     struct query *query; /* ZC.QUERY */

@@ -36,44 +36,37 @@ void run_publish(struct execution *run) {
     reply_integer(run->reply, (int64_t)receivers);
 }
 
-struct channel_search {
-    struct slice pattern;
-    struct listing *matches;
-    size_t seen_count, steps;
-    bool is_too_costly;
-};
-
-static void list_if_matching(void *context, const struct topic *channel) {
-    struct channel_search *search = context;
-    if (search->is_too_costly) return;
-    struct glob_result result = glob_match(search->pattern, channel->name);
-    if (result.verdict == GLOB_MATCHES) listing_add(search->matches, channel->name);
-    search->seen_count++;
-    search->steps += result.steps;
-    search->is_too_costly = result.verdict == GLOB_TOO_COSTLY || search->steps > MAX_SEARCH_STEPS ||
-                            columns_size(&search->matches->results.columns) > MAX_VALUE_BYTES;
+static void resume_at(struct execution *run, const struct topic *channel) {
+    struct task *task = execution_postpone(run);
+    task->cursor = channel->serial;
+    task->next_name.length = 0;
+    buffer_append(&task->next_name, channel->name);
 }
 
 /* Like KEYS it may take many turns, but a script gives it only one. */
 static void list_channels(struct execution *run, struct slice pattern) {
+    struct turn *turn = &run->turn;
     struct task *task = execution_task(run);
-    struct channel_search search = {.pattern = pattern, .matches = &task->listing};
-    size_t work;
+    const struct topic *channel = topics_first_channel(
+        turn->topics, task->cursor ? task->cursor : UINT64_MAX, buffer_slice(&task->next_name));
     task->listing.results.form = run->reply->form;
-    do {
-        task->cursor =
-            topics_scan_channels(run->turn.topics, task->cursor, list_if_matching, &search);
-        work = 2 * search.seen_count + search.steps / STEPS_PER_WORK;
-    } while (task->cursor && !search.is_too_costly && (work < TURN_WORK || run->turn.transaction));
-    run->turn.work += work;
-
-    if (search.is_too_costly)
-        reply_error(run->reply, "ERR the channels take too long to list; use a simpler pattern "
-                                "that fewer of them match");
-    else if (task->cursor)
-        execution_postpone(run);
-    else
-        reply_listing(run->reply, &task->listing);
+    for (size_t steps = 0; channel; channel = topics_next_channel(turn->topics, channel)) {
+        if (turn->work >= TURN_WORK && steps && !turn->transaction) {
+            resume_at(run, channel);
+            return;
+        }
+        struct glob_result result = glob_match(pattern, channel->name);
+        steps += result.steps;
+        turn->work += 1 + result.steps / STEPS_PER_WORK;
+        if (result.verdict == GLOB_MATCHES) listing_add(&task->listing, channel->name);
+        if (result.verdict == GLOB_TOO_COSTLY || steps > MAX_SEARCH_STEPS ||
+            columns_size(&task->listing.results.columns) > MAX_VALUE_BYTES) {
+            reply_error(run->reply, "ERR the channels take too long to list; use a simpler pattern "
+                                    "that fewer of them match");
+            return;
+        }
+    }
+    reply_listing(run->reply, &task->listing);
 }
 
 static void count_subscribers(struct execution *run) {

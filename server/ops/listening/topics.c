@@ -86,18 +86,16 @@ static struct stem *stem_for(struct topics *topics, struct slice pattern) {
 static struct topic *add_topic(struct topics *topics, enum topic_kind kind, struct slice name) {
     struct topic *topic = add_named(&topics->by_name[kind], sizeof *topic, name);
     list_init(&topic->subscriptions);
-    list_init(&topic->in_stem);
-    if (kind == TOPIC_PATTERN) {
-        topic->stem = stem_for(topics, name);
-        list_append(&topic->stem->patterns, &topic->in_stem);
-    }
-    topics->counts[kind]++;
+    topic->serial = ++topics->last_serial;
+    if (topics->counts[kind]++ == 0 && kind == TOPIC_CHANNEL) list_init(&topics->channels);
+    if (kind == TOPIC_PATTERN) topic->stem = stem_for(topics, name);
+    list_append(topic->stem ? &topic->stem->patterns : topics->channels.next, &topic->in_group);
     return topic;
 }
 
 static void forget_topic(struct topics *topics, enum topic_kind kind, struct topic *topic) {
     struct stem *stem = topic->stem;
-    list_remove(&topic->in_stem);
+    list_remove(&topic->in_group);
     topics->counts[kind]--;
     free_named(&topics->by_name[kind], topic);
     if (!stem || !list_is_empty(&stem->patterns)) return;
@@ -154,23 +152,18 @@ void topics_list(const struct topic_reader *subscriber, enum topic_kind kind,
         columns_put_bytes(names, tie->topic->name);
 }
 
-struct tree_walk {
-    topic_visitor *visit;
-    void *context;
-};
-
-static void visit_node(const void *node, VISIT when, void *context) {
-    const struct tree_walk *walk = context;
-    if (when == postorder || when == leaf) walk->visit(walk->context, *(struct topic *const *)node);
+const struct topic *topics_next_channel(const struct topics *topics, const struct topic *channel) {
+    return LIST_ITEM(&topics->channels, channel->in_group.next, struct topic, in_group);
 }
 
-uint64_t topics_scan_channels(const struct topics *topics, uint64_t cursor, topic_visitor *visit,
-                              void *context) {
-    const struct name_index *index = &topics->by_name[TOPIC_CHANNEL];
-    if (topics->counts[TOPIC_CHANNEL] == 0) return 0;
-    while (!index->trees[cursor] && cursor + 1 < COUNT_OF(index->trees)) cursor++;
-    twalk_r(index->trees[cursor], visit_node, &(struct tree_walk){visit, context});
-    return (cursor + 1) % COUNT_OF(index->trees);
+const struct topic *topics_first_channel(const struct topics *topics, uint64_t serial,
+                                         struct slice likely_name) {
+    if (topics->counts[TOPIC_CHANNEL] == 0) return NULL;
+    const struct topic *channel = topics_find(topics, TOPIC_CHANNEL, likely_name);
+    if (channel && channel->serial == serial) return channel;
+    channel = LIST_FRONT(&topics->channels, struct topic, in_group);
+    while (channel && channel->serial > serial) channel = topics_next_channel(topics, channel);
+    return channel;
 }
 
 struct topic_search topics_match(const struct topics *topics, struct slice channel,
@@ -184,7 +177,7 @@ struct topic_search topics_match(const struct topics *topics, struct slice chann
         if (topics->stems_by_length[length] == 0) continue;
         struct stem *stem = find_named(&topics->stems, (struct slice){channel.bytes, length});
         if (!stem) continue;
-        LIST_EACH (pattern, &stem->patterns, struct topic, in_stem) {
+        LIST_EACH (pattern, &stem->patterns, struct topic, in_group) {
             struct glob_result result = glob_match(pattern->name, channel);
             search.steps += result.steps;
             search.is_too_costly =

@@ -18,8 +18,9 @@ struct topic {
     struct list subscriptions;
     void *by_subscriber; /* a tree of the same */
     size_t subscriber_count;
-    struct stem *stem; /* NULL for a channel */
-    struct list in_stem;
+    uint64_t serial;      /* from 1, in the order of creation */
+    struct stem *stem;    /* NULL for a channel */
+    struct list in_group; /* among the channels, or its stem's patterns */
 };
 
 /* One subscription. */
@@ -44,6 +45,8 @@ struct name_index {
 /* A zeroed one is empty. It owns nothing once every subscriber has left. */
 struct topics {
     size_t counts[TOPIC_KINDS], subscriber_count;
+    uint64_t last_serial;
+    struct list channels; /* newest first; valid only with a count */
     struct name_index by_name[TOPIC_KINDS], stems;
     size_t stems_by_length[MAX_STEM_BYTES + 1];
 };
@@ -69,13 +72,14 @@ void topics_leave(struct topics *topics, struct topic_reader *subscriber);
 void topics_list(const struct topic_reader *subscriber, enum topic_kind kind,
                  struct columns *names);
 
+/* The channels, from new to old. NULL after the last. The first is the newest whose serial is at
+ * most `serial`, which is quick to find if it has `likely_name`. */
+const struct topic *topics_first_channel(const struct topics *topics, uint64_t serial,
+                                         struct slice likely_name);
+const struct topic *topics_next_channel(const struct topics *topics, const struct topic *channel);
+
 /* It must not change the topics. */
 typedef void topic_visitor(void *context, const struct topic *topic);
-
-/* Visits some of the channels, and returns the cursor for the next, or 0 after the last. Start at
- * 0. Whatever changes meanwhile, none comes twice, and none that stays is missed. */
-uint64_t topics_scan_channels(const struct topics *topics, uint64_t cursor, topic_visitor *visit,
-                              void *context);
 
 /* For all the matches of one turn: some tens of milliseconds. */
 #define MAX_SEARCH_STEPS (8 * MAX_GLOB_STEPS)

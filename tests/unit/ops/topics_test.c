@@ -52,6 +52,26 @@ START_TEST(matches_equal_those_of_trying_every_subscription) {
 }
 END_TEST
 
+START_TEST(a_walk_of_the_channels_goes_on_behind_one_that_has_come_anew) {
+    struct topics topics = {0};
+    struct topic_reader reader = {0};
+    for (const char *name = "abc"; *name; name++)
+        topics_set(&topics, &reader, TOPIC_CHANNEL, (struct slice){name, 1}, true);
+    const struct topic *newest = topics_first_channel(&topics, UINT64_MAX, SLICE(""));
+    uint64_t serial = topics_next_channel(&topics, newest)->serial;
+    ck_assert(slice_equals(topics_first_channel(&topics, serial, SLICE("b"))->name, SLICE("b")));
+
+    topics_set(&topics, &reader, TOPIC_CHANNEL, SLICE("b"), false);
+    topics_set(&topics, &reader, TOPIC_CHANNEL, SLICE("b"), true);
+    const struct topic *next = topics_first_channel(&topics, serial, SLICE("b"));
+    ck_assert(slice_equals(next->name, SLICE("a")));
+    ck_assert_ptr_null(topics_next_channel(&topics, next));
+    topics_leave(&topics, &reader);
+    ck_assert_ptr_null(topics_first_channel(&topics, serial, SLICE("b")));
+}
+END_TEST
+
 void add_tests(TCase *tests) {
+    tcase_add_test(tests, a_walk_of_the_channels_goes_on_behind_one_that_has_come_anew);
     tcase_add_test(tests, matches_equal_those_of_trying_every_subscription);
 }
