@@ -1,8 +1,11 @@
 #include "server/script/dialect.h"
 
+#include <ctype.h>
 #include <math.h>
 
 #include "server/script/joiner.h"
+#include "server/script/library.h"
+#include "server/script/meter.h"
 #include "server/script/numbers.h"
 #include "server/script/script.h"
 
@@ -42,54 +45,52 @@ static int truncating_sub(lua_State *lua) {
     return lua_tocfunction(lua, lua_upvalueindex(1))(lua);
 }
 
-/* A bare %s or %d is spelled here, in a fraction of printf's time. False for all else. */
-static bool add_plainly(lua_State *lua, luaL_Buffer *out, char conversion, int at) {
-    struct slice text;
-    struct spelling room;
-    if (conversion == 's' && lua_type(lua, at) == LUA_TSTRING)
-        text.bytes = lua_tolstring(lua, at, &text.length);
-    else if ((conversion == 's' || conversion == 'd') && lua_isinteger(lua, at))
-        text = number_spell_exactly(lua, at, &room);
-    else
-        return false;
-    luaL_addlstring(out, text.bytes, text.length);
-    return true;
-}
-
-/* Pushes the result, or else leaves the stack as it was. */
-static bool format_plainly(lua_State *lua, const char *format, size_t length) {
-    int top = lua_gettop(lua), at = 1;
-    luaL_Buffer out;
-    luaL_buffinit(lua, &out);
-    for (size_t i = 0; i < length; i++) {
-        if (format[i] != '%' || format[++i] == '%') {
-            luaL_addchar(&out, format[i]);
-        } else if (++at > top || !add_plainly(lua, &out, format[i], at)) {
-            luaL_pushresult(&out);
-            lua_pop(lua, 1);
-            return false;
+/* Fits the arguments to their conversions. True if those are all a bare %s or %d, each with a
+ * string or an integer. */
+static bool fit_arguments(lua_State *lua, struct slice format) {
+    bool is_plain = true;
+    int at = 1, top = lua_gettop(lua);
+    for (size_t i = 0; i < format.length; i++) {
+        if (format.bytes[i] != '%' || format.bytes[++i] == '%') continue;
+        if (++at > top) return false;
+        for (; i < format.length && !isalpha((unsigned char)format.bytes[i]); i++) is_plain = false;
+        char conversion = format.bytes[i];
+        if (conversion == 's') {
+            if (!lua_isinteger(lua, at)) number_to_text(lua, at);
+            is_plain = is_plain && lua_isstring(lua, at);
+        } else {
+            if (conversion && strchr("dixXoc", conversion)) drop_fraction(lua, at);
+            is_plain = is_plain && conversion == 'd' && lua_isinteger(lua, at);
         }
     }
+    return is_plain;
+}
+
+/* In a fraction of printf's time. */
+static int format_plainly(lua_State *lua, struct slice format) {
+    luaL_Buffer out;
+    luaL_buffinit(lua, &out);
+    int at = 1;
+    for (size_t i = 0; i < format.length; i++) {
+        struct slice piece = {format.bytes + i, 1};
+        struct spelling room;
+        if (format.bytes[i] == '%' && format.bytes[++i] != '%') {
+            if (lua_isinteger(lua, ++at))
+                piece = number_spell_exactly(lua, at, &room);
+            else
+                piece.bytes = lua_tolstring(lua, at, &piece.length);
+        }
+        luaL_addlstring(&out, piece.bytes, piece.length);
+    }
     luaL_pushresult(&out);
-    return true;
+    return 1;
 }
 
 static int truncating_format(lua_State *lua) {
-    size_t length;
-    const char *rest = luaL_checklstring(lua, 1, &length);
-    script_charge(lua, length / 2);
-    if (format_plainly(lua, rest, length)) return 1;
-    for (int at = 2; at <= lua_gettop(lua) && (rest = strchr(rest, '%')); rest++) {
-        rest += 1 + strspn(rest + 1, "-+ #.0123456789");
-        if (!*rest) break;
-        if (strchr("dixXoc", *rest)) drop_fraction(lua, at);
-        if (*rest == 's') number_to_text(lua, at);
-        at += *rest != '%';
-    }
-    lua_pushvalue(lua, lua_upvalueindex(1));
-    lua_insert(lua, 1);
-    lua_call(lua, lua_gettop(lua) - 1, 1);
-    return 1;
+    struct slice format;
+    format.bytes = luaL_checklstring(lua, 1, &format.length);
+    script_charge(lua, format.length);
+    return fit_arguments(lua, format) ? format_plainly(lua, format) : library_format(lua);
 }
 
 static int count_items(lua_State *lua) {
@@ -115,7 +116,7 @@ static int ignore_seed(lua_State *lua) {
 }
 
 static uint32_t bits_at(lua_State *lua, int at) {
-    script_charge(lua, 1 + lua_rawlen(lua, at));
+    if (!meter_spares_call(meter_of(lua), at)) script_charge(lua, 1 + lua_rawlen(lua, at));
     return (uint32_t)luaL_checkinteger(lua, at);
 }
 
@@ -165,9 +166,11 @@ static void extend(lua_State *lua, const char *library, const luaL_Reg *members)
     luaL_setfuncs(lua, members, 0);
 }
 
-/* Replaces a member of the table on top of the stack, which becomes the wrapper's upvalue. */
+/* Replaces a member of the table on top of the stack. Lua's own function, which that member is or
+ * wraps, becomes the wrapper's upvalue. */
 static void wrap(lua_State *lua, const char *name, lua_CFunction wrapper) {
     lua_getfield(lua, -1, name);
+    if (lua_getupvalue(lua, -1, 1)) lua_remove(lua, -2);
     lua_pushcclosure(lua, wrapper, 1);
     lua_setfield(lua, -2, name);
 }

@@ -32,7 +32,7 @@ static void write_string(struct encoder *encoder, lua_State *lua, int index) {
     if (text.length > DOCUMENT_MAX_BYTES) refuse_size(lua);
     meter_charge(meter_of(lua),
                  text.length / BYTES_PER_WORK + count_escapes(text) * WORK_PER_ESCAPE);
-    if (text_utf8_length(text) < text.length)
+    if (text_plain_length(text) < text.length && text_utf8_length(text) < text.length)
         luaL_error(lua, "cannot write a string that is not UTF-8 as JSON");
     json_string(encoder->json, text);
 }

@@ -4,6 +4,7 @@
 #include <lualib.h>
 #include <math.h>
 
+#include "server/script/harmless.h"
 #include "server/script/meter.h"
 #include "server/script/numbers.h"
 #include "server/script/search.h"
@@ -16,9 +17,11 @@ enum {
     WORK_PER_JOINED = 8,
     WORK_PER_JOINED_NUMBER = 20,
     WORK_PER_MOVED = 2,
-    FEW_ARGUMENTS = 8,
     FORMATTED_BYTES_PER_WORK = 8,
 };
+
+/* Its address is the registry's key for the globals with no read-only views. */
+static const char bare_globals;
 
 /* Each function below that calls this one wraps Lua's function of the same name. */
 static int call_original(lua_State *lua) {
@@ -31,7 +34,7 @@ static int charge_and_call(lua_State *lua, uint64_t count, uint64_t work_each) {
 }
 
 static bool is_quick_call(lua_State *lua) {
-    return meter_is_watched(meter_of(lua)) && lua_gettop(lua) <= FEW_ARGUMENTS;
+    return meter_spares_call(meter_of(lua), lua_gettop(lua));
 }
 
 static uint64_t count_between(lua_Integer first, lua_Integer last) {
@@ -60,7 +63,7 @@ static int metered_variadic(lua_State *lua) {
     return charge_and_call(lua, (uint64_t)lua_gettop(lua) + bytes_in_arguments(lua), 1);
 }
 
-static int metered_format(lua_State *lua) {
+int library_format(lua_State *lua) {
     if (is_quick_call(lua)) return call_original(lua);
     meter_charge(meter_of(lua), bytes_in_arguments(lua) / FORMATTED_BYTES_PER_WORK);
     uint64_t huge_count = 0;
@@ -143,12 +146,15 @@ static int metered_remove(lua_State *lua) {
  * The end of the budget cannot be caught, as the charge raises it again. */
 static bool call_and_catch(lua_State *lua, int at) {
     luaL_checkany(lua, at);
-    bool succeeded = lua_pcall(lua, lua_gettop(lua) - at, LUA_MULTRET, 0) == LUA_OK;
-    struct meter *meter = meter_of(lua);
-    luaL_checkstack(lua, 2, NULL);
-    meter_charge(meter, meter_price(meter) + (succeeded ? 0 : WORK_PER_CAUGHT_ERROR));
-    lua_pushboolean(lua, succeeded);
+    lua_pushboolean(lua, true);
     lua_insert(lua, at);
+    bool succeeded = lua_pcall(lua, lua_gettop(lua) - at - 1, LUA_MULTRET, 0) == LUA_OK;
+    struct meter *meter = meter_of(lua);
+    meter_charge(meter, meter_price(meter) + (succeeded ? 0 : WORK_PER_CAUGHT_ERROR));
+    if (!succeeded) {
+        lua_pushboolean(lua, false);
+        lua_replace(lua, at);
+    }
     return succeeded;
 }
 
@@ -225,7 +231,7 @@ static const luaL_Reg base_members[] = {
 };
 static const luaL_Reg string_members[] = {
     {"len", NULL}, {"lower", NULL}, {"reverse", NULL}, {"sub", NULL}, {"upper", NULL},
-    {"byte", metered_byte}, {"char", metered_variadic}, {"format", metered_format},
+    {"byte", metered_byte}, {"char", metered_variadic}, {"format", library_format},
     {"rep", metered_rep}, {"find", search_find}, {"gmatch", search_gmatch}, {"gsub", search_gsub},
     {"match", search_match}, {0},
 };
@@ -249,13 +255,14 @@ static void add_library(lua_State *lua, const char *name, lua_CFunction open,
     lua_setfield(lua, -2, name);
 }
 
-static void freeze_libraries(lua_State *lua) {
-    for (lua_pushnil(lua); lua_next(lua, -2); lua_pop(lua, 1)) {
-        if (!lua_istable(lua, -1)) continue;
-        library_freeze(lua);
+/* Pushes a copy of the globals on top of the stack, with read-only views for their libraries. */
+static void push_frozen_libraries(lua_State *lua) {
+    lua_newtable(lua);
+    for (lua_pushnil(lua); lua_next(lua, -3);) {
+        if (lua_istable(lua, -1)) library_freeze(lua);
         lua_pushvalue(lua, -2);
-        lua_pushvalue(lua, -2);
-        lua_rawset(lua, -5);
+        lua_insert(lua, -2);
+        lua_rawset(lua, -4);
     }
 }
 
@@ -268,19 +275,33 @@ static void redirect_string_methods(lua_State *lua) {
     lua_pop(lua, 2);
 }
 
+static void refuse_unknown_globals(lua_State *lua) {
+    static const luaL_Reg methods[] = {
+        {"__index", refuse_unknown_global}, {"__newindex", refuse_change}, {0}};
+    luaL_newlib(lua, methods);
+    lua_setmetatable(lua, -2);
+}
+
 void library_open(lua_State *lua, void (*add_globals)(lua_State *lua)) {
     push_selection(lua, luaopen_base, base_members);
     add_library(lua, "string", luaopen_string, string_members);
     add_library(lua, "table", luaopen_table, table_members);
     add_library(lua, "math", luaopen_math, math_members);
     if (add_globals) add_globals(lua);
-    freeze_libraries(lua);
     redirect_string_methods(lua);
+    refuse_unknown_globals(lua);
 
-    lua_newtable(lua);
-    lua_pushcfunction(lua, refuse_unknown_global);
-    lua_setfield(lua, -2, "__index");
-    lua_setmetatable(lua, -2);
+    push_frozen_libraries(lua);
+    refuse_unknown_globals(lua);
     library_freeze(lua);
     lua_rawseti(lua, LUA_REGISTRYINDEX, LUA_RIDX_GLOBALS);
+    lua_rawsetp(lua, LUA_REGISTRYINDEX, &bare_globals);
+}
+
+void library_skip_views_if_harmless(lua_State *lua, struct slice source) {
+    lua_rawgetp(lua, LUA_REGISTRYINDEX, &bare_globals);
+    if (is_harmless(lua, source))
+        lua_setupvalue(lua, -2, 1);
+    else
+        lua_pop(lua, 1);
 }

@@ -9,7 +9,7 @@
 /* A longer path is cut short, and so takes in more. */
 enum { MAX_STEPS = 8, MAX_INDEX_DIGITS = 9 };
 
-static size_t word_length(struct slice text) {
+size_t mentions_word_length(struct slice text) {
     size_t length = 0;
     while (length < text.length &&
            (isalnum((unsigned char)text.bytes[length]) || text.bytes[length] == '_'))
@@ -21,7 +21,7 @@ static size_t word_length(struct slice text) {
 static bool find_next(struct slice text, struct slice variable, size_t *at) {
     while (*at < text.length) {
         size_t start = *at;
-        struct slice word = {text.bytes + start, word_length(slice_after(text, start))};
+        struct slice word = {text.bytes + start, mentions_word_length(slice_after(text, start))};
         *at += MAX(word.length, 1);
         bool is_field = start >= 2 && word.bytes[-1] == '.' && word.bytes[-2] != '.';
         if (!is_field && slice_equals(word, variable)) return true;
@@ -32,7 +32,7 @@ static bool find_next(struct slice text, struct slice variable, size_t *at) {
 /* Reads `.name` or `[1]`. Returns its length, or 0 if there is neither. */
 static size_t read_step(struct slice text, struct json_step *step) {
     if (!text.length) return 0;
-    struct slice word = {text.bytes + 1, word_length(slice_after(text, 1))};
+    struct slice word = {text.bytes + 1, mentions_word_length(slice_after(text, 1))};
     if (!word.length) return 0;
     if (text.bytes[0] == '.') {
         *step = (struct json_step){.name = word};

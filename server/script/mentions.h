@@ -17,3 +17,6 @@ struct mentions mentions_find(struct slice text, struct slice variable);
 void mentions_free(struct mentions *mentions);
 
 bool mentions_any(struct slice text, struct slice variable);
+
+/* Of the letters, digits and underscores at the start. */
+size_t mentions_word_length(struct slice text);

@@ -12,6 +12,7 @@ enum {
     ALLOCATED_BYTES_PER_WORK = 16,
     STRING_BYTES_PER_PRICE = 64,
     BLOCK_BYTES_PER_PRICE = 1024,
+    USUAL_STACK_BYTES = 4096,
     STRING_HEADER_BYTES = 32, /* at most */
     LONG_STRING_BYTES = 128,
 };
@@ -79,8 +80,12 @@ void meter_review(struct meter *meter, uint64_t coming_work) {
     lua_error(meter->lua);
 }
 
+static uint64_t work_of_growth(size_t bytes) {
+    return WORK_PER_ALLOCATION + bytes / ALLOCATED_BYTES_PER_WORK;
+}
+
 static void charge_growth(struct meter *meter, const char *block, size_t bytes, bool is_string) {
-    meter->work += WORK_PER_ALLOCATION + bytes / ALLOCATED_BYTES_PER_WORK;
+    meter->work += work_of_growth(bytes);
     if (bytes < LONG_STRING_BYTES) return;
     if (is_string) {
         /* Lua has yet to fill it. Its last byte is a NUL. */
@@ -117,6 +122,7 @@ __attribute__((noinline)) static void *resize(struct meter *meter, void *block, 
     return resized;
 }
 
+/* Small blocks, from and to the spares, take the short way. */
 static void *allocate(void *context, void *block, size_t old_size, size_t bytes) {
     struct meter *meter = context;
     if (UNLIKELY(meter->unweighed.length)) weigh_string(meter);
@@ -131,7 +137,7 @@ static void *allocate(void *context, void *block, size_t old_size, size_t bytes)
     void *spare = is_usual ? spares_take(&meter->spares, bytes) : NULL;
     if (!spare) return resize(meter, block, old_size, bytes);
     meter->used_bytes += bytes;
-    charge_growth(meter, spare, bytes, false);
+    meter->work += work_of_growth(bytes);
     return spare;
 }
 
@@ -168,7 +174,7 @@ void meter_close(struct meter *meter) {
     spares_free(&meter->spares);
 }
 
-void meter_start(struct meter *meter, struct budget budget, uint64_t standing_price) {
+void meter_start(struct meter *meter, struct meter_budget budget, uint64_t standing_price) {
     meter->state = METER_RUNNING;
     meter->work = meter->block_price = meter->unweighed.length = 0;
     meter->standing_price = standing_price;
@@ -209,5 +215,5 @@ void meter_finish(struct meter *meter) {
     if (meter->unweighed.length) weigh_string(meter);
     lift_budget(meter);
     /* A stack that stayed large would be free of charge for the next run. */
-    if (meter->block_price) lua_resetthread(meter->lua);
+    if (meter->block_price > USUAL_STACK_BYTES / BLOCK_BYTES_PER_PRICE) lua_resetthread(meter->lua);
 }

@@ -19,9 +19,13 @@
 #include "proto/base/slice.h"
 #include "server/script/spares.h"
 
-enum { METER_WORK_PER_US = 100, METER_WORK_PER_REMAINDER = 500 /* 1e308 % 1e-308 */ };
+enum {
+    METER_WORK_PER_US = 100,
+    METER_FEW_VALUES = 8,
+    METER_WORK_PER_REMAINDER = 500 /* 1e308 % 1e-308 */
+};
 
-struct budget {
+struct meter_budget {
     uint64_t work;
     size_t memory_bytes; /* beyond what the interpreter held at the start */
 };
@@ -47,7 +51,7 @@ void meter_open(struct meter *meter);
 void meter_close(struct meter *meter);
 
 /* `standing_price` is for what the script brings to the run, such as its long constants. */
-void meter_start(struct meter *meter, struct budget budget, uint64_t standing_price);
+void meter_start(struct meter *meter, struct meter_budget budget, uint64_t standing_price);
 void meter_finish(struct meter *meter);
 
 /* Lua heeds the watchdog only at a jump or a call, and a script may have neither from its start to
@@ -75,9 +79,10 @@ static inline struct meter *meter_of(lua_State *lua) {
     return *(struct meter **)lua_getextraspace(lua);
 }
 
-/* Then the price is low, and a call that takes a few steps needs no charge. */
-static inline bool meter_is_watched(const struct meter *meter) {
-    return meter->stride == 0;
+/* While the watchdog has the run, the price is low, and a call over a few values needs no charge.
+ */
+static inline bool meter_spares_call(const struct meter *meter, int value_count) {
+    return meter->stride == 0 && value_count <= METER_FEW_VALUES;
 }
 
 /* Does not return if the run is over its budget. */

@@ -18,10 +18,10 @@
  * with infinity, 0 times it is 0 and a division by zero still shows. */
 #define NEVER_S 1e100
 
-static const struct budget evaluation_budget = {RULE_WORK_PER_MS, MIB};
+static const struct meter_budget evaluation_budget = {RULE_WORK_PER_MS, MIB};
 
 /* The limits on a rule's text bound its compiling. This is never reached. */
-static const struct budget compiling_budget = {UINT32_MAX, 64 * MIB};
+static const struct meter_budget compiling_budget = {UINT32_MAX, 64 * MIB};
 
 struct rule_engine {
     struct sandbox *sandbox;

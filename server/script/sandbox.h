@@ -17,7 +17,7 @@ void sandbox_free(struct sandbox *sandbox);
 struct sandbox_job {
     void (*run)(lua_State *lua, void *context);
     void *context;
-    struct budget budget;
+    struct meter_budget budget;
     uint64_t standing_price; /* from the outcome of the job that compiled the script */
 };
 

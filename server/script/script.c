@@ -28,7 +28,7 @@ struct script {
 };
 
 /* The context of the sandbox's job. */
-struct session {
+struct script_job {
     const struct script *script;
     script_driver *drive;
     void *context;
@@ -48,13 +48,13 @@ void script_engine_free(struct script_engine *engine) {
     free(engine);
 }
 
-static void begin_session(lua_State *lua, void *context) {
-    const struct session *session = context;
-    if (session->clock_us)
-        meter_set_deadline(meter_of(lua), session->clock_us, session->deadline_us,
-                           session->script->max_watched_price);
-    lua_rawgeti(lua, LUA_REGISTRYINDEX, session->script->function);
-    session->drive(lua, session->context);
+static void begin_job(lua_State *lua, void *context) {
+    const struct script_job *job = context;
+    if (job->clock_us)
+        meter_set_deadline(meter_of(lua), job->clock_us, job->deadline_us,
+                           job->script->max_watched_price);
+    lua_rawgeti(lua, LUA_REGISTRYINDEX, job->script->function);
+    job->drive(lua, job->context);
 }
 
 struct script_outcome script_run(const struct script *script, struct script_limits limits,
@@ -62,11 +62,10 @@ struct script_outcome script_run(const struct script *script, struct script_limi
     struct script_engine *engine = script->engine;
     uint64_t timeout_us = limits.timeout_us ? limits.timeout_us : SCRIPT_DEFAULT_TIMEOUT_US;
     uint64_t start_us = limits.clock_us ? limits.clock_us() : 0;
-    struct session session = {script, drive, context, limits.clock_us, start_us + timeout_us};
-    struct budget budget = {timeout_us * METER_WORK_PER_US, SCRIPT_MEMORY_BYTES};
-    struct sandbox_outcome outcome =
-        sandbox_run(engine->sandbox,
-                    &(struct sandbox_job){begin_session, &session, budget, script->standing_price});
+    struct script_job job = {script, drive, context, limits.clock_us, start_us + timeout_us};
+    struct meter_budget budget = {timeout_us * METER_WORK_PER_US, SCRIPT_MEMORY_BYTES};
+    struct sandbox_outcome outcome = sandbox_run(
+        engine->sandbox, &(struct sandbox_job){begin_job, &job, budget, script->standing_price});
     sandbox_sweep(engine->sandbox);
     if (outcome.state == METER_OUT_OF_WORK) {
         snprintf(engine->error, sizeof engine->error,
@@ -106,6 +105,7 @@ static void compile(lua_State *lua, void *context) {
         lua, "local _ENV, " JOINER_NAME ", %s = _ENV, " JOINER_NAME ", ...;", source->parameters));
     const char *name = lua_pushfstring(lua, "=%s", source->name);
     if (lua_load(lua, read_piece, compilation, name, "t") != LUA_OK) lua_error(lua);
+    library_skip_views_if_harmless(lua, source->text);
     struct meter *meter = meter_of(lua); /* the parser's large blocks are out of a run's reach */
     compilation->script->standing_price = meter_price(meter) - 1 - meter->block_price;
     compilation->script->max_watched_price = meter_max_watched_price(source->text);
@@ -132,12 +132,12 @@ void script_free(struct script *script) {
     free(script);
 }
 
-static const struct session *session_of(lua_State *lua) {
+static const struct script_job *job_of(lua_State *lua) {
     return sandbox_context(lua);
 }
 
 void *script_context(lua_State *lua) {
-    return session_of(lua)->context;
+    return job_of(lua)->context;
 }
 
 void script_charge(lua_State *lua, uint64_t work) {
@@ -161,9 +161,9 @@ void script_push_library(lua_State *lua, const luaL_Reg *members,
 }
 
 const char *script_push_json(lua_State *lua, struct slice text) {
-    return document_push_exactly(lua, session_of(lua)->script->engine->scanner, text);
+    return document_push_exactly(lua, job_of(lua)->script->engine->scanner, text);
 }
 
 struct slice script_to_json(lua_State *lua, int index) {
-    return encoder_write(&session_of(lua)->script->engine->encoder, lua, index);
+    return encoder_write(&job_of(lua)->script->engine->encoder, lua, index);
 }

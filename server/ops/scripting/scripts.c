@@ -21,7 +21,8 @@ static struct program *find_script(const struct execution *run, struct slice sha
     if (found || sha.length != sizeof lowered.hex - 1) return found;
     for (size_t i = 0; i < sha.length; i++)
         lowered.hex[i] = (char)tolower((unsigned char)sha.bytes[i]);
-    return programs_find(scripts, (struct slice){lowered.hex, sha.length});
+    struct slice name = {lowered.hex, sha.length};
+    return slice_equals(name, sha) ? NULL : programs_find(scripts, name);
 }
 
 static struct program *use_script(struct execution *run, struct slice sha) {

@@ -10,9 +10,8 @@ bool admit_source(struct execution *run, struct slice source) {
     return false;
 }
 
-static bool has_room(const struct programs *programs, size_t max_bytes, struct slice name,
-                     struct slice source) {
-    const struct program *replaced = programs_find(programs, name);
+static bool has_room(const struct programs *programs, size_t max_bytes,
+                     const struct program *replaced, struct slice source) {
     size_t freed_bytes = replaced ? replaced->source.length : 0;
     return (replaced || programs->count < MAX_PROGRAMS) &&
            programs->source_bytes - freed_bytes + source.length <= max_bytes;
@@ -31,14 +30,15 @@ struct program *store_program(struct execution *run, enum program_kind kind, str
                               struct slice source) {
     if (!admit_source(run, source)) return NULL;
     struct programs *programs = &run->turn.dataset->programs[kind];
-    if (kind == PROGRAM_PROCESSOR && !has_room(programs, MAX_PROCESSORS_BYTES, name, source)) {
+    if (kind == PROGRAM_PROCESSOR &&
+        !has_room(programs, MAX_PROCESSORS_BYTES, programs_find(programs, name), source)) {
         reply_error(run->reply,
                     "ERR a cluster holds at most %d processors, with %zu MiB of source in all; "
                     "drop one first",
                     MAX_PROGRAMS, MAX_PROCESSORS_BYTES / MIB);
         return NULL;
     }
-    while (kind == PROGRAM_SCRIPT && !has_room(programs, MAX_SCRIPTS_BYTES, name, source))
+    while (kind == PROGRAM_SCRIPT && !has_room(programs, MAX_SCRIPTS_BYTES, NULL, source))
         drop_program(&run->turn, kind,
                      CONTAINER_OF(programs->oldest_first.next, struct program, in_order));
     change_program(&run->turn, EFFECT_STORE_PROGRAM, kind, name, source);

@@ -426,8 +426,22 @@ START_TEST(a_script_reaches_nothing_outside_and_cannot_affect_the_next) {
         "table.insert(math, 1)",
         "table.move({1}, 1, 1, 1, redis)",
         "function f() end",
+        "tonumber = nil",
+        "local a tonumber\t\n, a = 1",
+        "type --[[ ]] = nil",
+        "math.floor --\n = nil",
+        "math . floor = nil",
+        "math['floor'] = nil",
+        "local m = math m.floor = nil",
+        "(math).floor = nil",
+        "local e = _ENV e['ty' .. 'pe'] = nil",
+        "function type() end",
+        "function math.floor() end",
+        "function --\n math.floor() end",
+        "function math:floor() end",
     };
     for (size_t i = 0; i < COUNT_OF(changes); i++) expect_part(changes[i], "read-only");
+    expect_part("return type(tonumber('7.5')) == 'number' and math.floor(7.5)", ":7\r\n");
     for (int i = 0; i < 2; i++)
         expect_part("local was = type(KEYS.x) _ENV, KEYS.x, redis = {}, 1 return was", "nil");
     eval("redis.setresp(3) redis.call('SELECT', 1)");

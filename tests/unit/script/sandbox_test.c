@@ -12,7 +12,7 @@
 /* Far above the budget even with sanitizers, and far below what an uncharged loop takes. */
 #define HANG_S 0.5
 
-static const struct budget small = {100000, MIB};
+static const struct meter_budget small = {100000, MIB};
 
 static struct sandbox *sandbox;
 
@@ -48,7 +48,7 @@ static void call(lua_State *lua, void *context) {
 }
 
 /* Runs the statements twice, and returns the second error, or "". */
-static const char *run(const char *statements, struct budget budget) {
+static const char *run(const char *statements, struct meter_budget budget) {
     struct script script = {0};
     buffer_printf(&script.text, "(function() %s end)()", statements);
     struct sandbox_outcome outcome =
@@ -67,7 +67,7 @@ static const char *run(const char *statements, struct budget budget) {
     return outcome.error ? outcome.error : "";
 }
 
-static void assert_fails(const char *statements, struct budget budget, const char *expected) {
+static void assert_fails(const char *statements, struct meter_budget budget, const char *expected) {
     const char *error = run(statements, budget);
     ck_assert_msg(strstr(error, expected), "%s gave \"%s\"", statements, error);
     ck_assert_str_eq(run("assert(('a'):rep(3):find('a+') == 1)", small), "");
@@ -86,14 +86,15 @@ START_TEST(a_script_stops_at_its_memory_budget_and_cannot_catch_that) {
         "local function f() return 1 + f() end f()",
     };
     for (size_t i = 0; i < COUNT_OF(greedy); i++)
-        assert_fails(greedy[i], (struct budget){UINT32_MAX, MIB}, "memory budget of 1024 KiB");
-    ck_assert_str_eq(run("for i = 1, 1e5 do local t = {i} end", (struct budget){UINT32_MAX, MIB}),
-                     "");
+        assert_fails(greedy[i], (struct meter_budget){UINT32_MAX, MIB},
+                     "memory budget of 1024 KiB");
+    ck_assert_str_eq(
+        run("for i = 1, 1e5 do local t = {i} end", (struct meter_budget){UINT32_MAX, MIB}), "");
 }
 END_TEST
 
 START_TEST(deep_recursion_in_c_is_an_error) {
-    struct budget ample = {UINT32_MAX, 16 * MIB};
+    struct meter_budget ample = {UINT32_MAX, 16 * MIB};
     assert_fails("local function f() ('a'):gsub('.', f) end f()", ample, "stack overflow");
     assert_fails("return ('a'):rep(300000):find(('a?'):rep(300000))", ample, "too complex");
 }
