@@ -98,8 +98,9 @@ static size_t seal(struct stream *stream, const uv_buf_t *pieces, unsigned count
     length = MIN(length, most_bytes);
     buffer_reserve(sealed, length + (count + length / TLS_RECORD_BYTES) * TLS_SEAL_BYTES);
 
-    for (size_t left = length; left && !stream->write_error; pieces++) {
-        struct slice plain = {pieces->base, MIN(pieces->len, left)};
+    size_t left = length;
+    for (unsigned i = 0; i < count && !stream->write_error; i++) {
+        struct slice plain = {pieces[i].base, MIN(pieces[i].len, left)};
         if (!tls_seal(stream->tls->session, plain, sealed)) stream->write_error = UV_EPROTO;
         left -= plain.length;
     }
