@@ -8,7 +8,7 @@ static const char indent[] = "  ";
 
 static void add_options(struct buffer *out, const char *title, option_set options) {
     if (!options) return;
-    struct table table = {.alignments = "ll", .indent = indent};
+    struct text_table table = {.alignments = "ll", .indent = indent};
     for (enum option_id id = 0; id < OPTION_COUNT; id++) {
         if (!(options >> id & 1)) continue;
         const struct option_row *row = option_row(id);
@@ -41,7 +41,7 @@ static bool is_in_group(const struct command *command, const char *group) {
 
 /* With no group, all of them. */
 static void add_commands(struct buffer *out, const char *group) {
-    struct table table = {.alignments = "ll", .indent = indent};
+    struct text_table table = {.alignments = "ll", .indent = indent};
     const struct command *command;
     for (size_t i = 0; (command = command_at(i)); i++) {
         if (group && !is_in_group(command, group)) continue;

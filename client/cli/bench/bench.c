@@ -83,7 +83,7 @@ static void print_table(struct buffer *out, const struct traffic *traffic,
     buffer_printf(out, "Keys: %" PRIu64 "  Value: %s  Threads: %zu  Batch: %zu\n\n",
                   traffic->key_count, units_format_size(traffic->value.length).text,
                   traffic->thread_count, traffic->batch);
-    struct table table = {.alignments = "lrrrrr"};
+    struct text_table table = {.alignments = "lrrrrr"};
     table_add(&table, "TEST");
     table_add(&table, "OPS/S");
     table_add(&table, "MISSES");

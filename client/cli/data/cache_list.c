@@ -16,36 +16,37 @@ struct json_value *fetch_caches(struct cli *cli, const char *name) {
     return caches;
 }
 
-static void add_measure(struct table *table, const struct json_value *object, const char *key,
+static void add_measure(struct text_table *table, const struct json_value *object, const char *key,
                         struct units_text (*format)(uint64_t)) {
     uint64_t amount;
     table_add(table, "%s", number_in(object, key, &amount) ? format(amount).text : "-");
 }
 
-static void add_size(struct table *table, const struct json_value *object, const char *key) {
+static void add_size(struct text_table *table, const struct json_value *object, const char *key) {
     add_measure(table, object, key, units_format_size);
 }
 
-static void add_time(struct table *table, const struct json_value *object, const char *key) {
+static void add_time(struct text_table *table, const struct json_value *object, const char *key) {
     add_measure(table, object, key, units_format_time);
 }
 
-static void add_text(struct table *table, const struct json_value *object, const char *key) {
+static void add_text(struct text_table *table, const struct json_value *object, const char *key) {
     table_add(table, "%s", text_or_dash(object, key));
 }
 
-static void add_ratio(struct table *table, const struct json_value *cache, const char *key) {
+static void add_ratio(struct text_table *table, const struct json_value *cache, const char *key) {
     (void)key;
     add_hit_ratio(table, cache);
 }
 
-static void add_presence(struct table *table, const struct json_value *cache, const char *key) {
+static void add_presence(struct text_table *table, const struct json_value *cache,
+                         const char *key) {
     table_add(table, "%s", text_in(cache, key) ? "yes" : "-");
 }
 
 struct figure {
     const char *label, *key;
-    void (*add)(struct table *table, const struct json_value *object, const char *key);
+    void (*add)(struct text_table *table, const struct json_value *object, const char *key);
 };
 
 static void print_overview(struct buffer *out, const struct json_value *caches) {
@@ -56,7 +57,7 @@ static void print_overview(struct buffer *out, const struct json_value *caches) 
         {"TTL", "default_ttl_ms", add_time}, {"RULE", "ttl_rule", add_presence},
         {"HIT RATIO", NULL, add_ratio},      {"EVICTIONS", "evictions", add_count},
     };
-    struct table table = {.alignments = "llrrrrrlrr"};
+    struct text_table table = {.alignments = "llrrrrrlrr"};
     for (size_t i = 0; i < COUNT_OF(columns); i++) table_add(&table, "%s", columns[i].label);
     const struct json_value *cache;
     for (size_t row = 0; (cache = json_item(caches, row)); row++)
@@ -65,7 +66,7 @@ static void print_overview(struct buffer *out, const struct json_value *caches) 
     table_finish(&table, out);
 }
 
-static void add_params(struct table *table, const struct json_value *cache, const char *key) {
+static void add_params(struct text_table *table, const struct json_value *cache, const char *key) {
     struct buffer text = written_form(json_member(cache, key));
     table_add(table, "%s", strcmp(text.bytes, "{}") == 0 ? "-" : text.bytes);
     buffer_free(&text);
@@ -73,7 +74,7 @@ static void add_params(struct table *table, const struct json_value *cache, cons
 
 static void print_generations(struct buffer *out, const struct json_value *generations) {
     if (!json_item(generations, 0)) return;
-    struct table table = {.alignments = "lrr"};
+    struct text_table table = {.alignments = "lrr"};
     table_add_row(&table, (const char *[]){"GENERATION", "ENTRIES", "MEMORY"});
     const struct json_value *generation;
     for (size_t i = 0; (generation = json_item(generations, i)); i++) {
@@ -107,7 +108,7 @@ static void print_detail(struct buffer *out, const struct json_value *cache) {
         {"Rule errors", "rule_errors", add_count},
         {"Last rule error", "last_rule_error", add_text},
     };
-    struct table table = {.alignments = "ll"};
+    struct text_table table = {.alignments = "ll"};
     for (size_t i = 0; i < COUNT_OF(lines); i++) {
         table_add(&table, "%s:", lines[i].label);
         lines[i].add(&table, cache, lines[i].key);

@@ -54,7 +54,7 @@ static void print_each_as_json(struct cli *cli, const zc_result *result) {
 }
 
 static void print_each_in_table(struct cli *cli, const zc_result *result) {
-    struct table table = {.alignments = "ll"};
+    struct text_table table = {.alignments = "ll"};
     table_add(&table, "KEY");
     table_add(&table, "RESULT");
     for (size_t i = 0; i < result->item_count; i++) {

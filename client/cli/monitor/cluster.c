@@ -41,7 +41,7 @@ static struct json_value *fetch_status(struct cli *cli) {
     return NULL;
 }
 
-static void add_uptime(struct table *table, const struct json_value *node) {
+static void add_uptime(struct text_table *table, const struct json_value *node) {
     uint64_t uptime_s;
     if (!number_in(node, "uptime_s", &uptime_s))
         table_add(table, "-");
@@ -62,7 +62,7 @@ static void print_nodes(struct buffer *out, const struct json_value *status) {
                                            "ENTRIES", "MEMORY",  "HIT RATIO", "UPTIME"};
     static const char alignments[] = "lllrlrrrr";
     size_t skipped = ids_are_addresses(status) ? 1 : 0;
-    struct table table = {.alignments = alignments + skipped};
+    struct text_table table = {.alignments = alignments + skipped};
     table_add_row(&table, headings + skipped);
 
     const struct json_value *node;

@@ -22,7 +22,7 @@ void write_hot_keys(struct json_writer *json, const zc_result *hot_keys) {
 }
 
 void print_hot_keys(struct buffer *out, const zc_result *hot_keys) {
-    struct table table = {.alignments = "rl"};
+    struct text_table table = {.alignments = "rl"};
     table_add(&table, "COUNT");
     table_add(&table, "KEY");
     for (size_t i = 0; i < hot_keys->item_count; i++) {

@@ -19,21 +19,21 @@ static const struct percentile {
     {"WRITE P99", "write_p99_us", "writes", 0.99},
 };
 
-static void add_rate(struct table *table, double rate) {
+static void add_rate(struct text_table *table, double rate) {
     if (isnan(rate))
         table_add(table, "-");
     else
         table_add(table, "%.0f", rate);
 }
 
-static void add_share(struct table *table, double share) {
+static void add_share(struct text_table *table, double share) {
     if (isnan(share))
         table_add(table, "-");
     else
         table_add(table, "%.1f%%", 100 * share);
 }
 
-static void add_latency(struct table *table, double duration_us) {
+static void add_latency(struct text_table *table, double duration_us) {
     if (isnan(duration_us))
         table_add(table, "-");
     else if (isinf(duration_us))
@@ -45,7 +45,7 @@ static void add_latency(struct table *table, double duration_us) {
 }
 
 static void print_totals(struct buffer *out, struct span totals) {
-    struct table table = {.alignments = "rrrrrr"};
+    struct text_table table = {.alignments = "rrrrrr"};
     table_add(&table, "COMMANDS/S");
     table_add(&table, "HIT RATIO");
     for (size_t i = 0; i < COUNT_OF(percentiles); i++)
@@ -57,7 +57,7 @@ static void print_totals(struct buffer *out, struct span totals) {
     table_finish(&table, out);
 }
 
-static void add_lag(struct table *table, const struct json_value *stats, const char *id) {
+static void add_lag(struct text_table *table, const struct json_value *stats, const char *id) {
     const struct json_value *follower;
     for (size_t i = 0; (follower = json_item(json_member(stats, "followers"), i)); i++) {
         uint64_t lag_ms;
@@ -70,7 +70,7 @@ static void add_lag(struct table *table, const struct json_value *stats, const c
 }
 
 static void print_nodes(struct buffer *out, const struct sample *sample) {
-    struct table table = {.alignments = "llrrr"};
+    struct text_table table = {.alignments = "llrrr"};
     table_add_row(&table, (const char *[]){"NODE", "ROLE", "LAG", "ENTRIES", "MEMORY"});
     const struct json_value *node;
     for (size_t i = 0; (node = json_item(json_member(sample->status, "nodes"), i)); i++) {
@@ -96,7 +96,7 @@ static int compare_busiest_first(const void *first, const void *second) {
     return strcmp(text_or_dash(a->now, "name"), text_or_dash(b->now, "name"));
 }
 
-static void add_cache(struct table *table, struct span cache) {
+static void add_cache(struct text_table *table, struct span cache) {
     uint64_t used = 0;
     number_in(cache.now, "used_memory", &used);
     table_add(table, "%s", text_or_dash(cache.now, "name"));
@@ -115,7 +115,7 @@ static void print_caches(struct buffer *out, struct span totals, size_t most_cou
     for (size_t i = 0; i < count; i++) caches[i] = span_of_cache(totals, i);
     qsort(caches, count, sizeof *caches, compare_busiest_first);
 
-    struct table table = {.alignments = "lrrrrrr"};
+    struct text_table table = {.alignments = "lrrrrrr"};
     table_add_row(&table, (const char *[]){"CACHE", "ENTRIES", "MEMORY", "READS/S", "HIT RATIO",
                                            "EVICTED/S", "EXPIRED/S"});
     for (size_t i = 0; i < MIN(count, most_count); i++) add_cache(&table, caches[i]);

@@ -27,7 +27,7 @@ struct buffer written_form(const struct json_value *value) {
     return text;
 }
 
-void add_count(struct table *table, const struct json_value *object, const char *key) {
+void add_count(struct text_table *table, const struct json_value *object, const char *key) {
     uint64_t count;
     if (number_in(object, key, &count))
         table_add(table, "%" PRIu64, count);
@@ -35,7 +35,7 @@ void add_count(struct table *table, const struct json_value *object, const char 
         table_add(table, "-");
 }
 
-void add_hit_ratio(struct table *table, const struct json_value *object) {
+void add_hit_ratio(struct text_table *table, const struct json_value *object) {
     uint64_t hits, misses;
     if (number_in(object, "hits", &hits) && number_in(object, "misses", &misses) && hits + misses)
         table_add(table, "%.1f%%", 100 * (double)hits / (double)(hits + misses));
@@ -43,7 +43,7 @@ void add_hit_ratio(struct table *table, const struct json_value *object) {
         table_add(table, "-");
 }
 
-void add_memory(struct table *table, const struct json_value *node) {
+void add_memory(struct text_table *table, const struct json_value *node) {
     uint64_t used, limit;
     if (number_in(node, "used_memory", &used) && number_in(node, "max_memory", &limit))
         table_add(table, "%s / %s", units_format_size(used).text, units_format_size(limit).text);

@@ -12,9 +12,9 @@ bool number_in(const struct json_value *object, const char *key, uint64_t *numbe
 /* The value as JSON, with a NUL after it. The caller frees it. */
 struct buffer written_form(const struct json_value *value);
 
-void add_count(struct table *table, const struct json_value *object, const char *key);
-void add_hit_ratio(struct table *table, const struct json_value *object);
-void add_memory(struct table *table, const struct json_value *node);
+void add_count(struct text_table *table, const struct json_value *object, const char *key);
+void add_hit_ratio(struct text_table *table, const struct json_value *object);
+void add_memory(struct text_table *table, const struct json_value *node);
 
 /* Appends "label: text", escaped. */
 void print_line(struct buffer *out, const char *label, const char *text);

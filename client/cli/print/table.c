@@ -9,14 +9,14 @@
 
 enum { GAP = 2 };
 
-void table_add_bytes(struct table *table, struct slice cell) {
+void table_add_bytes(struct text_table *table, struct slice cell) {
     struct buffer escaped = {0};
     text_append_escaped(&escaped, cell);
     columns_put_bytes(&table->cells, buffer_slice(&escaped));
     buffer_free(&escaped);
 }
 
-void table_add(struct table *table, const char *format, ...) {
+void table_add(struct text_table *table, const char *format, ...) {
     char *cell;
     va_list arguments;
     va_start(arguments, format);
@@ -28,7 +28,7 @@ void table_add(struct table *table, const char *format, ...) {
     free(cell);
 }
 
-void table_add_row(struct table *table, const char *const *cells) {
+void table_add_row(struct text_table *table, const char *const *cells) {
     for (size_t i = 0; table->alignments[i]; i++) table_add_bytes(table, slice_of(cells[i]));
 }
 
@@ -36,8 +36,8 @@ static void add_spaces(struct buffer *out, size_t count) {
     memset(buffer_extend(out, count), ' ', count);
 }
 
-static void print_row(const struct table *table, const size_t *widths, struct columns_reader *cells,
-                      struct buffer *out) {
+static void print_row(const struct text_table *table, const size_t *widths,
+                      struct columns_reader *cells, struct buffer *out) {
     if (table->indent) buffer_append(out, slice_of(table->indent));
     size_t owed = 0; /* spaces wait for the next cell, so that no line ends with one */
     for (size_t column = 0; table->alignments[column]; column++) {
@@ -51,7 +51,7 @@ static void print_row(const struct table *table, const size_t *widths, struct co
     buffer_append(out, SLICE("\n"));
 }
 
-void table_finish(struct table *table, struct buffer *out) {
+void table_finish(struct text_table *table, struct buffer *out) {
     size_t column_count = strlen(table->alignments);
     size_t *widths =
         table->widths ? table->widths : must_allocate_zeroed(column_count, sizeof *widths);

@@ -5,8 +5,8 @@
 #include "proto/base/decimal.h"
 #include "proto/json/fields.h"
 
-bool page_read(struct slice json, struct buffer *room, struct page *page) {
-    *page = (struct page){0};
+bool page_read(struct slice json, struct buffer *room, struct query_page *page) {
+    *page = (struct query_page){0};
     const struct json_part *whole = json_outline(json, room), *value = NULL;
     if (!whole || whole->text.bytes[0] != '{') return false;
     for (const struct json_part *name; (name = json_part_next(whole, value));) {

@@ -5,14 +5,14 @@
 
 #include "proto/json/outline.h"
 
-struct page {
+struct query_page {
     const struct json_part *columns, *rows;
     struct slice cursor; /* a JSON string; empty on the last page */
     uint64_t skipped;
 };
 
 /* The page borrows `json` and `room`. Returns false unless it is a page. */
-bool page_read(struct slice json, struct buffer *room, struct page *page);
+bool page_read(struct slice json, struct buffer *room, struct query_page *page);
 
 enum cell_kind { CELL_NULL, CELL_NUMBER, CELL_STRING, CELL_OTHER };
 enum cell_kind cell_kind(struct slice cell);

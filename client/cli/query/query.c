@@ -25,7 +25,7 @@ enum exit_status query_show(struct cli *cli, struct slice sql, zc_status status,
                             zc_result *result) {
     static const char unreadable[] = "the node's answer is not a query's result";
     struct rows rows = {.cli = cli};
-    struct page page;
+    struct query_page page;
     struct buffer outline = {0};
     bool is_page = true;
     while (status == ZC_OK) {

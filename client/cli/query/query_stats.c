@@ -21,7 +21,7 @@ static void print_longest(struct buffer *out, const struct json_value *stats) {
     if (query) buffer_printf(out, "It took: %.2f ms\n", ms_in(longest, "ms"));
 }
 
-static void add_times(struct table *table, const char *label, const struct json_value *times) {
+static void add_times(struct text_table *table, const char *label, const struct json_value *times) {
     table_add(table, "%s", label);
     add_count(table, times, "count");
     table_add(table, "%.2f", ms_in(times, "total_ms"));
@@ -29,7 +29,7 @@ static void add_times(struct table *table, const char *label, const struct json_
 }
 
 static void print_times(struct buffer *out, const struct json_value *stats) {
-    struct table table = {.alignments = "lrrr"};
+    struct text_table table = {.alignments = "lrrr"};
     table_add_row(&table, (const char *[]){"PLAN", "QUERIES", "TOTAL MS", "AVERAGE MS"});
     add_times(&table, "with an index", json_member(stats, "optimized"));
     add_times(&table, "without", json_member(stats, "unoptimized"));
@@ -39,7 +39,7 @@ static void print_times(struct buffer *out, const struct json_value *stats) {
 
 static void print_fields(struct buffer *out, const struct json_value *fields) {
     if (!json_item(fields, 0)) return;
-    struct table table = {.alignments = "lrr"};
+    struct text_table table = {.alignments = "lrr"};
     table_add_row(&table, (const char *[]){"WORTH INDEXING", "QUERIES", "TOTAL MS"});
     const struct json_value *field;
     for (size_t i = 0; (field = json_item(fields, i)); i++) {

@@ -13,7 +13,7 @@ static struct slice between_brackets(const struct json_part *list) {
     return (struct slice){list->text.bytes + 1, list->text.length - 2};
 }
 
-static void add_json_page(struct rows *rows, const struct page *page) {
+static void add_json_page(struct rows *rows, const struct query_page *page) {
     struct cli *cli = rows->cli;
     if (!rows->started) {
         buffer_append(&cli->out, SLICE("{\"columns\":["));
@@ -67,13 +67,13 @@ static void add_csv_row(struct rows *rows, const struct json_part *cells) {
     buffer_append(out, SLICE("\n"));
 }
 
-static void add_csv_page(struct rows *rows, const struct page *page) {
+static void add_csv_page(struct rows *rows, const struct query_page *page) {
     if (!rows->started) add_csv_row(rows, page->columns);
     JSON_PARTS_EACH (row, page->rows) add_csv_row(rows, row);
 }
 
 /* A column goes to the right unless it holds something other than numbers and NULLs. */
-static void choose_alignments(struct rows *rows, const struct page *page) {
+static void choose_alignments(struct rows *rows, const struct query_page *page) {
     struct buffer *alignments = &rows->alignments;
     JSON_PARTS_EACH (name, page->columns) buffer_append(alignments, SLICE("r"));
     *buffer_reserve(alignments, 1) = '\0';
@@ -86,7 +86,8 @@ static void choose_alignments(struct rows *rows, const struct page *page) {
     }
 }
 
-static void add_table_row(struct rows *rows, struct table *table, const struct json_part *cells) {
+static void add_table_row(struct rows *rows, struct text_table *table,
+                          const struct json_part *cells) {
     const struct json_part *part = json_part_next(cells, NULL);
     for (size_t i = 0; i < rows->alignments.length; i++) {
         struct slice cell = part ? part->text : SLICE("null");
@@ -96,15 +97,15 @@ static void add_table_row(struct rows *rows, struct table *table, const struct j
     }
 }
 
-static void add_table_page(struct rows *rows, const struct page *page) {
+static void add_table_page(struct rows *rows, const struct query_page *page) {
     if (!rows->started) choose_alignments(rows, page);
-    struct table table = {.alignments = rows->alignments.bytes, .widths = rows->widths};
+    struct text_table table = {.alignments = rows->alignments.bytes, .widths = rows->widths};
     if (!rows->started) add_table_row(rows, &table, page->columns);
     JSON_PARTS_EACH (row, page->rows) add_table_row(rows, &table, row);
     table_finish(&table, &rows->cli->out);
 }
 
-void rows_add_page(struct rows *rows, const struct page *page) {
+void rows_add_page(struct rows *rows, const struct query_page *page) {
     rows->skipped = page->skipped;
     if (page->rows->inner_count == 0 && page->cursor.length) return;
     if (rows->cli->json)

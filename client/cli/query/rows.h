@@ -14,7 +14,7 @@ struct rows {
     struct buffer decoded, guarded;
 };
 
-void rows_add_page(struct rows *rows, const struct page *page);
+void rows_add_page(struct rows *rows, const struct query_page *page);
 
 /* `error` is NULL, or says why pages are missing. */
 void rows_finish(struct rows *rows, const char *error);
