@@ -220,7 +220,7 @@ uint32_t entry_copy_with_expiry(struct slabs *slabs, const struct entry *entry,
                                 uint64_t expires_wall_ms) {
     struct lengths lengths = fields_of(entry).lengths;
     uint32_t handle = allocate(slabs, *entry, lengths, expires_wall_ms);
-    memcpy(body_of(entry_at(slabs, handle)), body_of(entry), body_bytes(lengths));
+    fill(body_of(entry_at(slabs, handle)), (struct slice){body_of(entry), body_bytes(lengths)});
     return handle;
 }
 

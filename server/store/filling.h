@@ -23,10 +23,17 @@ static inline void fill_past_cache(char *blob_bytes, struct slice text) {
 }
 #endif
 
+/* For more than 2 KiB glibc uses `rep movsb`, which on AMD's cores is several times slower if both
+ * sides lie at about the same offset in their pages, as two slots of one size often do. */
+static inline void fill_in_pieces(char *place, struct slice text) {
+    for (size_t at = 0; at < text.length; at += 2 * KIB)
+        memmove(place + at, text.bytes + at, MIN(text.length - at, 2 * KIB));
+}
+
 /* The text may be the very bytes that it replaces. */
 static inline void fill(char *place, struct slice text) {
     if (UNLIKELY(text.length >= 64 * KIB))
         fill_past_cache(place, text);
-    else if (text.length)
-        memmove(place, text.bytes, text.length);
+    else
+        fill_in_pieces(place, text);
 }

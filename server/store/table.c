@@ -106,8 +106,8 @@ void table_insert(struct table *table, uint64_t hash, uint32_t handle) {
     if (++table->count > GROW_ABOVE_LOAD * bucket_count(table)) grow(table);
 }
 
-static struct chain_walk walk_to(const struct slabs *slabs, struct bucket *home, uint64_t hash,
-                                 const struct entry *entry) {
+static inline struct chain_walk walk_to(const struct slabs *slabs, struct bucket *home,
+                                        uint64_t hash, const struct entry *entry) {
     struct chain_walk walk = chain_walk_tag(home, tag_of(hash));
     while (chain_next(slabs, &walk))
         if (chain_entry(slabs, &walk) == entry) return walk;
