@@ -3,8 +3,10 @@
 #include <ctype.h>
 #include <math.h>
 
-#include "proto/json/json.h"
+#include "proto/base/text.h"
+#include "proto/json/binary.h"
 #include "server/query/number.h"
+#include "server/store/hash.h"
 
 enum { LONGEST_NUMBER = 64 };
 
@@ -45,10 +47,40 @@ struct value field_value(struct slice text) {
     return (struct value){.kind = VALUE_TEXT, .text = text};
 }
 
+static void write_value(struct json_writer *json, struct slice text,
+                        void (*write_text)(struct json_writer *, struct slice)) {
+    (field_value(text).kind == VALUE_TEXT ? write_text : json_verbatim)(json, text);
+}
+
 void field_write_json(struct pair field, struct json_writer *json) {
     json_string(json, field.field);
-    if (field_value(field.value).kind == VALUE_TEXT)
-        json_string(json, field.value);
-    else
-        json_verbatim(json, field.value);
+    write_value(json, field.value, json_string);
+}
+
+static bool names_are_text(struct slice hash) {
+    struct pair pair;
+    for (size_t place = 0; hash_next(hash, &place, &pair);)
+        if (text_utf8_length(pair.field) != pair.field.length) return false;
+    return true;
+}
+
+void hash_write_json(struct slice hash, struct json_writer *json) {
+    struct pair pair;
+    if (names_are_text(hash)) {
+        json_begin_object(json);
+        for (size_t place = 0; hash_next(hash, &place, &pair);) {
+            json_string(json, pair.field);
+            write_value(json, pair.value, binary_write);
+        }
+        json_end_object(json);
+        return;
+    }
+    json_begin_array(json);
+    for (size_t place = 0; hash_next(hash, &place, &pair);) {
+        json_begin_object(json);
+        binary_write(json_key(json, "field"), pair.field);
+        write_value(json_key(json, "value"), pair.value, binary_write);
+        json_end_object(json);
+    }
+    json_end_array(json);
 }

@@ -137,20 +137,13 @@ bool path_read(struct path_reader *reader, struct slice document, const struct j
     return read_json(reader, document, false, paths, count, values);
 }
 
-static void write_hash(struct slice hash, struct buffer *out) {
-    struct json_writer *json = json_writer_new(out);
-    json_begin_object(json);
-    struct pair field;
-    for (size_t place = 0; hash_next(hash, &place, &field);) field_write_json(field, json);
-    json_end_object(json);
-    json_writer_free(json);
-}
-
 /* A text is copied to the end of `texts`, since an index reads it after the hash has moved. */
 static struct value read_in_hash(struct slice hash, struct json_path path, struct buffer *texts) {
     if (path.step_count == 0) {
         size_t start = texts->length;
-        write_hash(hash, texts);
+        struct json_writer *json = json_writer_new(texts);
+        hash_write_json(hash, json);
+        json_writer_free(json);
         return (struct value){.kind = VALUE_JSON, .text.length = texts->length - start};
     }
     struct slice text;

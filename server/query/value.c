@@ -1,9 +1,10 @@
 #include "server/query/value.h"
 
 #define XXH_INLINE_ALL
+#include <math.h>
 #include <xxhash.h>
 
-#include "proto/json/json.h"
+#include "proto/json/binary.h"
 
 #define ORDER(a, b) (((a) > (b)) - ((a) < (b)))
 
@@ -27,9 +28,8 @@ static int compare_numbers(const struct value *a, const struct value *b) {
 }
 
 static int compare_texts(struct slice a, struct slice b) {
-    size_t common = MIN(a.length, b.length);
-    int order = common ? memcmp(a.bytes, b.bytes, common) : 0;
-    return order ? ORDER(order, 0) : ORDER(a.length, b.length);
+    int order = slice_compare(a, b);
+    return ORDER(order, 0);
 }
 
 int value_compare(const struct value *a, const struct value *b) {
@@ -61,10 +61,13 @@ void value_write_json(const struct value *value, struct json_writer *json) {
         json_bool(json, value->integer);
         break;
     case VALUE_REAL:
-        json_double(json, value->real);
+        if (isinf(value->real)) /* as SQLite spells it, and as parsers read it back */
+            json_verbatim(json, value->real > 0 ? SLICE("9e999") : SLICE("-9e999"));
+        else
+            json_double(json, value->real);
         break;
     case VALUE_TEXT:
-        json_string(json, value->text);
+        binary_write(json, value->text);
         break;
     case VALUE_JSON:
         json_verbatim(json, value->text);

@@ -176,6 +176,20 @@ START_TEST(a_value_that_changes_is_checked_again) {
 }
 END_TEST
 
+START_TEST(results_keep_infinities_and_bytes_that_are_not_text) {
+    put("k\xff", "{\"n\":1e308,\"s\":-1e999}");
+    put("k\xfe", "{\"n\":1e308}");
+    run(leader, "HSET h s \xff n 1");
+    run(leader, "HSET i \xff 2");
+    add_indexes(_i);
+    EXPECT_KEYS("n > 1", "[{\"base64\":\"a/4=\"}],[{\"base64\":\"a/8=\"}]");
+    EXPECT_ROWS("SELECT sum(n), min(s), max(s) FROM 0", "[9e999,-9e999,{\"base64\":\"/w==\"}]");
+    EXPECT_ROWS("SELECT _value FROM 0 WHERE _key < 'j' ORDER BY _key",
+                "[{\"s\":{\"base64\":\"/w==\"},\"n\":1}],"
+                "[[{\"field\":{\"base64\":\"/w==\"},\"value\":2}]]");
+}
+END_TEST
+
 START_TEST(a_query_sees_no_due_entry_and_touches_none) {
     add_samples(_i);
     EXPECT(leader, "PEXPIRE a 5", ":1");
@@ -422,6 +436,7 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, a_column_widens_and_keeps_what_it_held);
     tcase_add_loop_test(tests, a_repeated_query_has_the_same_answer, 0, INDEXINGS);
     tcase_add_test(tests, a_value_that_changes_is_checked_again);
+    tcase_add_loop_test(tests, results_keep_infinities_and_bytes_that_are_not_text, 0, INDEXINGS);
     tcase_add_test(tests, arguments_are_values_and_never_sql);
     tcase_add_test(tests, an_error_names_its_cause_and_place);
     tcase_add_test(tests, every_prefix_of_a_query_is_answered);
