@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 struct explanation {
-    struct page *page;
+    struct result_page *page;
     const struct statement *statement;
     const struct progress *progress;
     struct buffer detail; /* of the next step */
@@ -90,7 +90,7 @@ static void explain_output(struct explanation *explanation) {
     add_step(explanation, STEP_OUTPUT, "output");
 }
 
-void explain(struct page *page, const struct statement *statement, const struct plan *plan,
+void explain(struct result_page *page, const struct statement *statement, const struct plan *plan,
              const struct progress *progress) {
     struct slice names[] = {SLICE("step"), SLICE("detail"), SLICE("rows"), SLICE("ms")};
     page_begin(page, names, statement->explain == EXPLAIN_ANALYZE ? COUNT_OF(names) : 2);

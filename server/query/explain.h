@@ -6,5 +6,5 @@
 #include "server/query/progress.h"
 
 /* Begins the page. For EXPLAIN ANALYZE, the progress is that of the finished query. */
-void explain(struct page *page, const struct statement *statement, const struct plan *plan,
+void explain(struct result_page *page, const struct statement *statement, const struct plan *plan,
              const struct progress *progress);

@@ -2,7 +2,7 @@
 
 #include "proto/json/json.h"
 
-void page_begin(struct page *page, const struct slice *column_names, size_t column_count) {
+void page_begin(struct result_page *page, const struct slice *column_names, size_t column_count) {
     page_free(page);
     struct json_writer *json = page->json = json_writer_new(&page->text);
     page->column_count = column_count;
@@ -13,13 +13,13 @@ void page_begin(struct page *page, const struct slice *column_names, size_t colu
     json_begin_array(json_key(json, "rows"));
 }
 
-void page_add_row(struct page *page, const struct value *values) {
+void page_add_row(struct result_page *page, const struct value *values) {
     json_begin_array(page->json);
     for (size_t i = 0; i < page->column_count; i++) value_write_json(&values[i], page->json);
     json_end_array(page->json);
 }
 
-struct slice page_end(struct page *page, uint64_t skipped, const char *cursor) {
+struct slice page_end(struct result_page *page, uint64_t skipped, const char *cursor) {
     struct json_writer *json = page->json;
     json_end_array(json);
     json_unsigned(json_key(json, "skipped"), skipped);
@@ -31,8 +31,8 @@ struct slice page_end(struct page *page, uint64_t skipped, const char *cursor) {
     return buffer_slice(&page->text);
 }
 
-void page_free(struct page *page) {
+void page_free(struct result_page *page) {
     json_writer_free(page->json);
     buffer_free(&page->text);
-    *page = (struct page){0};
+    *page = (struct result_page){0};
 }

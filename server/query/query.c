@@ -18,7 +18,7 @@ struct attempt {
     struct sorter sorter;
     size_t sorted_taken;
     uint64_t offered_count; /* to OFFSET and LIMIT */
-    struct page page;
+    struct result_page page;
 };
 
 struct query {
@@ -77,7 +77,7 @@ void query_close(struct query *query) {
 }
 
 static void write_row(struct attempt *attempt, const struct value *terms) {
-    struct page *page = &attempt->page;
+    struct result_page *page = &attempt->page;
     size_t length_before = page->text.length;
     if (length_before > MAX_QUERY_MEMORY_BYTES) {
         query_fail(&attempt->progress.error, "the rows are too large for a page; select less");

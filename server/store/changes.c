@@ -4,13 +4,13 @@
 
 enum { MAX_CHANGES = 65536, FETCH_AHEAD = 8 };
 
-void changes_close(struct changes *changes) {
+void changes_close(struct generation_changes *changes) {
     free(changes->hashes);
-    *changes = (struct changes){0};
+    *changes = (struct generation_changes){0};
 }
 
 void changes_note(struct cache *cache, const struct entry *entry) {
-    struct changes *changes = &cache->changes;
+    struct generation_changes *changes = &cache->changes;
     if (!cache->policy.reports_changes) return;
     if (changes->count == MAX_CHANGES) {
         changes->has_overflowed = true;
@@ -31,7 +31,7 @@ static void visit_by_hash(const struct table *table, uint64_t hash, cache_visito
 }
 
 static void take_noted(struct cache *cache, size_t count, cache_visitor *visit, void *context) {
-    struct changes *changes = &cache->changes;
+    struct generation_changes *changes = &cache->changes;
     for (; count > 0 && changes->taken < changes->count; count--) {
         if (changes->taken + FETCH_AHEAD < changes->count)
             prefetch(table_bucket(&cache->table, changes->hashes[changes->taken + FETCH_AHEAD]));
@@ -42,14 +42,14 @@ static void take_noted(struct cache *cache, size_t count, cache_visitor *visit, 
 
 /* An overflow during a scan calls for another. */
 static void take_all(struct cache *cache, size_t count, cache_visitor *visit, void *context) {
-    struct changes *changes = &cache->changes;
+    struct generation_changes *changes = &cache->changes;
     if (!changes->is_scanning) changes->has_overflowed = false;
     changes->scan_cursor = cache_scan(cache, changes->scan_cursor, count, visit, context);
     changes->is_scanning = changes->scan_cursor != 0;
 }
 
 bool cache_take_changes(struct cache *cache, size_t count, cache_visitor *visit, void *context) {
-    const struct changes *changes = &cache->changes;
+    const struct generation_changes *changes = &cache->changes;
     take_noted(cache, count, visit, context);
     if (changes->has_overflowed || changes->is_scanning) take_all(cache, count, visit, context);
     return changes->count || changes->has_overflowed || changes->is_scanning;

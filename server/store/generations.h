@@ -21,7 +21,7 @@ struct ages {
 };
 
 /* Hashes, since their entries may move or go before they are taken. */
-struct changes {
+struct generation_changes {
     uint64_t *hashes;
     size_t taken, count, capacity;
     bool has_overflowed, is_scanning;
@@ -47,4 +47,4 @@ enum rank generations_rank(unsigned generation);
 bool ages_tick(struct cache *cache, uint64_t now_ms);
 
 void changes_note(struct cache *cache, const struct entry *entry);
-void changes_close(struct changes *changes);
+void changes_close(struct generation_changes *changes);

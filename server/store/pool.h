@@ -25,7 +25,7 @@ struct cache {
     struct order order;
     struct generations generations;
     struct ages ages;
-    struct changes changes;
+    struct generation_changes changes;
     struct walk walk;
     struct list in_closed, in_oversized;
 };

@@ -4,13 +4,13 @@
 #include "server/ops/keeping/indexing.h"
 #include "server/query/page.h"
 
-static void begin_listing(struct page *page) {
+static void begin_listing(struct result_page *page) {
     struct slice names[] = {SLICE("cache"), SLICE("field"), SLICE("state"), SLICE("entries"),
                             SLICE("bytes")};
     page_begin(page, names, COUNT_OF(names));
 }
 
-static void list_index(struct page *page, const struct keyspace *keyspace, size_t column) {
+static void list_index(struct result_page *page, const struct keyspace *keyspace, size_t column) {
     struct index_summary index = indexes_describe(keyspace->indexes, column);
     struct value cells[] = {text_cell(keyspace->definition->name), text_cell(index.path_text),
                             text_cell(index.is_built ? "ready" : "building"),
@@ -18,14 +18,14 @@ static void list_index(struct page *page, const struct keyspace *keyspace, size_
     page_add_row(page, cells);
 }
 
-static void reply_page_and_free(struct execution *run, struct page *page) {
+static void reply_page_and_free(struct execution *run, struct result_page *page) {
     reply_bytes(run->reply, page_end(page, 0, NULL));
     page_free(page);
 }
 
 /* Of all caches if `only` is NULL. */
 static void show_indexes(struct execution *run, const struct keyspace *only) {
-    struct page page = {0};
+    struct result_page page = {0};
     begin_listing(&page);
     KEYSPACES_EACH (keyspace, run->turn.dataset) {
         if (only && keyspace != only) continue;
@@ -54,7 +54,7 @@ static void reply_once_built(struct execution *run, const struct keyspace *keysp
         execution_postpone(run)->has_taken_effect = true;
         return;
     }
-    struct page page = {0};
+    struct result_page page = {0};
     begin_listing(&page);
     for (size_t i = 0; i < statement->field_count; i++)
         list_index(&page, keyspace, (size_t)column_of(keyspace, statement->fields[i]));
@@ -91,7 +91,7 @@ static void drop_indexes(struct execution *run, struct keyspace *keyspace,
     struct value dropped = count_cell(0);
     for (size_t i = 0; i < statement->field_count; i++)
         dropped.integer += drop_index(&run->turn, keyspace, statement->fields[i]);
-    struct page page = {0};
+    struct result_page page = {0};
     page_begin(&page, &SLICE("dropped"), 1);
     page_add_row(&page, &dropped);
     reply_page_and_free(run, &page);
