@@ -1,7 +1,5 @@
 #include "server/data/snapshot.h"
 
-#include <stdlib.h>
-
 #include "server/data/effect.h"
 
 #define SLICE_BYTES (256 * KIB)
@@ -30,61 +28,10 @@ static void write_definitions(const struct dataset *dataset, struct columns *eff
     }
 }
 
-struct candidate {
-    const struct entry *entry;
-    uint64_t position; /* known only in a step that is cut short */
-};
-
-/* The entries that one step of the scan found. */
-struct step {
-    struct buffer candidates;
-    size_t count, bytes;
-};
-
-static size_t copied_bytes(const struct entry *entry) {
-    return entry_key(entry).length + entry_value(entry).length;
-}
-
-static void gather(void *context, const struct entry *entry) {
-    struct step *step = context;
-    struct candidate *candidate = buffer_extend(&step->candidates, sizeof *candidate);
-    candidate->entry = entry;
-    step->count++;
-    step->bytes += copied_bytes(entry);
-}
-
-static int by_position(const void *left, const void *right) {
-    const struct candidate *a = left, *b = right;
-    return (a->position > b->position) - (a->position < b->position);
-}
-
-/* A scan gives several entries at the least, which for the largest values is far too much. This
- * keeps the first slice's worth, and moves `next_position` back to the rest. */
-static void cut_short(struct step *step, const struct cache *cache, uint64_t *next_position) {
-    struct candidate *candidates = (struct candidate *)step->candidates.bytes;
-    for (size_t i = 0; i < step->count; i++)
-        candidates[i].position = cache_position(cache, candidates[i].entry);
-    qsort(candidates, step->count, sizeof *candidates, by_position);
-
-    for (size_t kept = 1, bytes = 0; kept < step->count; kept++) {
-        bytes += copied_bytes(candidates[kept - 1].entry);
-        if (bytes < SLICE_BYTES || candidates[kept].position == candidates[kept - 1].position)
-            continue;
-        *next_position = candidates[kept].position;
-        step->count = kept;
-    }
-}
-
 uint64_t snapshot_step(const struct cache *cache, uint64_t position, cache_visitor *visit,
                        void *context) {
-    struct step step = {0};
-    position = cache_scan(cache, position, SNAPSHOT_STEP_ENTRIES, gather, &step);
-    if (step.bytes > SLICE_BYTES) cut_short(&step, cache, &position);
-
-    const struct candidate *candidates = (const struct candidate *)step.candidates.bytes;
-    for (size_t i = 0; i < step.count; i++) visit(context, candidates[i].entry);
-    buffer_free(&step.candidates);
-    return position;
+    return cache_scan_values(cache, position, (struct tally){SNAPSHOT_STEP_ENTRIES, SLICE_BYTES},
+                             visit, context);
 }
 
 struct copier {

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "proto/base/buffer.h"
 #include "server/query/explain.h"
 #include "server/query/groups.h"
 #include "server/query/sorter.h"

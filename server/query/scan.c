@@ -1,10 +1,8 @@
 #include "server/query/scan.h"
 
-#include <stdlib.h>
-
 enum {
     SLICE_WORK = 2000,
-    SLICE_ENTRIES = 64,
+    SLICE_ENTRIES = 16,
     PARSED_BYTES_PER_WORK = 32,
     TESTS_PER_WORK = 4,
     CHUNK_WORK = 2,
@@ -30,7 +28,6 @@ void scan_init(struct scan *scan, const struct statement *statement, const struc
 void scan_free(struct scan *scan) {
     path_reader_free(scan->first.reader);
     path_reader_free(scan->last.reader);
-    buffer_free(&scan->gathered);
 }
 
 bool scan_is_lost(const struct scan *scan, const struct indexes *indexes) {
@@ -110,55 +107,19 @@ static void offer(const struct visit *visit, const struct entry *entry) {
     progress_enter(visit->scan->progress, STEP_SCAN);
 }
 
-struct found {
-    const struct entry *entry;
-    uint64_t position; /* set only where a slice may end early */
-};
-
-static void gather(void *context, const struct entry *entry) {
+static void offer_unless_due(void *context, const struct entry *entry) {
     const struct visit *visit = context;
     if (entry_expires_wall_ms(entry) <= visit->source->now_wall_ms) return;
-    struct slice value = entry_value(entry);
-    __builtin_prefetch(value.bytes + value.length / 2);
-    __builtin_prefetch(value.bytes + value.length);
-    *(struct found *)buffer_extend(&visit->scan->gathered, sizeof(struct found)) =
-        (struct found){.entry = entry};
-}
-
-static int compare_positions(const void *first, const void *second) {
-    const struct found *a = first, *b = second;
-    return (a->position > b->position) - (a->position < b->position);
-}
-
-/* Even a few values can be too much for a slice. In order of position, it can end between any. */
-static void order_if_large(const struct cache *cache, struct found *found, size_t count) {
-    size_t bytes = 0;
-    for (size_t i = 0; i < count; i++) bytes += entry_value(found[i].entry).length;
-    if (bytes < SLICE_WORK * PARSED_BYTES_PER_WORK) return;
-    for (size_t i = 0; i < count; i++) found[i].position = cache_position(cache, found[i].entry);
-    qsort(found, count, sizeof *found, compare_positions);
+    visit->scan->progress->rows[STEP_SCAN]++;
+    offer(visit, entry);
 }
 
 static bool advance_in_table(struct visit *visit) {
     struct scan *scan = visit->scan;
-    const struct cache *cache = visit->source->cache;
-    scan->gathered.length = 0;
-    scan->cursor = cache_scan(cache, scan->cursor, SLICE_ENTRIES, gather, visit);
+    struct tally enough = {SLICE_ENTRIES, (uint64_t)SLICE_WORK * PARSED_BYTES_PER_WORK};
+    scan->cursor =
+        cache_scan_values(visit->source->cache, scan->cursor, enough, offer_unless_due, visit);
     scan->progress->work += SLICE_ENTRIES / 2;
-
-    struct found *found = (struct found *)scan->gathered.bytes;
-    size_t count = scan->gathered.length / sizeof *found;
-    size_t last_work = scan->progress->work + SLICE_WORK;
-    order_if_large(cache, found, count);
-    for (size_t i = 0; i < count; i++) {
-        if (i > 0 && scan->progress->work >= last_work &&
-            found[i].position > found[i - 1].position) {
-            scan->cursor = found[i].position;
-            break;
-        }
-        scan->progress->rows[STEP_SCAN]++;
-        offer(visit, found[i].entry);
-    }
     return scan->cursor != 0;
 }
 

@@ -4,7 +4,6 @@
  * entry that stays once, and never one that is due. It changes and touches nothing. */
 #pragma once
 
-#include "proto/base/buffer.h"
 #include "server/query/filter.h"
 #include "server/query/plan.h"
 
@@ -39,7 +38,6 @@ struct scan {
     uint64_t skipped; /* values that are not JSON */
 
     uint64_t cursor; /* the cache's, or the number of an indexed row */
-    struct buffer gathered;
     struct reading first, last;
     struct value row[ROW_SLOTS];
     size_t row_work;

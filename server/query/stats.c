@@ -4,27 +4,27 @@
 
 enum { US_PER_MS = 1000 };
 
-struct tally {
+struct timing {
     uint64_t count, total_us;
 };
 
 struct field_cost {
     struct buffer path;
-    struct tally tally;
+    struct timing timing;
     uint64_t last_query; /* the number of the one that was last charged to it */
 };
 
 struct query_stats {
-    struct tally optimized, unoptimized;
+    struct timing optimized, unoptimized;
     struct buffer longest_text;
     uint64_t longest_us;
     struct field_cost fields[STATS_MAX_FIELDS]; /* the costliest first */
     size_t field_count;
 };
 
-static void add(struct tally *tally, uint64_t elapsed_us) {
-    tally->count++;
-    tally->total_us += elapsed_us;
+static void add(struct timing *timing, uint64_t elapsed_us) {
+    timing->count++;
+    timing->total_us += elapsed_us;
 }
 
 static void keep_longest(struct query_stats *stats, const struct finished_query *query) {
@@ -67,8 +67,8 @@ static void charge_field(struct query_stats *stats, struct slice path, uint64_t 
     uint64_t this_query = stats->optimized.count + stats->unoptimized.count;
     if (field.last_query == this_query) return;
     field.last_query = this_query;
-    add(&field.tally, elapsed_us);
-    for (; place > 0 && stats->fields[place - 1].tally.total_us < field.tally.total_us; place--)
+    add(&field.timing, elapsed_us);
+    for (; place > 0 && stats->fields[place - 1].timing.total_us < field.timing.total_us; place--)
         stats->fields[place] = stats->fields[place - 1];
     stats->fields[place] = field;
 }
@@ -113,11 +113,11 @@ static void write_longest(struct json_writer *json, const struct query_stats *st
     json_end_object(json);
 }
 
-static void write_tally(struct json_writer *json, struct tally tally) {
+static void write_timing(struct json_writer *json, struct timing timing) {
     json_begin_object(json);
-    json_unsigned(json_key(json, "count"), tally.count);
-    write_ms(json, "total_ms", tally.total_us);
-    write_ms(json, "average_ms", tally.count ? tally.total_us / tally.count : 0);
+    json_unsigned(json_key(json, "count"), timing.count);
+    write_ms(json, "total_ms", timing.total_us);
+    write_ms(json, "average_ms", timing.count ? timing.total_us / timing.count : 0);
     json_end_object(json);
 }
 
@@ -127,8 +127,8 @@ static void write_fields(struct json_writer *json, const struct query_stats *sta
         const struct field_cost *field = &stats->fields[i];
         json_begin_object(json);
         json_string(json_key(json, "field"), buffer_slice(&field->path));
-        json_unsigned(json_key(json, "queries"), field->tally.count);
-        write_ms(json, "total_ms", field->tally.total_us);
+        json_unsigned(json_key(json, "queries"), field->timing.count);
+        write_ms(json, "total_ms", field->timing.total_us);
         json_end_object(json);
     }
     json_end_array(json);
@@ -141,8 +141,8 @@ void query_stats_write(const struct query_stats *stats, uint64_t threshold_ms,
     json_begin_object(json);
     json_unsigned(json_key(json, "threshold_ms"), threshold_ms);
     write_longest(json_key(json, "longest"), stats, threshold_ms);
-    write_tally(json_key(json, "optimized"), stats->optimized);
-    write_tally(json_key(json, "unoptimized"), stats->unoptimized);
+    write_timing(json_key(json, "optimized"), stats->optimized);
+    write_timing(json_key(json, "unoptimized"), stats->unoptimized);
     write_fields(json_key(json, "worth_indexing"), stats);
     json_end_object(json);
 }

@@ -188,12 +188,18 @@ typedef void cache_visitor(void *context, const struct entry *entry);
 uint64_t cache_scan(const struct cache *cache, uint64_t cursor, size_t count, cache_visitor *visit,
                     void *context);
 
+struct tally {
+    uint64_t entries, bytes;
+};
+
+/* The same for a visitor that reads the values. It fetches them ahead, and ends early once the keys
+ * and values that it has visited have enough bytes. */
+uint64_t cache_scan_values(const struct cache *cache, uint64_t cursor, struct tally enough,
+                           cache_visitor *visit, void *context);
+
 /* One try at a random entry, in constant time. Each has the same chance, and most tries give NULL.
  */
 struct entry *cache_draw(const struct cache *cache, uint64_t *random_state);
-
-/* A scan from a cursor visits the entries whose position is not below it. */
-uint64_t cache_position(const struct cache *cache, const struct entry *entry);
 
 /* A walk goes from the coldest entry to the hottest, through `from_generation` and those above.
  * Anything may happen between its slices. It visits every entry that is in those generations
@@ -204,10 +210,6 @@ void cache_start_walk(struct cache *cache, unsigned from_generation);
 void cache_stop_walk(struct cache *cache);
 /* Visits up to about `count` entries, perhaps none. False once the walk has ended. */
 bool cache_walk(struct cache *cache, size_t count, cache_visitor *visit, void *context);
-
-struct tally {
-    uint64_t entries, bytes;
-};
 
 /* All of an LRU cache is in generation 0, and setting a generation there does nothing. */
 struct tally cache_generation_tally(const struct cache *cache, unsigned generation);

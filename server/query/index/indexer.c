@@ -6,7 +6,7 @@
 #include "server/query/index/index_state.h"
 
 /* A slice of a build is measured in bytes parsed, with some added for each entry and index. */
-enum { BUILD_SLICE_WORK = 64 * 1024, WORK_PER_CELL = 64, BUILD_STEP_ENTRIES = 8 };
+enum { BUILD_SLICE_WORK = 64 * 1024, WORK_PER_CELL = 64, BUILD_STEP_ENTRIES = 16 };
 
 struct indexer {
     struct pool *pool;
@@ -156,8 +156,9 @@ static bool is_building(const struct indexes *indexes) {
 static void build_slice(struct indexes *indexes) {
     struct build build = {.indexes = indexes};
     do {
-        indexes->build_cursor = cache_scan(indexes->cache, indexes->build_cursor,
-                                           BUILD_STEP_ENTRIES, build_row, &build);
+        indexes->build_cursor = cache_scan_values(
+            indexes->cache, indexes->build_cursor,
+            (struct tally){BUILD_STEP_ENTRIES, BUILD_SLICE_WORK}, build_row, &build);
         build.work += WORK_PER_CELL;
     } while (indexes->build_cursor != 0 && build.work < BUILD_SLICE_WORK);
     if (indexes->build_cursor == 0) set_built(indexes);

@@ -264,6 +264,27 @@ START_TEST(an_index_is_built_and_freed_in_slices_and_charged_meanwhile) {
 }
 END_TEST
 
+START_TEST(a_build_parses_one_large_value_a_slice) {
+    enum { VALUES = 20 };
+    struct leader *leader = leader_open_unbounded();
+    for (int i = 0; i < VALUES; i++) {
+        run(leader, "SET k%d {\"a\":%d}", i, i);
+        for (int j = 0; j < 10; j++) {
+            char key[16], spaces[8 * KIB];
+            snprintf(key, sizeof key, "k%d", i);
+            memset(spaces, ' ', sizeof spaces);
+            run_words(leader, WORDS(SLICE("APPEND"), slice_of(key), {spaces, sizeof spaces}));
+        }
+    }
+    toggle_index(leader, "a");
+    for (uint64_t built = 1; built <= VALUES; built++) {
+        dataset_tidy(leader->context.dataset);
+        ck_assert_uint_eq(indexes_describe(indexes_of(leader), 0).entries, built);
+    }
+    leader_close(leader);
+}
+END_TEST
+
 START_TEST(long_texts_count_against_the_limit) {
     struct leader *leader =
         leader_open(UINT64_MAX, (struct cache_settings){.max_memory = 500 * KIB});
@@ -304,6 +325,7 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, a_row_keeps_its_place_while_entries_and_texts_are_compacted);
     tcase_add_test(tests, undoing_deletes_gives_back_their_rows_and_later_the_lowest_is_used);
     tcase_add_test(tests, an_index_is_built_and_freed_in_slices_and_charged_meanwhile);
+    tcase_add_test(tests, a_build_parses_one_large_value_a_slice);
     tcase_add_test(tests, long_texts_count_against_the_limit);
     tcase_add_test(tests, too_many_indexes_and_misspelled_ones_are_refused);
 }
