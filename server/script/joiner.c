@@ -156,14 +156,18 @@ static void end_operand(struct rewriter *rewriter) {
     *rewriter->level = (struct level){0};
 }
 
-/* Lua needs nothing between two statements: `x = a .. b y = 1`, or `x = a .. 'b' (f)()`. */
+/* Lua needs nothing between two statements: `x = a .. b y = 1`, or `x = a .. 'b' (f)()`. No
+ * operand can begin there, so the old start is kept, and `f a .. b` stays a syntax error. */
 static void end_operand_before(struct rewriter *rewriter, enum token_kind kind, char first) {
     struct level level = *rewriter->level;
     bool is_bracketed_statement = first == '(' && level.place == AFTER_CONSTANT;
-    if (kind == TOKEN_LOOSE || kind == TOKEN_CLOSE || is_bracketed_statement ||
-        (kind == TOKEN_NAME && level.place != AFTER_OPERATOR))
+    if (kind == TOKEN_LOOSE || kind == TOKEN_CLOSE) {
         end_operand(rewriter);
-    if (is_bracketed_statement && level.is_in_chain) append(rewriter, SLICE(";"));
+    } else if (is_bracketed_statement || (kind == TOKEN_NAME && level.place != AFTER_OPERATOR)) {
+        end_operand(rewriter);
+        if (is_bracketed_statement && level.is_in_chain) append(rewriter, SLICE(";"));
+        rewriter->level->operand = level.operand;
+    }
 }
 
 static void add_token(struct rewriter *rewriter, enum token_kind kind, struct slice text) {

@@ -150,6 +150,7 @@ START_TEST(json_comes_back_as_it_was_and_lua_5_1_works) {
         AGAIN("[9007199254740993,-9223372036854775808]"),
         ("for i = -3e3, 3e3 do local s = ('%.' .. (1 + i % 9 // 1 | 0) .. 'f'):format(i ^ 3 / 7e3) "
          "assert(cjson.decode(s) == tonumber(s), s) end return 1"),
+        "return not pcall(cjson.encode, {{a = type}}) and cjson.encode({1}) == '[1]'",
         "return cjson.decode('null') == cjson.null",
         "local t = cjson.decode('[1]') t[1] = nil return cjson.encode(t) == '[]'",
         "return cjson.encode({1, nil, 3}) == '[1,null,3]'",
@@ -316,9 +317,14 @@ START_TEST(a_chain_of_joins_ends_where_lua_ends_it) {
         "_ENV = nil return 'a' --[[ ) ]] .. -- (\n 5.0",
     };
     for (size_t i = 0; i < COUNT_OF(give_a5); i++) expect_part(give_a5[i], "$2\r\na5\r\n");
-    static const char *const faulty[] = {"'a' .. 'b'",         "return 'a' ..",
-                                         "return .. 'a'",      "return 'a' .. 'b')",
-                                         "return ('a' .. 'b'", ".."};
+    static const char *const faulty[] = {"'a' .. 'b'",
+                                         "return 'a' ..",
+                                         "return type KEYS .. 'a'",
+                                         "return 'a' .. type type .. 'b'",
+                                         "return .. 'a'",
+                                         "return 'a' .. 'b')",
+                                         "return ('a' .. 'b'",
+                                         ".."};
     for (size_t i = 0; i < COUNT_OF(faulty); i++) expect_part(faulty[i], "Error compiling");
     expect_part("local x =\n\n'a' .. {}", ":3: attempt to concatenate a table value");
     expect_part("return not 1 .. 'a'", "attempt to concatenate a boolean value");
