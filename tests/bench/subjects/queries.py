@@ -43,17 +43,22 @@ def right_answers(count):
     return {"sum": sum(map(balance_of, range(count))), "avg": statistics.fmean(south)}
 
 
-def times_ms(ask, fields, count):
+def time_ms(name, ask, fields, count):
+    started = time.perf_counter()
+    answer = ask(QUERIES[name].format(**fields))
+    elapsed_ms = 1000 * (time.perf_counter() - started)
+    assert math.isclose(answer, right_answers(count)[name]), f"the {name} is not {answer}"
+    return elapsed_ms
+
+
+def times_ms(*how):
     """The median for each query."""
+    return [statistics.median(time_ms(name, *how) for _ in range(REPEATS)) for name in QUERIES]
 
-    def time_ms(name):
-        started = time.perf_counter()
-        answer = ask(QUERIES[name].format(**fields))
-        elapsed_ms = 1000 * (time.perf_counter() - started)
-        assert math.isclose(answer, right_answers(count)[name]), f"the {name} is not {answer}"
-        return elapsed_ms
 
-    return [statistics.median(time_ms(name) for _ in range(REPEATS)) for name in QUERIES]
+def scans_ms(*how):
+    """The first scan of a value checks all of it, and later ones need not."""
+    return time_ms("avg", *how), *times_ms(*how)
 
 
 def measure_sqlite(count):
@@ -65,7 +70,7 @@ def measure_sqlite(count):
         database.execute("CREATE TABLE customers (document)")
         documents = ((document_of(number),) for number in range(count))
         database.executemany("INSERT INTO customers VALUES (?)", documents)
-        scans = times_ms(ask, EXTRACTIONS, count)
+        scans = scans_ms(ask, EXTRACTIONS, count)
         database.executescript(
             """ALTER TABLE customers RENAME TO documents;
             CREATE TABLE customers (id INTEGER PRIMARY KEY, customerName, region, balance);
@@ -98,24 +103,28 @@ def measure_zcache(side, count):
         for first in range(0, count, BATCH):
             pairs = ((f"c{n}", document_of(n)) for n in range(first, first + BATCH))
             connection.call("MSET", *(word for pair in pairs for word in pair))
-        scans = times_ms(ask, COLUMNS, count)
+        scans = scans_ms(ask, COLUMNS, count)
         pause_ms = slowest_reply_ms(side.lab, node, scan_build_and_query)
         return *times_ms(ask, COLUMNS, count), *scans, pause_ms
 
 
 def add_rows(count, size):
-    def rows(kind, how, factor):
+    def rows(kind, how, factor, names=QUERIES):
         title = f"of {size}, {how}; beside SQLite"
         return [
             Row(f"{name}-{kind}-{size}", f"{name} {title}", "ms", at_most_times(factor))
-            for name in QUERIES
+            for name in names
         ]
 
     pause = Row(f"pause-query-{size}", "slowest GET during those and the builds", "ms", at_most(5))
 
     # One round, as filling takes long and each figure is a median already.
     @measures(
-        *rows("index", "indexed", 1 / 8), *rows("scan", "no index", 0.666), pause, steady=True
+        *rows("index", "indexed", 1 / 8),
+        *rows("first", "no index, first scan", 0.666, ["avg"]),
+        *rows("scan", "no index, later scans", 0.666),
+        pause,
+        steady=True,
     )
     def query(side):
         return measure_zcache(side, count) if side.name == "zcache" else measure_sqlite(count)
