@@ -42,14 +42,19 @@ static bool parse_star(struct parser *parser) {
     return add_column(parser, key, SLICE("_key")) && add_column(parser, document, SLICE("_value"));
 }
 
+/* As OVER (…), FILTER (…) and ISNULL do, which must not pass for aliases. */
+static bool continues_term(const struct parser *parser) {
+    return token_is_among(parser->token, " ISNULL NOTNULL ") ||
+           (is_name(parser->token) && token_is(token_after(parser, parser->token), "("));
+}
+
 static bool parse_column(struct parser *parser) {
     if (token_is(parser->token, "*")) return parse_star(parser);
     struct parser start = *parser;
     struct term term;
     if (!parse_term(parser, &term)) return false;
+    if (continues_term(parser)) return refuse_token(parser, "FROM");
     bool has_as = accept_token(parser, "AS");
-    if (!has_as && token_is(token_after(parser, parser->token), "(") && is_name(parser->token))
-        return refuse_token(parser, "FROM"); /* as OVER and FILTER are no aliases */
     if (is_name(parser->token) || (has_as && parser->token.kind == TOKEN_STRING))
         return add_column(parser, term, take_text(parser));
     if (has_as) return refuse_token(parser, "a name");
@@ -97,7 +102,7 @@ static bool parse_reference(struct parser *parser, const char *clause, size_t co
                          MAX_SORT_TERMS);
     if (accept_alias(parser, index)) return true;
     if (!parse_term(parser, &term)) return false;
-    if (first.kind != TOKEN_NUMBER) {
+    if (first.kind != TOKEN_NUMBER && !token_is_among(first, " + - ")) {
         *index = find_or_add_term(statement, term);
         return true;
     }

@@ -74,6 +74,7 @@ static const char *missing_construct(const struct parser *parser) {
         {" CASE ", "CASE"},
         {" COLLATE ", "COLLATE"},
         {" GLOB REGEXP MATCH ILIKE ", "matching other than by LIKE"},
+        {" ISNULL NOTNULL ", "ISNULL or NOTNULL (write IS [NOT] NULL)"},
         {" OVER WINDOW FILTER ", "a window function"},
         {" NULLS ", "NULLS FIRST or LAST"},
         {" RETURNING ", "RETURNING"},

@@ -95,6 +95,7 @@ START_TEST(results_are_grouped_sorted_and_cut) {
     EXPECT_ROWS("SELECT DISTINCT s FROM 0 ORDER BY s DESC LIMIT 2 OFFSET 1",
                 "[\"South\"],[\"North\"]");
     EXPECT_ROWS("SELECT * FROM 0 WHERE s = 'North'", "[\"c\",{\"n\":\"3\",\"s\":\"North\"}]");
+    EXPECT_ROWS("SELECT n FROM 0 ORDER BY +1", "[null],[-4],[1],[2.5],[\"3\"]");
     EXPECT_ROWS("SELECT 1 FROM 0 LIMIT 2", "[1],[1]");
     EXPECT_ROWS("SELECT n FROM 0 ORDER BY n LIMIT 0", "");
 }
@@ -176,6 +177,25 @@ START_TEST(a_value_that_changes_is_checked_again) {
 }
 END_TEST
 
+/* The largest of these values lie in blobs, which a rename hands over. */
+START_TEST(a_value_that_takes_a_checked_ones_place_is_checked) {
+    static const int widths[] = {1, 1000, 100000};
+    static const char *const moves[] = {"RENAME broken k", "COPY broken k REPLACE"};
+    struct buffer text = {0};
+    for (size_t i = 0; i < COUNT_OF(widths) * COUNT_OF(moves); i++) {
+        text.length = 0;
+        buffer_printf(&text, "[%*d]", widths[i / COUNT_OF(moves)], 1);
+        put("k", text.bytes);
+        text.bytes[0] = '{';
+        put("broken", text.bytes);
+        expect_part(sql("SELECT count(*) FROM 0"), "[[1]],\"skipped\":1");
+        run(leader, "%s", moves[i % COUNT_OF(moves)]);
+        expect_part(sql("SELECT count(*) FROM 0"), "[[0]]");
+    }
+    buffer_free(&text);
+}
+END_TEST
+
 START_TEST(results_keep_infinities_and_bytes_that_are_not_text) {
     put("k\xff", "{\"n\":1e308,\"s\":-1e999}");
     put("k\xfe", "{\"n\":1e308}");
@@ -231,6 +251,9 @@ START_TEST(an_error_names_its_cause_and_place) {
         {"UPDATE c SET a = 1", "UPDATE"},
         {"SELECT a, count(*) FROM c", "'a' must be in GROUP BY"},
         {"SELECT a FROM c ORDER BY 2", "from 1 to 1"},
+        {"SELECT a FROM c ORDER BY -1", "from 1 to 1"},
+        {"SELECT a ISNULL FROM c", "(write IS [NOT] NULL) is not supported at position 10"},
+        {"SELECT a FROM c WHERE a NOTNULL", "(write IS [NOT] NULL) is not supported"},
         {"SELECT a FROM my-cache", "double quotes at position 15"},
         {"SELECT a FROM \"my-cache\"", "no cache is named 'my-cache'"},
         {"DELETE FROM c", "expected WHERE"},
@@ -436,6 +459,7 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, a_column_widens_and_keeps_what_it_held);
     tcase_add_loop_test(tests, a_repeated_query_has_the_same_answer, 0, INDEXINGS);
     tcase_add_test(tests, a_value_that_changes_is_checked_again);
+    tcase_add_test(tests, a_value_that_takes_a_checked_ones_place_is_checked);
     tcase_add_loop_test(tests, results_keep_infinities_and_bytes_that_are_not_text, 0, INDEXINGS);
     tcase_add_test(tests, arguments_are_values_and_never_sql);
     tcase_add_test(tests, an_error_names_its_cause_and_place);
