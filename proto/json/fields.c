@@ -81,7 +81,7 @@ static inline bool begin_value(struct json_scanner *scanner) {
     return false;
 }
 
-/* Leaves in `coming` what is wanted inside the field-> False if the field is not visited. */
+/* Leaves in `coming` what is wanted inside the field. False if the field is not visited. */
 static inline bool visit(struct json_scanner *scanner, struct json_field *field) {
     const struct json_selection *selection = scanner->selection;
     for (uint32_t rest = scanner->coming.paths; rest; rest &= rest - 1) {

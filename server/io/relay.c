@@ -1,9 +1,9 @@
 #include "server/io/relay.h"
 
+#include <stdlib.h>
+
 #include "server/io/parting.h"
 #include "server/io/sending.h"
-
-#include <stdlib.h>
 
 #define READ_BYTES (64 * KIB)
 

@@ -6,6 +6,7 @@
 
 /* The first x86-64 has no instruction for this, and the builtin would make a call for each word. */
 size_t mask_count(const struct mask *mask) {
+    _Static_assert(CHUNK_WORDS * 8 <= UINT8_MAX, "each byte counts eight bits of every word");
     uint64_t in_bytes = 0;
     for (size_t i = 0; i < CHUNK_WORDS; i++) {
         uint64_t in_twos = mask->words[i] - (mask->words[i] >> 1 & 0x5555555555555555);

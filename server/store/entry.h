@@ -32,10 +32,10 @@ struct entry {
     uint32_t short_key_length : 7;
     uint32_t has_expiry : 1;
     uint32_t short_value_length : 9;
-    uint32_t is_bookmarked : 1; /* may stay set after the bookmark has gone */
-    uint32_t is_straggler : 1;  /* see walk.c */
-    uint32_t is_hash : 1;       /* see hash.h */
-    uint32_t is_known_json : 1;
+    uint32_t is_bookmarked : 1;        /* may stay set after the bookmark has gone */
+    uint32_t is_straggler : 1;         /* see walk.c */
+    uint32_t is_hash : 1;              /* see hash.h */
+    uint32_t is_known_json : 1;        /* whatever changes the value must clear it */
     uint32_t cache_id : CACHE_ID_BITS; /* caches share pages, and a move must find the owner */
 };
 _Static_assert(sizeof(struct entry) == 16, "every entry pays for the header");
