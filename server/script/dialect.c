@@ -17,9 +17,7 @@ static int encode_json(lua_State *lua) {
 }
 
 static int decode_json(lua_State *lua) {
-    struct slice text;
-    text.bytes = luaL_checklstring(lua, 1, &text.length);
-    const char *fault = script_push_json(lua, text);
+    const char *fault = script_push_json(lua, number_check_text(lua, 1));
     return fault ? luaL_error(lua, "cjson.decode: %s", fault) : 1;
 }
 
@@ -30,16 +28,20 @@ static int to_string(lua_State *lua) {
     return 1;
 }
 
+/* Also of a string that spells a number. */
 static void drop_fraction(lua_State *lua, int at) {
-    lua_Integer whole;
-    if (lua_isinteger(lua, at) || lua_type(lua, at) != LUA_TNUMBER ||
-        !lua_numbertointeger(lua_tonumber(lua, at), &whole))
+    if (lua_isinteger(lua, at)) return;
+    script_charge(lua, lua_rawlen(lua, at));
+    int is_whole;
+    lua_Integer whole = lua_tointegerx(lua, at, &is_whole);
+    if (!is_whole && !(lua_isnumber(lua, at) && lua_numbertointeger(lua_tonumber(lua, at), &whole)))
         return;
     lua_pushinteger(lua, whole);
     lua_replace(lua, at);
 }
 
 static int truncating_sub(lua_State *lua) {
+    number_to_text(lua, 1);
     drop_fraction(lua, 2);
     drop_fraction(lua, 3);
     return lua_tocfunction(lua, lua_upvalueindex(1))(lua);
@@ -87,8 +89,7 @@ static int format_plainly(lua_State *lua, struct slice format) {
 }
 
 static int truncating_format(lua_State *lua) {
-    struct slice format;
-    format.bytes = luaL_checklstring(lua, 1, &format.length);
+    struct slice format = number_check_text(lua, 1);
     script_charge(lua, format.length);
     return fit_arguments(lua, format) ? format_plainly(lua, format) : library_format(lua);
 }
@@ -116,7 +117,7 @@ static int ignore_seed(lua_State *lua) {
 }
 
 static uint32_t bits_at(lua_State *lua, int at) {
-    if (!meter_spares_call(meter_of(lua), at)) script_charge(lua, 1 + lua_rawlen(lua, at));
+    if (!meter_is_quick_call(meter_of(lua), at)) script_charge(lua, 1 + lua_rawlen(lua, at));
     return (uint32_t)luaL_checkinteger(lua, at);
 }
 

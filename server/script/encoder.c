@@ -134,28 +134,18 @@ static void write_and_pop(struct encoder *encoder, lua_State *lua, int depth) {
     default:
         luaL_error(lua, "cannot write a %s as JSON", luaL_typename(lua, -1));
     }
-    if (encoder->text.length - strlen(",") > DOCUMENT_MAX_BYTES) refuse_size(lua);
+    if (encoder->text.length > DOCUMENT_MAX_BYTES) refuse_size(lua);
     lua_pop(lua, 1);
 }
 /* NOLINTEND(misc-no-recursion) */
 
-/* A new writer costs a tenth of a small document. So all values are items of one array that never
- * ends, until an error leaves one unfinished. */
-static void start_afresh(struct encoder *encoder) {
-    json_writer_free(encoder->json);
-    encoder->json = json_writer_new(&encoder->text);
-    json_begin_array(encoder->json);
-    json_null(encoder->json);
-}
-
 struct slice encoder_write(struct encoder *encoder, lua_State *lua, int index) {
-    if (!encoder->is_between_values) start_afresh(encoder);
-    encoder->is_between_values = false;
+    json_writer_free(encoder->json);
     buffer_clear(&encoder->text);
+    encoder->json = json_writer_new(&encoder->text);
     lua_pushvalue(lua, index);
     write_and_pop(encoder, lua, 0);
-    encoder->is_between_values = true;
-    return slice_after(buffer_slice(&encoder->text), strlen(","));
+    return buffer_slice(&encoder->text);
 }
 
 void encoder_free(struct encoder *encoder) {

@@ -10,7 +10,6 @@
 struct encoder {
     struct buffer text;
     struct json_writer *json;
-    bool is_between_values;
 };
 
 /* The text lasts until the encoder's next use. Raises an error for what JSON cannot hold. */

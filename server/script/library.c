@@ -28,13 +28,18 @@ static int call_original(lua_State *lua) {
     return lua_tocfunction(lua, lua_upvalueindex(1))(lua);
 }
 
+static int call_on_text(lua_State *lua) {
+    number_to_text(lua, 1);
+    return call_original(lua);
+}
+
 static int charge_and_call(lua_State *lua, uint64_t count, uint64_t work_each) {
     meter_charge(meter_of(lua), MIN(count, UINT32_MAX) * work_each);
     return call_original(lua);
 }
 
 static bool is_quick_call(lua_State *lua) {
-    return meter_spares_call(meter_of(lua), lua_gettop(lua));
+    return meter_is_quick_call(meter_of(lua), lua_gettop(lua));
 }
 
 static uint64_t count_between(lua_Integer first, lua_Integer last) {
@@ -80,11 +85,12 @@ static int metered_fmod(lua_State *lua) {
 }
 
 static int metered_rep(lua_State *lua) {
+    number_to_text(lua, 1);
     return charge_and_call(lua, count_between(1, luaL_checkinteger(lua, 2)) / 2, 1);
 }
 
 static int metered_byte(lua_State *lua) {
-    int results = call_original(lua);
+    int results = call_on_text(lua);
     meter_charge(meter_of(lua), 1 + (uint64_t)results);
     return results;
 }
@@ -92,8 +98,7 @@ static int metered_byte(lua_State *lua) {
 /* Not Lua's own, as what an item costs depends on its type. */
 static int metered_concat(lua_State *lua) {
     luaL_checktype(lua, 1, LUA_TTABLE);
-    struct slice separator;
-    separator.bytes = luaL_optlstring(lua, 2, "", &separator.length);
+    struct slice separator = lua_isnoneornil(lua, 2) ? SLICE("") : number_check_text(lua, 2);
     lua_Integer first = luaL_optinteger(lua, 3, 1);
     uint64_t count = count_in_range(lua, 3);
     luaL_Buffer joined;
@@ -230,7 +235,8 @@ static const luaL_Reg base_members[] = {
     {"pcall", metered_pcall}, {"xpcall", metered_xpcall}, {0},
 };
 static const luaL_Reg string_members[] = {
-    {"len", NULL}, {"lower", NULL}, {"reverse", NULL}, {"sub", NULL}, {"upper", NULL},
+    {"len", call_on_text}, {"lower", call_on_text}, {"reverse", call_on_text},
+    {"sub", call_on_text}, {"upper", call_on_text},
     {"byte", metered_byte}, {"char", metered_variadic}, {"format", library_format},
     {"rep", metered_rep}, {"find", search_find}, {"gmatch", search_gmatch}, {"gsub", search_gsub},
     {"match", search_match}, {0},

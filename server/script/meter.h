@@ -79,9 +79,8 @@ static inline struct meter *meter_of(lua_State *lua) {
     return *(struct meter **)lua_getextraspace(lua);
 }
 
-/* While the watchdog has the run, the price is low, and a call over a few values needs no charge.
- */
-static inline bool meter_spares_call(const struct meter *meter, int value_count) {
+/* Under the watchdog the price is low, so a call over a few values needs no charge. */
+static inline bool meter_is_quick_call(const struct meter *meter, int value_count) {
     return meter->stride == 0 && value_count <= METER_FEW_VALUES;
 }
 

@@ -1,5 +1,7 @@
 #include "server/script/numbers.h"
 
+#include <lauxlib.h>
+
 #include "proto/base/decimal.h"
 #include "server/script/meter.h"
 
@@ -18,12 +20,20 @@ void number_to_text(lua_State *lua, int at) {
     if (lua_type(lua, at) != LUA_TNUMBER) return;
     struct spelling room;
     struct slice digits = spell_whole(lua, at, &room);
-    if (digits.length) {
-        lua_pushlstring(lua, digits.bytes, digits.length);
-        lua_replace(lua, at < 0 ? at - 1 : at);
-    } else {
-        lua_tolstring(lua, at, NULL);
+    if (!digits.length) {
+        /* Lua itself would add ".0" to one that rounds to a whole number. */
+        snprintf(room.text, sizeof room.text, LUA_NUMBER_FMT, lua_tonumber(lua, at));
+        digits = slice_of(room.text);
     }
+    lua_pushlstring(lua, digits.bytes, digits.length);
+    lua_replace(lua, at < 0 ? at - 1 : at);
+}
+
+struct slice number_check_text(lua_State *lua, int at) {
+    number_to_text(lua, at);
+    struct slice text;
+    text.bytes = luaL_checklstring(lua, at, &text.length);
+    return text;
 }
 
 struct slice number_spell_exactly(lua_State *lua, int at, struct spelling *room) {

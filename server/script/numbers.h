@@ -10,5 +10,8 @@
  * it is whole. Leaves any other value. */
 void number_to_text(lua_State *lua, int at);
 
+/* An argument that must be a string, or a number, which is replaced as above. */
+struct slice number_check_text(lua_State *lua, int at);
+
 /* For a command: the text reads back exactly. It is written in `room`. */
 struct slice number_spell_exactly(lua_State *lua, int at, struct spelling *room);

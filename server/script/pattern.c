@@ -98,11 +98,12 @@ static bool atom_matches(const struct matcher *matcher, struct slice atom, const
 static size_t run_length(const struct matcher *matcher, struct slice atom, const char *start,
                          bool are_in) {
     size_t room = (size_t)(end_of(matcher->subject) - start), length = 0;
+    size_t stretch = atom.length > STRETCH_BYTES ? 1 : STRETCH_BYTES; /* between two charges */
     for (;;) {
-        size_t before = length, most = MIN(room, length + STRETCH_BYTES);
+        size_t before = length, most = MIN(room, length + stretch);
         while (length < most && is_in_atom((unsigned char)start[length], atom) == are_in) length++;
         charge_bytes(matcher, (length - before) * (BYTES_PER_WORK + atom.length));
-        if (length < before + STRETCH_BYTES) return length;
+        if (length < before + stretch) return length;
     }
 }
 

@@ -80,17 +80,30 @@ struct script_outcome script_run(const struct script *script, struct script_limi
 struct compilation {
     struct script *script;
     const struct script_source *source;
-    struct slice opening, text; /* yet to be read */
+};
+
+struct unread {
+    struct slice opening, text;
 };
 
 static const char *read_piece(lua_State *lua, void *context, size_t *length) {
-    struct compilation *compilation = context;
+    struct unread *unread = context;
     script_charge(lua, WORK_PER_PIECE);
-    struct slice *part = compilation->opening.length ? &compilation->opening : &compilation->text;
+    struct slice *part = unread->opening.length ? &unread->opening : &unread->text;
     const char *piece = part->bytes;
     *length = MIN(part->length, PIECE_BYTES);
     *part = slice_after(*part, *length);
     return piece;
+}
+
+/* Pushes the chunk, or else an error. */
+static bool parse(lua_State *lua, const struct script_source *source, struct slice text) {
+    /* An assignment to the chunk's own _ENV would outlast the run. */
+    const char *opening = lua_pushfstring(
+        lua, "local _ENV, " JOINER_NAME ", %s = _ENV, " JOINER_NAME ", ...;", source->parameters);
+    const char *name = lua_pushfstring(lua, "=%s", source->name);
+    return lua_load(lua, read_piece, &(struct unread){slice_of(opening), text}, name, "t") ==
+           LUA_OK;
 }
 
 static void compile(lua_State *lua, void *context) {
@@ -99,12 +112,12 @@ static void compile(lua_State *lua, void *context) {
     if (source->text.length > SCRIPT_MAX_SOURCE_BYTES)
         luaL_error(lua, "the source is over the limit of %d KiB",
                    (int)(SCRIPT_MAX_SOURCE_BYTES / KIB));
-    compilation->text = joiner_rewrite(lua, source->text);
-    /* An assignment to the chunk's own _ENV would outlast the run. */
-    compilation->opening = slice_of(lua_pushfstring(
-        lua, "local _ENV, " JOINER_NAME ", %s = _ENV, " JOINER_NAME ", ...;", source->parameters));
-    const char *name = lua_pushfstring(lua, "=%s", source->name);
-    if (lua_load(lua, read_piece, compilation, name, "t") != LUA_OK) lua_error(lua);
+    if (!parse(lua, source, joiner_rewrite(lua, source->text))) {
+        /* An error in the source as it was written names no bracket of the joiner's. */
+        int error = lua_gettop(lua);
+        if (parse(lua, source, source->text)) lua_settop(lua, error);
+        lua_error(lua);
+    }
     library_skip_views_if_harmless(lua, source->text);
     struct meter *meter = meter_of(lua); /* the parser's large blocks are out of a run's reach */
     compilation->script->standing_price = meter_price(meter) - 1 - meter->block_price;

@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <lauxlib.h>
 
+#include "server/script/numbers.h"
 #include "server/script/pattern.h"
 
 enum { SUBJECT = 1, PATTERN, REPLACEMENT }; /* arguments */
@@ -16,16 +17,10 @@ struct search {
     const char *last_end; /* no empty match counts here */
 };
 
-static struct slice check_slice(lua_State *lua, int index) {
-    struct slice slice;
-    slice.bytes = luaL_checklstring(lua, index, &slice.length);
-    return slice;
-}
-
 static void begin(lua_State *lua, struct search *search) {
     search->matcher.meter = meter_of(lua);
-    search->matcher.subject = check_slice(lua, SUBJECT);
-    search->matcher.pattern = check_slice(lua, PATTERN);
+    search->matcher.subject = number_check_text(lua, SUBJECT);
+    search->matcher.pattern = number_check_text(lua, PATTERN);
     search->is_anchored = false;
     search->offset = 0;
     search->last_end = NULL;
@@ -144,7 +139,7 @@ int search_gmatch(lua_State *lua) {
 }
 
 static void add_template(lua_State *lua, const struct matcher *matcher, luaL_Buffer *out) {
-    struct slice template = check_slice(lua, REPLACEMENT);
+    struct slice template = number_check_text(lua, REPLACEMENT);
     meter_charge(matcher->meter, template.length / BYTES_PER_WORK);
     for (size_t i = 0; i < template.length; i++) {
         /* A Lua string ends with a NUL, so there is a byte after the last `%`. */
@@ -172,6 +167,7 @@ static void add_looked_up(lua_State *lua, const struct matcher *matcher, luaL_Bu
         lua_gettable(lua, REPLACEMENT);
     }
     if (lua_isstring(lua, -1)) {
+        number_to_text(lua, -1);
         luaL_addvalue(out);
     } else if (lua_toboolean(lua, -1)) {
         luaL_error(lua, "invalid replacement value (a %s)", luaL_typename(lua, -1));

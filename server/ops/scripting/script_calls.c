@@ -217,8 +217,7 @@ static int make_error_reply(lua_State *lua) {
 }
 
 static int hash_text(lua_State *lua) {
-    struct slice text;
-    text.bytes = luaL_checklstring(lua, 1, &text.length);
+    struct slice text = number_check_text(lua, 1);
     script_charge(lua, WORK_PER_WORD + text.length / HASHED_BYTES_PER_WORK);
     lua_pushstring(lua, sha_of(text).hex);
     return 1;

@@ -7,8 +7,7 @@
 /* These write an error, and return false or NULL, for a program that is over a bound. */
 bool admit_source(struct execution *run, struct slice source);
 
-/* Replaces a processor of that name. A script must be new, and makes room by dropping the oldest.
- */
+/* Replaces a processor of that name. A script must be new, and drops the oldest for room. */
 struct program *store_program(struct execution *run, enum program_kind kind, struct slice name,
                               struct slice source);
 

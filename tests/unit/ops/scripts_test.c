@@ -160,6 +160,12 @@ START_TEST(json_comes_back_as_it_was_and_lua_5_1_works) {
         "return ('%%%d %.1f %x'):format(3.7, 3.7, 10.5) == '%3 3.7 a' and ('abc'):sub(2.5) == 'bc'",
         "return 'k' .. 10 / 2 == 'k5' and 2 ^ 3 .. '' .. 1.5 .. 4 / 2 == '81.52'",
         "return 1 .. 2 == '12'",
+        "return tostring(0.1 * 3 * 10) == '3' and 17e11 + 0.004 .. '' == '1700000000000'",
+        "return ('a'):gsub('a', 10 / 2) == '5' and ('a'):gsub('a', {a = 10 / 2}) == '5'",
+        "return string.sub(50., -2) == '50' and string.len(5.) == 1 and string.rep(5., 2) == '55'",
+        "return string.match(5., '.*') == '5' and table.concat({1, 2}, 5.) == '152'",
+        "return redis.sha1hex(10 / 2) == redis.sha1hex('5')",
+        "return ('%d %d'):format('3.5', '9007199254740993') == '3 9007199254740993'",
         "return 'a' .. -1 .. 1 + 2 .. #'xy' .. 0 == 'a-1320' and 1 << 2 == 4 and 'a' .. 1 < 'b'",
         "local function f(n) return n == 0 and '' or 'x' .. f(n - 1) end return #f(150) == 150",
         "return table.concat({10 / 2, 0.5}, ' ') == '5 0.5' and ('%s'):format(10 / 2) == '5'",
@@ -245,6 +251,7 @@ START_TEST(whatever_a_script_does_it_stops_close_to_its_time_budget) {
         SPARSE("30") "table.sort(t, function() end)",
         FOREVER("redis.pcall('INCR', 'n')"),
         FOREVER("pcall(redis.call, 'NOPE')"),
+        "return ('a'):rep(100):find('[' .. ('%d'):rep(1e3):rep(250) .. ']')",
         "return unpack({1, 2, 3}, 0, 2147483647)",
         "return ('a'):rep(300000):find(('a?'):rep(300000) .. 'b')",
     };
@@ -326,6 +333,8 @@ START_TEST(a_chain_of_joins_ends_where_lua_ends_it) {
                                          "return ('a' .. 'b'",
                                          ".."};
     for (size_t i = 0; i < COUNT_OF(faulty); i++) expect_part(faulty[i], "Error compiling");
+    expect_part("return 'a' ..", "unexpected symbol near <eof>");
+    expect_part("return 'a' .. 'b' 'c'", "<eof> expected near ''c''");
     expect_part("local x =\n\n'a' .. {}", ":3: attempt to concatenate a table value");
     expect_part("return not 1 .. 'a'", "attempt to concatenate a boolean value");
 }
