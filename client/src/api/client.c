@@ -7,6 +7,7 @@
 #include "client/src/api/settings.h"
 #include "client/src/io/hub.h"
 #include "client/src/io/system.h"
+#include "client/src/operations/spares.h"
 #include "client/src/operations/translate.h"
 
 enum { DEFAULT_TIMEOUT_MS = 10000 };
@@ -120,6 +121,7 @@ static void drain(zc_client *client, bool closing) {
     if (hub_drain(client->hub, &client->account, closing) && closing) {
         hub_release(client->hub);
         free(client);
+        spares_free();
     }
     pthread_setcancelstate(cancellation, NULL);
 }

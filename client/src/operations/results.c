@@ -4,6 +4,7 @@
 
 #include <stdlib.h>
 
+#include "client/src/operations/spares.h"
 #include "proto/base/text.h"
 #include "proto/client.pb-c.h"
 
@@ -152,7 +153,7 @@ bool translate_result(const zc_op *op, struct columns_reader *reader, zc_result 
     }
     if (extent.items == 0 && extent.bytes == 0) return true;
 
-    zc_result *memory = malloc(extent.items * sizeof *memory + extent.bytes);
+    zc_result *memory = spares_take(extent.items * sizeof *memory + extent.bytes);
     if (!memory) {
         *result = translate_failure(translate_writes(op) ? ZC_MAYBE_APPLIED : ZC_NO_RESOURCES,
                                     "there is no memory for the result");
@@ -184,7 +185,7 @@ zc_result translate_failure(zc_status status, const char *reason) {
 
 void zc_results_free(zc_result *results, size_t count) {
     for (size_t i = 0; results && i < count; i++) {
-        free(results[i].memory);
+        spares_give(results[i].memory);
         results[i] = (zc_result){.status = results[i].status};
     }
 }
