@@ -106,15 +106,15 @@ static size_t answer_call(struct connection *connection, struct instant now) {
 }
 
 /* Only a reply that goes to the socket as it is, and at once. */
-static bool may_borrow(const struct connection *connection, const struct call *call) {
-    return !call->writes && !connection->unsent_bytes && connection->replying == REPLYING_ON &&
+static bool may_borrow(const struct connection *connection) {
+    return !connection->unsent_bytes && connection->replying == REPLYING_ON &&
            !is_probing(connection->workspace) && !budget_is_spent(&connection->front->budget);
 }
 
 static bool finishes_at_once(struct connection *connection, struct call *call, struct instant now) {
     struct loans *loans = &connection->front->loans;
     loans->enough_bytes = connection->enough_lent_bytes;
-    if (may_borrow(connection, call)) call->reply.loans = loans;
+    if (may_borrow(connection)) call->reply.loans = loans;
     bool finished = partition_submit(connection->front->partition, call, now);
     if (!finished || LIKELY(loans->count == 0)) reply_end_loans(&call->reply);
     return finished;

@@ -5,7 +5,7 @@ import time
 
 import pytest
 from harness import ReplyError, stays_true, wait_until
-from harness.native import NativeConnection
+from harness.native import Frame, NativeConnection, request
 
 
 def test_one_survivor_serves_after_two_leaders_are_killed_in_turn(lab, cluster):
@@ -121,6 +121,19 @@ def test_a_resent_increment_counts_once_across_a_full_copy_and_failovers(cluster
     with NativeConnection(joiner) as connection:
         assert connection.increment(ticket, b"n") == 1
     assert joiner.call("GET", "n") == b"1"
+
+
+@pytest.mark.parametrize("size", [100, 100_000, 1_000_000])
+def test_a_standalone_node_gives_a_resent_batch_its_first_reads(lab, size):
+    node, old, new = lab.node(), b"o" * size, b"n" * size
+    node.call("SET", "k", old)
+    words = [b"GET", b"k", b"SET", b"k", new]
+    for session, first_read in ((77, old), (78, new), (77, old)):
+        with NativeConnection(node) as connection:
+            ticket = connection.ticket(session)
+            connection.socket.sendall(request(ticket, *words, shape=[2, 3, 1, 3, 3, 1, size]))
+            connection.expect(Frame.RESPONSE)
+            assert connection.payload == first_read + b"OK"
 
 
 def test_nodes_serve_through_an_outage_and_a_wipe_of_zookeeper(lab):

@@ -47,7 +47,7 @@ bool changes_apply(struct partition *node, ProtobufCBinaryData packed, struct sl
     const Wire__Changes *changes = unpack(node, packed);
     if (!changes) return false;
     for (size_t i = 0; i < changes->n_outcomes; i++)
-        sessions_remember(&node->sessions, changes->outcomes[i], node->now.boot_us);
+        sessions_remember(&node->sessions, changes->outcomes[i], NULL, node->now.boot_us);
     node->sessions.horizon = MAX(node->sessions.horizon, changes->horizon);
     return dataset_apply(node->dataset, SHAPE_READER(changes, payload));
 }

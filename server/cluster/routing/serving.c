@@ -15,6 +15,9 @@
  * script at most. */
 #define MAX_TURN_SCRIPT_US (5 * MS_US)
 
+/* A socket takes little of a larger reply at once, and the rest must be copied anyway. */
+#define MAX_HANDED_BYTES (2 * MIB)
+
 #define RECLAIM_INTERVAL_US (10 * MS_US)
 
 /* Bounds one turn's work after a pause has let many calls pile up. */
@@ -132,7 +135,21 @@ static bool needs_outcome(const struct partition *node, const struct call *call)
     return false;
 }
 
-static void keep_outcome(struct partition *node, const struct call *call) {
+/* The outcome takes a large reply's bytes, and lends them back. Returns NULL if it must copy them.
+ */
+static char *hand_over_results(struct reply *reply, struct loans *loans) {
+    struct buffer *bytes = &reply->columns.bytes;
+    if (!loans_accept(loans, buffer_slice(bytes)) || bytes->length > MAX_HANDED_BYTES) return NULL;
+    size_t room = MIN(bytes->capacity - 1, MAX_HANDED_BYTES);
+    struct buffer taken = buffer_take(bytes);
+    buffer_reserve(bytes, room); /* to grow again would be to copy */
+    reply->loans = loans;
+    loans_add(loans, 0, buffer_slice(&taken));
+    return taken.bytes;
+}
+
+/* `loans` may be NULL. */
+static void keep_outcome(struct partition *node, struct call *call, struct loans *loans) {
     Wire__Outcome outcome = WIRE__OUTCOME__INIT;
     outcome.session = call->ticket.session;
     outcome.seq = call->ticket.seq;
@@ -142,7 +159,8 @@ static void keep_outcome(struct partition *node, const struct call *call) {
     outcome.progress = ops_progress(call->passage.task);
     SHAPE_SET(&outcome, &call->reply.columns);
     outcome.results = field_of_slice(buffer_slice(&call->reply.columns.bytes));
-    sessions_remember(&node->sessions, &outcome, node->now.boot_us);
+    char *results = node_keeps_log(node) ? NULL : hand_over_results(&call->reply, loans);
+    sessions_remember(&node->sessions, &outcome, results, node->now.boot_us);
 
     if (!node_keeps_log(node)) { /* nobody needs the record, but tickets need its index */
         log_restart(&node->log, node->leader.epoch, outcome.index);
@@ -201,6 +219,8 @@ static void rest_after_script(struct partition *node, uint64_t spent_us) {
 static void run(struct partition *node, struct call *call) {
     call_note_sending(node, call);
     if (UNLIKELY(call->passage.hearer)) audience_call_runs(node, call);
+    struct loans *loans = call->reply.loans;
+    if (call->writes) call->reply.loans = NULL; /* a write could change what the store has lent */
     uint64_t progress = 0;
     if (call->writes && settle_retry(node, call, &progress)) return;
 
@@ -217,7 +237,7 @@ static void run(struct partition *node, struct call *call) {
         /* The slice that first takes effect counts as a sending, so "not applied" stays true. */
         if (had_taken_effect || !ops_has_taken_effect(call->passage.task)) call->passage.sendings--;
         if (ops_progress(call->passage.task) > progress && !node->config.standalone)
-            keep_outcome(node, call);
+            keep_outcome(node, call, NULL);
         if (ops_sleeps_until_wall_ms(call->passage.task)) {
             reply_end_loans(&call->reply);
             sleepers_add(node, call);
@@ -228,7 +248,7 @@ static void run(struct partition *node, struct call *call) {
         return;
     }
     node->serving.turn_bytes += call->reply.columns.bytes.length + reply_lent_length(&call->reply);
-    if (needs_outcome(node, call)) keep_outcome(node, call);
+    if (needs_outcome(node, call)) keep_outcome(node, call, loans);
     answer_when_committed(node, call);
 }
 

@@ -24,11 +24,13 @@ struct outcome {
     uint64_t seq, index, added_boot_us, progress;
     uint32_t count;
     size_t number_count, result_bytes;
-    uint64_t numbers[]; /* and then the results' bytes */
+    char *taken_results;
+    uint64_t numbers[]; /* and then the results' bytes, unless those were taken */
 };
 
 static struct columns_reader results_of(const struct outcome *outcome) {
-    const char *bytes = (const char *)(outcome->numbers + outcome->number_count);
+    const char *bytes = outcome->taken_results;
+    if (!bytes) bytes = (const char *)(outcome->numbers + outcome->number_count);
     return (struct columns_reader){.numbers = outcome->numbers,
                                    .number_count = outcome->number_count,
                                    .bytes = {bytes, outcome->result_bytes}};
@@ -50,6 +52,7 @@ static void release(struct sessions *sessions, struct outcome *outcome) {
     sessions->bytes -= cost_of(outcome);
     list_remove(&outcome->in_all);
     list_remove(&outcome->in_session);
+    free(outcome->taken_results);
     free(outcome);
 }
 
@@ -102,18 +105,19 @@ static struct session *open_session(struct sessions *sessions, uint64_t id) {
     return *slot;
 }
 
-static struct outcome *copy_outcome(const Wire__Outcome *wire) {
+static struct outcome *copy_outcome(const Wire__Outcome *wire, char *results) {
+    size_t copied_bytes = results ? 0 : wire->results.len;
     size_t shape_bytes = wire->n_shape * sizeof(uint64_t);
-    struct outcome *outcome = must_allocate(sizeof *outcome + shape_bytes + wire->results.len);
+    struct outcome *outcome = must_allocate(sizeof *outcome + shape_bytes + copied_bytes);
     *outcome = (struct outcome){.seq = wire->seq,
                                 .index = wire->index,
                                 .count = wire->count,
                                 .progress = wire->progress,
                                 .number_count = wire->n_shape,
-                                .result_bytes = wire->results.len};
+                                .result_bytes = wire->results.len,
+                                .taken_results = results};
     if (shape_bytes) memcpy(outcome->numbers, wire->shape, shape_bytes);
-    if (wire->results.len)
-        memcpy(outcome->numbers + wire->n_shape, wire->results.data, wire->results.len);
+    if (copied_bytes) memcpy(outcome->numbers + wire->n_shape, wire->results.data, copied_bytes);
     return outcome;
 }
 
@@ -123,7 +127,8 @@ static void release_progress(struct sessions *sessions, struct session *session,
         if (earlier->seq == seq && earlier->count == 0) release(sessions, earlier);
 }
 
-void sessions_remember(struct sessions *sessions, const Wire__Outcome *wire, uint64_t now_boot_us) {
+void sessions_remember(struct sessions *sessions, const Wire__Outcome *wire, char *results,
+                       uint64_t now_boot_us) {
     struct session *session = open_session(sessions, wire->session);
     if (wire->seq <= session->highest_seq) release_progress(sessions, session, wire->seq);
     session->answered_below = MAX(session->answered_below, wire->answered_below);
@@ -133,7 +138,7 @@ void sessions_remember(struct sessions *sessions, const Wire__Outcome *wire, uin
         release(sessions, earlier);
     }
 
-    struct outcome *outcome = copy_outcome(wire);
+    struct outcome *outcome = copy_outcome(wire, results);
     outcome->session = session;
     outcome->added_boot_us = now_boot_us;
     list_append(&sessions->outcomes, &outcome->in_all);

@@ -28,8 +28,8 @@ void sessions_clear(struct sessions *sessions);
 enum recall sessions_recall(const struct sessions *sessions, const struct ticket *ticket,
                             struct reply *reply, size_t *count, uint64_t *progress);
 
-/* Copies the outcome. */
-void sessions_remember(struct sessions *sessions, const Wire__Outcome *outcome,
+/* Copies the outcome, but for the bytes of its results if `results` hands their allocation over. */
+void sessions_remember(struct sessions *sessions, const Wire__Outcome *outcome, char *results,
                        uint64_t now_boot_us);
 
 /* Forgets outcomes that no retry has needed for a long time. */
