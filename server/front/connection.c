@@ -6,6 +6,7 @@
 #include "server/front/local/local.h"
 #include "server/front/output.h"
 #include "server/front/resp/multi.h"
+#include "server/front/resp/probe.h"
 #include "server/front/settling.h"
 #include "server/ops/table.h"
 
@@ -183,7 +184,7 @@ static size_t run_locally(struct connection *connection, struct batch part, stru
         if (count) answer(connection, count, VERDICT_ANSWERED, now);
         part.requests = request;
         part.count = 1;
-        if (kind == CALL_BATCH) part = resp_probe(connection->workspace);
+        if (kind == CALL_BATCH) part = probe_batch(connection->workspace);
         return count + submit(connection, kind, part, now);
     }
     answer(connection, count, VERDICT_ANSWERED, now);

@@ -208,8 +208,6 @@ void resp_report_broken_redirect(struct connection *connection);
 void native_invalidate(struct connection *connection, const struct notices *notices,
                        bool after_response);
 
-struct batch resp_probe(struct workspace *workspace);
-
 /* Turns the reply to a PROBE_FIGURES, or the lack of one, into its command's. */
 void consulting_finish(struct connection *connection, struct instant now);
 

@@ -1,7 +1,7 @@
 /* A Redis client's side of connection.h. */
 #include "server/front/connection.h"
 #include "server/front/output.h"
-#include "server/front/resp/multi.h"
+#include "server/front/resp/probe.h"
 #include "server/ops/table.h"
 #include "server/ops/transactions/multi.h"
 
@@ -128,54 +128,9 @@ static void explain_verdict(struct connection *connection, struct call *call, st
                             .route_version = partition_route(front->partition).version};
 }
 
-struct batch resp_probe(struct workspace *workspace) {
-    static const struct slice word = {"dbsize", sizeof "dbsize" - 1};
-    struct probe *probe = &workspace->probe;
-    const struct buffer *errand = &workspace->errand.commands.requests;
-    if (probe->purpose == PROBE_WATCH || probe->purpose == PROBE_EXEC)
-        return (struct batch){probe->cache, (const struct request *)errand->bytes,
-                              errand->length / sizeof(struct request)};
-    if (!probe->request.op) probe->request = (struct request){op_find(word), &word, 1};
-    /* A name that is too long stays so, without making the call large. */
-    probe->cache.length = MIN(probe->cache.length, MAX_NAME_BYTES + 1);
-    return (struct batch){.cache = probe->cache, .requests = &probe->request, .count = 1};
-}
-
 void resp_select(struct connection *connection, struct slice name) {
     if (slice_equals(name, SLICE("0")) || slice_equals(name, SLICE("default"))) name = SLICE("");
     *(char *)mempcpy(connection->cache, name.bytes, name.length) = '\0';
-}
-
-/* An error is SELECT's answer as it stands. Tracking is on even if no leader answered: the next
- * one starts with a flush. */
-static void finish_probe(struct connection *connection, struct call *call, struct instant now) {
-    call->batch.requests = NULL;
-    enum probe_purpose purpose = connection->workspace->probe.purpose;
-    if (purpose == PROBE_RELAY) return;
-    if (purpose == PROBE_FIGURES) {
-        consulting_finish(connection, now);
-        return;
-    }
-    if (purpose == PROBE_EXEC) {
-        multi_finish_exec(connection, now);
-        return;
-    }
-    if (purpose == PROBE_WATCH) {
-        multi_finish_watch(connection);
-        return;
-    }
-    if (purpose == PROBE_MESSAGES || purpose == PROBE_SUBSCRIPTIONS) {
-        columns_clear(&call->reply.columns);
-        connection->subscribing =
-            purpose == PROBE_MESSAGES ? SUBSCRIBING_CAUGHT_UP : SUBSCRIBING_NONE;
-        return;
-    }
-    if (purpose == PROBE_SELECT) {
-        if (!slice_starts_with(buffer_slice(&call->reply.columns.bytes), SLICE(":"))) return;
-        resp_select(connection, call->batch.cache);
-    }
-    columns_clear(&call->reply.columns);
-    reply_ok(&call->reply);
 }
 
 /* The leader lets no command sleep once the client's input has ended. That is no outage. */
@@ -203,7 +158,7 @@ size_t resp_answer(struct connection *connection, size_t count, enum verdict ver
         explain_verdict(connection, call, now);
     }
     if (UNLIKELY(is_probing(connection->workspace))) {
-        finish_probe(connection, call, now);
+        probe_finish(connection, now);
         count = 1;
     }
     if (UNLIKELY(connection->subscribing == SUBSCRIBING_CAUGHT_UP)) return 0; /* it runs again */
