@@ -1,10 +1,8 @@
 """Shows a row's figures as a line for the terminal, or in its place in a Markdown page."""
 
 import math
-import re
 
 LINE = "{:<22} {:<52} {:>8} {:>8} {:>9} {:<6} {:>6}  {:<9} {}"
-ROW_START = re.compile(r"\| `([^`]+)` \|")
 
 
 def shown(figure):
@@ -35,31 +33,52 @@ def with_unit(figure, unit):
     return shown(figure) + suffixes.get(unit, f" {unit}")
 
 
-def markdown_row(row, figures):
+def row_cells(row, figures):
     ours, peers, *_ = figures
     target = row.target.text.replace(">=", "≥").replace("<=", "≤").replace("x", "×")
-    cells = (
+    return (
         f"`{row.name}`",
         row.title,
         *(with_unit(figure, row.unit) for figure in figures),
         f"{ours / peers:.2f}" if peers > 0 else "",
         target if row.target.is_met(ours, peers) else f"{target}: **missed**",
     )
+
+
+def as_line(cells):
     return f"| {' | '.join(cells)} |"
 
 
-def rewrite(page, rows, *sides):
-    """Replaces the lines of the rows that were measured, and returns the names that have none.
+def grid_cell(row, ours, peers):
+    text = f"{ours / peers:.2f}×" if peers > 0 else shown(ours)
+    return text if row.target.is_met(ours, peers) else f"**{text}**"
 
-    Each side's figures are by the names of the rows. A table with no column for the last side
-    leaves it out.
+
+def cells_of(line):
+    return [cell.strip() for cell in line.strip("|").split("|")]
+
+
+def rewrite(page, rows, *sides):
+    """Puts in the rows that were measured, and returns the names of those that have no place.
+
+    Each side's figures are by the names of the rows. A table headed `row` has a line for each. One
+    headed `feature` has a cell for each, whose line and column make its name.
     """
     left = {row.name: row for row in rows if not math.isnan(sides[0].get(row.name, math.nan))}
     lines = page.read_text().splitlines()
+    head = [""]
     for number, line in enumerate(lines):
-        if line.startswith("| row |"):
-            columns = sides if "memcached" in line else sides[:-1]
-        elif (start := ROW_START.match(line)) and (row := left.pop(start[1], None)):
-            lines[number] = markdown_row(row, [side.get(row.name, math.nan) for side in columns])
+        cells = cells_of(line)
+        name = cells[0].strip("`")
+        if cells[0] in ("row", "feature"):
+            head = cells
+        elif head[0] == "row" and (row := left.pop(name, None)):
+            columns = sides if "memcached" in head else sides[:2]
+            lines[number] = as_line(row_cells(row, [side.get(name, math.nan) for side in columns]))
+        elif head[0] == "feature":
+            for column, heading in enumerate(head):
+                if row := left.pop(f"{name}-{heading.lower()}", None):
+                    cells[column] = grid_cell(row, *(side[row.name] for side in sides[:2]))
+                    lines[number] = as_line(cells)
     page.write_text("\n".join(lines) + "\n")
     return list(left)
