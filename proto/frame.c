@@ -6,6 +6,7 @@
 /* A one-byte varint unpacks to eight bytes. Nothing that we send swells much more. */
 #define ARENA_BYTES_PER_BYTE 12
 #define ARENA_SLACK_BYTES (16 * KIB)
+#define LARGEST_KEPT_ARENA_BYTES (4 * MIB)
 
 static size_t load_length(const char *at) {
     uint32_t length;
@@ -93,7 +94,9 @@ static void arena_keep(void *data, void *pointer) {
 
 void *decoder_unpack(struct decoder *decoder, const ProtobufCMessageDescriptor *descriptor,
                      struct slice message) {
-    buffer_clear(&decoder->arena);
+    /* Most of the room is never touched, so what counts is how much was used. */
+    if (decoder->arena.length > LARGEST_KEPT_ARENA_BYTES) buffer_free(&decoder->arena);
+    decoder->arena.length = 0;
     size_t room = message.length * ARENA_BYTES_PER_BYTE + ARENA_SLACK_BYTES;
     if (!buffer_try_reserve(&decoder->arena, room)) return NULL;
 

@@ -68,7 +68,27 @@ START_TEST(a_message_that_is_cut_short_or_swells_is_refused) {
 }
 END_TEST
 
+START_TEST(a_decoder_gives_its_room_back_only_if_much_was_used) {
+    struct decoder decoder = {0};
+    for (size_t length = MIB; length <= 5 * MIB; length += 4 * MIB) {
+        struct buffer name = {0}, packed = {0};
+        Wire__Request request = WIRE__REQUEST__INIT;
+        request.cache = memset(buffer_extend(&name, length + 1), 'c', length);
+        request.cache[length] = '\0';
+        wire__request__pack(&request,
+                            buffer_extend(&packed, wire__request__get_packed_size(&request)));
+        ck_assert(decoder_unpack(&decoder, &wire__request__descriptor, buffer_slice(&packed)));
+        ck_assert(decoder_unpack(&decoder, &wire__request__descriptor, SLICE("")));
+        ck_assert_int_eq(decoder.arena.capacity > MIB, length == MIB);
+        buffer_free(&name);
+        buffer_free(&packed);
+    }
+    decoder_free(&decoder);
+}
+END_TEST
+
 void add_tests(TCase *tests) {
+    tcase_add_test(tests, a_decoder_gives_its_room_back_only_if_much_was_used);
     tcase_add_test(tests, frames_come_out_the_same_at_every_split_point);
     tcase_add_test(tests, a_foreign_or_oversized_frame_is_known_from_its_header);
     tcase_add_test(tests, a_message_that_is_cut_short_or_swells_is_refused);
