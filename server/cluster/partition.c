@@ -70,6 +70,8 @@ void partition_close(struct partition *node) {
     survey_end(node, &node->status.survey);
     guests_free(&node->guests);
     listeners_free(node);
+    topics_tidy(&node->messages.topics, SIZE_MAX);
+    topics_tidy(&node->audience.topics, SIZE_MAX);
     figures_free(&node->monitor);
     buffer_free(&node->serving.departed);
     buffer_free(&node->follower.arriving);
@@ -228,6 +230,8 @@ uint64_t partition_turn(struct partition *node, struct instant now) {
     restart_turn(node);
     if (dataset_tick(node->dataset, now.boot_us / MS_US)) node->wants_turn = true;
     if (dataset_tidy(node->dataset)) node->wants_turn = true;
+    if (topics_tidy(&node->messages.topics, TOPICS_PER_TURN)) node->wants_turn = true;
+    if (topics_tidy(&node->audience.topics, TOPICS_PER_TURN)) node->wants_turn = true;
 
     if (node->wants_turn) return now.boot_us;
     return MIN(due_boot_us, MIN(node->control_due_boot_us, node->calls.next_deadline_boot_us));

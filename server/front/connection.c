@@ -185,7 +185,9 @@ static size_t run_locally(struct connection *connection, struct batch part, stru
         part.requests = request;
         part.count = 1;
         if (kind == CALL_BATCH) part = probe_batch(connection->workspace);
-        return count + submit(connection, kind, part, now);
+        bool ends_round = connection->workspace->costly_count > 0;
+        count += submit(connection, kind, part, now);
+        return ends_round ? ROUND_WORK : count;
     }
     answer(connection, count, VERDICT_ANSWERED, now);
     return connection->workspace->costly_count ? ROUND_WORK : count;

@@ -9,6 +9,8 @@
 static void keep_heap_warm(void) {
     mallopt(M_MMAP_THRESHOLD, HUGE_BUFFER_BYTES);
     mallopt(M_TRIM_THRESHOLD, 2 * HUGE_BUFFER_BYTES);
+    /* Or small blocks that were freed in slices would all be merged in one long pause. */
+    mallopt(M_MXFAST, 0);
 }
 
 int main(int argument_count, char **arguments) {

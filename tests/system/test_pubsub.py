@@ -46,6 +46,32 @@ def test_every_node_reaches_every_node_and_counts_them_all(cluster):
     wait_until(lambda: nodes[0].call("PUBLISH", "news", "late") == 0, "the readers to be forgotten")
 
 
+@pytest.mark.parametrize("prefix", ["", "P"])
+def test_more_subscriptions_than_one_turn_ends_all_end(cluster, prefix):
+    leader, home, _ = cluster.roles()
+    names = [b"many:%d" % number for number in range(1300)]
+
+    def subscribe_to_all(connection):
+        connection.send(prefix + "SUBSCRIBE", *names)
+        assert texts(connection, len(names))[-1] == len(names)
+        assert leader.call("PUBLISH", names[-1], "early") == 1
+        assert texts(connection, 1) == [b"early"]
+
+    with home.connect() as reader:
+        subscribe_to_all(reader)
+        reader.send(prefix + "UNSUBSCRIBE")
+        confirmed = [reader.read()[1:] for _ in names]
+        assert confirmed == [[name, len(names) - 1 - at] for at, name in enumerate(names)]
+        assert leader.call("PUBLISH", names[-1], "late") == 0
+
+        subscribe_to_all(reader)
+        assert reader.call("RESET") == "RESET"
+        assert reader.call("PUBLISH", names[-1], "late") == 0
+        subscribe_to_all(reader)
+    wait_until(lambda: leader.call("PUBLISH", names[0], "late") == 0, "the reader to be forgotten")
+    assert leader.call("PUBLISH", names[-1], "late") == 0
+
+
 def test_a_subscription_covers_exactly_what_is_published_during_it(cluster):
     _, home, other = cluster.roles()
     with home.connect() as reader, other.connect() as writer:

@@ -53,7 +53,8 @@ void audience_dismiss(struct partition *node, struct contact *origin) {
 void audience_end(struct partition *node) {
     audience_dismiss(node, NULL);
     if (node->audience.tracker) tracker_close(node->audience.tracker);
-    audience_init(&node->audience);
+    node->audience.tracker = NULL;
+    node->audience.is_out_of_touch = false;
 }
 
 void audience_listen(struct partition *node, struct contact *origin, uint64_t handle,

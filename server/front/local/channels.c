@@ -1,6 +1,7 @@
 /* SUBSCRIBE and its kin. Each goes to the leader twice. The first probe brings the messages that
  * were acknowledged before the command, for the old subscriptions. The second holds back the
- * confirmation until the leader counts by the new ones. */
+ * confirmation until the leader counts by the new ones. Ending all subscriptions takes a turn and a
+ * probe for each slice of them. */
 #include "server/front/local/handlers.h"
 
 #define MAX_SUBSCRIBED_BYTES (16 * MIB)
@@ -47,13 +48,13 @@ static void confirm(struct reply *reply, const char *verb, const struct slice *n
     reply_integer(reply, (int64_t)subscription_count(&listener->subscriber));
 }
 
-/* With no names, it is about all that the connection has of that kind. */
+/* With no names, it is about a slice of those that the connection has of that kind. */
 static void apply(struct context *context, enum topic_kind kind, bool subscribes,
                   struct reply *confirmations) {
     struct listener *listener = &context->connection->listener;
     struct columns names = {0};
     for (size_t i = 0; i < context->arg_count; i++) columns_put_bytes(&names, context->args[i]);
-    if (context->arg_count == 0) topics_list(&listener->subscriber, kind, &names);
+    if (context->arg_count == 0) topics_list(&listener->subscriber, kind, TOPICS_PER_TURN, &names);
 
     struct columns_reader reader = columns_read(&names);
     if (reader.number_count == 0) confirm(confirmations, verbs[kind][subscribes], NULL, listener);
@@ -64,6 +65,12 @@ static void apply(struct context *context, enum topic_kind kind, bool subscribes
         confirm(confirmations, verbs[kind][subscribes], &name, listener);
     }
     columns_free(&names);
+}
+
+/* The command runs again in the connection's next round. */
+static void go_on_later(struct context *context) {
+    context->connection->workspace->costly_count++;
+    defer_to_probe(context, PROBE_MESSAGES, SLICE(""));
 }
 
 static void change(struct context *context, enum topic_kind kind, bool subscribes) {
@@ -78,7 +85,10 @@ static void change(struct context *context, enum topic_kind kind, bool subscribe
     apply(context, kind, subscribes, &confirmations);
     mailbox_add_verbatim(connection, buffer_slice(&confirmations.columns.bytes));
     columns_free(&confirmations.columns);
-    defer_to_probe(context, PROBE_SUBSCRIPTIONS, SLICE(""));
+    if (context->arg_count == 0 && connection->listener.subscriber.counts[kind])
+        go_on_later(context);
+    else
+        defer_to_probe(context, PROBE_SUBSCRIPTIONS, SLICE(""));
 }
 
 void local_subscribe(struct context *context) {
@@ -97,9 +107,16 @@ void local_punsubscribe(struct context *context) {
     change(context, TOPIC_PATTERN, false);
 }
 
-void channels_leave_all(struct context *context) {
+bool channels_leave_all(struct context *context) {
+    struct connection *connection = context->connection;
     struct reply unsent = {.form = REPLY_RESP2};
     for (enum topic_kind kind = 0; kind < TOPIC_KINDS; kind++) apply(context, kind, false, &unsent);
     columns_free(&unsent.columns);
-    mailbox_clear(context->connection);
+    if (subscription_count(&connection->listener.subscriber)) {
+        go_on_later(context);
+        return false;
+    }
+    connection->subscribing = SUBSCRIBING_NONE;
+    mailbox_clear(connection);
+    return true;
 }

@@ -51,9 +51,9 @@ void local_client_reply(struct context *context) {
 
 void local_reset(struct context *context) {
     struct connection *connection = context->connection;
+    if (!channels_leave_all(context)) return;
     greeting_reset(connection);
     tracking_stop(connection, context->now);
-    channels_leave_all(context);
     set_replying(context, REPLYING_ON);
     context->reply->form = connection->form;
     multi_reset(connection);

@@ -33,7 +33,7 @@ static inline void defer_to_probe(struct context *context, enum probe_purpose pu
 /* The parts of RESET. */
 void greeting_reset(struct connection *connection);
 void tracking_stop(struct connection *connection, struct instant now);
-void channels_leave_all(struct context *context);
+bool channels_leave_all(struct context *context); /* false if RESET must run again */
 
 /* CONFIG SET or RESETSTAT as the leader takes it. It lasts until the next probe. */
 const struct request *settings_relayed(const struct context *context);

@@ -66,7 +66,9 @@ static void run_counted(const struct local *local, struct context *context) {
     uint64_t ended_us = clock_us ? clock_us() : 0;
 
     struct command_count *count = &front->local_counts[local - locals];
-    count->calls++;
+    bool runs_again = context->deferred && context->kind == CALL_BATCH &&
+                      connection->workspace->probe.purpose == PROBE_MESSAGES;
+    count->calls += !runs_again;
     count->failed += context->reply->error_count != error_count;
     count->spent_ns += (ended_us - began_us) * 1000;
 

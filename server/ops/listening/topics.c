@@ -8,6 +8,7 @@
 struct stem {
     struct slice name;
     struct list patterns;
+    size_t pattern_count; /* vacant ones too */
 };
 
 /* Topics and stems start with their name, which is their key. */
@@ -51,7 +52,8 @@ static void free_named(struct name_index *index, void *item) {
 }
 
 struct topic *topics_find(const struct topics *topics, enum topic_kind kind, struct slice name) {
-    return find_named(&topics->by_name[kind], name);
+    struct topic *topic = find_named(&topics->by_name[kind], name);
+    return topic && topic->subscriber_count ? topic : NULL;
 }
 
 static struct topic_tie *find_tie(const struct topic *topic,
@@ -88,19 +90,48 @@ static struct topic *add_topic(struct topics *topics, enum topic_kind kind, stru
     list_init(&topic->subscriptions);
     topic->serial = ++topics->last_serial;
     if (topics->counts[kind]++ == 0 && kind == TOPIC_CHANNEL) list_init(&topics->channels);
-    if (kind == TOPIC_PATTERN) topic->stem = stem_for(topics, name);
+    if (kind == TOPIC_PATTERN) {
+        topic->stem = stem_for(topics, name);
+        topic->stem->pattern_count++;
+    }
     list_append(topic->stem ? &topic->stem->patterns : topics->channels.next, &topic->in_group);
     return topic;
 }
 
-static void forget_topic(struct topics *topics, enum topic_kind kind, struct topic *topic) {
+/* Hides a topic whose last subscriber goes. Taking it out of the index is what takes long. */
+static void vacate(struct topics *topics, enum topic_kind kind, struct topic *topic) {
+    topics->counts[kind]--;
+    list_remove(&topic->in_group);
+    if (topics->vacant_count++ == 0) list_init(&topics->vacant);
+    list_append(&topics->vacant, &topic->in_group);
+}
+
+static void forget_vacant(struct topics *topics, struct topic *topic) {
     struct stem *stem = topic->stem;
     list_remove(&topic->in_group);
-    topics->counts[kind]--;
-    free_named(&topics->by_name[kind], topic);
-    if (!stem || !list_is_empty(&stem->patterns)) return;
+    topics->vacant_count--;
+    tdestroy(topic->by_subscriber, free);
+    free_named(&topics->by_name[stem ? TOPIC_PATTERN : TOPIC_CHANNEL], topic);
+    if (!stem || --stem->pattern_count > 0) return;
     topics->stems_by_length[stem->name.length]--;
     free_named(&topics->stems, stem);
+}
+
+bool topics_tidy(struct topics *topics, size_t most) {
+    for (; topics->vacant_count && most; most--)
+        forget_vacant(topics, CONTAINER_OF(topics->vacant.next, struct topic, in_group));
+    return topics->vacant_count > 0;
+}
+
+static struct topic *topic_for(struct topics *topics, enum topic_kind kind, struct slice name) {
+    struct topic *topic = find_named(&topics->by_name[kind], name);
+    if (topic && topic->subscriber_count) return topic;
+    /* A vacant one goes for each that comes, so they cannot pile up. */
+    if (topic)
+        forget_vacant(topics, topic);
+    else
+        topics_tidy(topics, 1);
+    return add_topic(topics, kind, name);
 }
 
 static void join(struct topics *topics, struct topic_reader *subscriber, enum topic_kind kind,
@@ -119,23 +150,28 @@ static void join(struct topics *topics, struct topic_reader *subscriber, enum to
 static void part(struct topics *topics, enum topic_kind kind, struct topic_tie *tie) {
     struct topic_reader *subscriber = tie->subscriber;
     struct topic *topic = tie->topic;
-    tdelete(tie, &topic->by_subscriber, by_subscriber);
     list_remove(&tie->in_subscriber);
-    list_remove(&tie->in_topic);
-    free(tie);
     subscriber->counts[kind]--;
     subscriber->name_bytes -= topic->name.length;
     topics->subscriber_count -= subscription_count(subscriber) == 0;
-    if (--topic->subscriber_count == 0) forget_topic(topics, kind, topic);
+    if (--topic->subscriber_count == 0) {
+        vacate(topics, kind, topic); /* the tie is freed with it */
+        return;
+    }
+    tdelete(tie, &topic->by_subscriber, by_subscriber);
+    list_remove(&tie->in_topic);
+    free(tie);
 }
 
 void topics_set(struct topics *topics, struct topic_reader *subscriber, enum topic_kind kind,
                 struct slice name, bool subscribes) {
-    struct topic *topic = topics_find(topics, kind, name);
+    struct topic *topic =
+        subscribes ? topic_for(topics, kind, name) : topics_find(topics, kind, name);
     struct topic_tie *tie = find_tie(topic, subscriber);
-    if (subscribes && !tie)
-        join(topics, subscriber, kind, topic ? topic : add_topic(topics, kind, name));
-    if (!subscribes && tie) part(topics, kind, tie);
+    if (subscribes && !tie) join(topics, subscriber, kind, topic);
+    if (subscribes || !tie) return;
+    part(topics, kind, tie);
+    if (topic->subscriber_count == 0) forget_vacant(topics, topic);
 }
 
 void topics_leave(struct topics *topics, struct topic_reader *subscriber) {
@@ -145,11 +181,13 @@ void topics_leave(struct topics *topics, struct topic_reader *subscriber) {
                 part(topics, kind, tie);
 }
 
-void topics_list(const struct topic_reader *subscriber, enum topic_kind kind,
+void topics_list(const struct topic_reader *subscriber, enum topic_kind kind, size_t most,
                  struct columns *names) {
     if (subscriber->counts[kind] == 0) return;
-    LIST_EACH (tie, &subscriber->subscriptions[kind], struct topic_tie, in_subscriber)
+    LIST_EACH (tie, &subscriber->subscriptions[kind], struct topic_tie, in_subscriber) {
+        if (most-- == 0) return;
         columns_put_bytes(names, tie->topic->name);
+    }
 }
 
 const struct topic *topics_next_channel(const struct topics *topics, const struct topic *channel) {

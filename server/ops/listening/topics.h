@@ -20,7 +20,7 @@ struct topic {
     size_t subscriber_count;
     uint64_t serial;      /* from 1, in the order of creation */
     struct stem *stem;    /* NULL for a channel */
-    struct list in_group; /* among the channels, or its stem's patterns */
+    struct list in_group; /* among the channels, its stem's patterns, or the vacant */
 };
 
 /* One subscription. */
@@ -42,11 +42,13 @@ struct name_index {
     void *trees[1024];
 };
 
-/* A zeroed one is empty. It owns nothing once every subscriber has left. */
+/* A zeroed one is empty. It owns nothing once every subscriber has left and it is tidy. */
 struct topics {
     size_t counts[TOPIC_KINDS], subscriber_count;
     uint64_t last_serial;
     struct list channels; /* newest first; valid only with a count */
+    size_t vacant_count;
+    struct list vacant; /* topics that were left, and are still indexed; the same */
     struct name_index by_name[TOPIC_KINDS], stems;
     size_t stems_by_length[MAX_STEM_BYTES + 1];
 };
@@ -66,10 +68,18 @@ struct topic_tie *topics_find_tie(const struct topics *topics,
 /* Subscribes or unsubscribes, unless it is so already. */
 void topics_set(struct topics *topics, struct topic_reader *subscriber, enum topic_kind kind,
                 struct slice name, bool subscribes);
+
+/* Ends all its subscriptions at once, and leaves most of the freeing to topics_tidy. */
 void topics_leave(struct topics *topics, struct topic_reader *subscriber);
 
-/* Appends the names of its channels, or of its patterns. */
-void topics_list(const struct topic_reader *subscriber, enum topic_kind kind,
+/* About a millisecond's worth, in a large index. */
+enum { TOPICS_PER_TURN = 512 };
+
+/* Frees up to `most` topics that were left. True if more remain. */
+bool topics_tidy(struct topics *topics, size_t most);
+
+/* Appends the names of its oldest channels, or patterns, up to `most`. */
+void topics_list(const struct topic_reader *subscriber, enum topic_kind kind, size_t most,
                  struct columns *names);
 
 /* The channels, from new to old. NULL after the last. The first is the newest whose serial is at

@@ -33,6 +33,7 @@ START_TEST(matches_equal_those_of_trying_every_subscription) {
             topics_leave(&topics, &subscribers[who]);
             memset(has[who], 0, sizeof has[who]);
         }
+        if (random_next(&state) % 20 == 0) topics_tidy(&topics, 2);
 
         index = random_next(&state) % NAMES;
         struct slice channel = name_of(index, bytes);
@@ -48,6 +49,7 @@ START_TEST(matches_equal_those_of_trying_every_subscription) {
     }
     for (size_t who = 0; who < SUBSCRIBERS; who++) topics_leave(&topics, &subscribers[who]);
     ck_assert(!topics.subscriber_count && !topics.counts[TOPIC_CHANNEL]);
+    ck_assert(!topics_tidy(&topics, SIZE_MAX));
     ck_assert_mem_eq(&topics.stems, &(struct name_index){0}, sizeof topics.stems);
 }
 END_TEST
@@ -68,10 +70,36 @@ START_TEST(a_walk_of_the_channels_goes_on_behind_one_that_has_come_anew) {
     ck_assert_ptr_null(topics_next_channel(&topics, next));
     topics_leave(&topics, &reader);
     ck_assert_ptr_null(topics_first_channel(&topics, serial, SLICE("b")));
+    topics_tidy(&topics, SIZE_MAX);
+}
+END_TEST
+
+START_TEST(what_was_left_is_gone_at_once_and_freed_in_slices) {
+    enum topic_kind kind = (enum topic_kind)_i;
+    struct topics topics = {0};
+    struct topic_reader reader = {0};
+    for (const char *name = "abcde"; *name; name++)
+        topics_set(&topics, &reader, kind, (struct slice){name, 1}, true);
+    topics_leave(&topics, &reader);
+    ck_assert_uint_eq(topics.counts[kind], 0);
+    ck_assert_ptr_null(topics_find(&topics, kind, SLICE("c")));
+    ck_assert_uint_eq(topics.vacant_count, 5);
+
+    topics_set(&topics, &reader, kind, SLICE("c"), true);
+    topics_set(&topics, &reader, kind, SLICE("new"), true);
+    ck_assert_uint_eq(topics.vacant_count, 3);
+    ck_assert(topics_tidy(&topics, 2));
+    ck_assert(!topics_tidy(&topics, 2));
+    size_t receivers = 0;
+    topics_match(&topics, SLICE("c"), count_receivers, &receivers);
+    ck_assert_uint_eq(receivers, 1);
+    topics_leave(&topics, &reader);
+    topics_tidy(&topics, SIZE_MAX);
 }
 END_TEST
 
 void add_tests(TCase *tests) {
+    tcase_add_loop_test(tests, what_was_left_is_gone_at_once_and_freed_in_slices, 0, TOPIC_KINDS);
     tcase_add_test(tests, a_walk_of_the_channels_goes_on_behind_one_that_has_come_anew);
     tcase_add_test(tests, matches_equal_those_of_trying_every_subscription);
 }
