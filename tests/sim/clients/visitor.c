@@ -93,7 +93,10 @@ uint64_t visitor_calm_wait_us(const struct world *world, const struct visitor *v
 
 bool visitor_has_overslept(const struct world *world, const struct visitor *visitor,
                            uint64_t news_us) {
-    return visitor_calm_wait_us(world, visitor) > WAKING_US && news_us < world->now_us - WAKING_US;
+    if (visitor_calm_wait_us(world, visitor) <= WAKING_US) return false;
+    /* The delays of several faults add up, so a reply may be on its way for longer still. */
+    const struct socket *far_end = visitor->resp.socket->peer;
+    return !(far_end && far_end->flying.length) && news_us < world->now_us - WAKING_US;
 }
 
 void visitor_rouse(struct world *world, struct visitor *visitor, uint64_t within_us) {
