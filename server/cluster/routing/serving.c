@@ -125,11 +125,13 @@ void serving_seal(struct partition *node) {
     changes_clear(changes);
 }
 
-/* A node sends the rest of a batch only once this part is answered, so reads alone may run again.
+/* A node sends the rest of a batch only once this part is answered, and sends this part again only
+ * on a new link, which ends its calls on the old. So a part that changed nothing may run again.
  * A client with its own ticket sends it whole, and a later write may have run meanwhile (L5). */
-static bool needs_outcome(const struct partition *node, const struct call *call) {
+static bool needs_outcome(const struct partition *node, const struct call *call,
+                          bool may_have_changed) {
     if (!call->writes || !call->passage.lent_ticket) return call->writes;
-    if (node->config.standalone) return false;
+    if (node->config.standalone || !may_have_changed) return false;
     for (size_t i = 0; i < call->answered; i++)
         if (request_writes(&call->batch.requests[i])) return true;
     return false;
@@ -225,6 +227,8 @@ static void run(struct partition *node, struct call *call) {
     if (call->writes && settle_retry(node, call, &progress)) return;
 
     bool had_taken_effect = ops_has_taken_effect(call->passage.task);
+    bool has_run_before = call->passage.task || progress > 0;
+    size_t earlier_bytes = changes_size(&node->serving.open_record);
     struct op_context context = begin_changes(node, call);
     context.earlier_progress = progress;
     context.stops_early = !call->writes && !call->passage.origin; /* no commit, no round trip */
@@ -248,7 +252,8 @@ static void run(struct partition *node, struct call *call) {
         return;
     }
     node->serving.turn_bytes += call->reply.columns.bytes.length + reply_lent_length(&call->reply);
-    if (needs_outcome(node, call)) keep_outcome(node, call, loans);
+    bool has_logged = changes_size(&node->serving.open_record) != earlier_bytes;
+    if (needs_outcome(node, call, has_logged || has_run_before)) keep_outcome(node, call, loans);
     answer_when_committed(node, call);
 }
 
