@@ -42,9 +42,10 @@ struct partition *partition_open(const struct partition_config *config, struct i
     node->self.incarnation = (random_next(&node->random_state) | 1) << INCARNATION_COUNT_BITS;
     node->self.max_memory = config->max_memory;
     node->dataset = dataset_open();
+    node->dataset->headroom = config->headroom;
 
     outbox_init(&node->outbox);
-    sessions_init(&node->sessions, random_next(&node->random_state));
+    sessions_init(&node->sessions, random_next(&node->random_state), config->headroom);
     calls_init(&node->calls, random_next(&node->random_state) | 1);
     history_init(&node->history);
     serving_init(&node->serving);

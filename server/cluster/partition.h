@@ -11,6 +11,7 @@
 #include "server/cluster/call.h"
 #include "server/data/dataset.h"
 #include "server/disk/disk.h"
+#include "server/store/headroom.h"
 
 struct partition;
 
@@ -26,6 +27,7 @@ struct partition_config {
     bool standalone;
     size_t cluster_size;
     uint64_t max_memory;
+    struct headroom headroom;
     struct cache_settings default_cache;
     uint64_t failure_timeout_us;
     uint64_t reset_after_us; /* 0 for never */

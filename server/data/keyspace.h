@@ -13,6 +13,7 @@
 #include "server/query/cursors.h"
 #include "server/query/index/indexer.h"
 #include "server/store/cache.h"
+#include "server/store/headroom.h"
 
 enum { SLOT_BITS = 10 };
 _Static_assert(MAX_CACHES == 1 << SLOT_BITS, "every cache has a slot");
@@ -67,6 +68,7 @@ struct dataset {
     struct buffer spare_pairs, spare_value; /* for one command to build its effect in */
     struct cursors cursors;
     size_t query_kept_bytes; /* by all queries, to group and sort */
+    struct headroom headroom;
     struct counters retired; /* of the keyspaces that are gone */
     uint64_t definition_changes;
     uint64_t reserved_bytes; /* the sum over the keyspaces */

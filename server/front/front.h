@@ -50,6 +50,7 @@ struct front_config {
     uint64_t request_timeout_us; /* for RESP, and for a Request that names none */
     size_t max_clients;          /* 0 for MAX_CLIENTS */
     size_t max_buffer_bytes;     /* 0 for CLIENT_BUFFER_BYTES */
+    struct headroom headroom;
     /* Client ids count on from here. Make it random, below CLIENT_ID_BASES, so that an id from
      * another node or an earlier run names no client of this one. */
     uint64_t client_id_base;

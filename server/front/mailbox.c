@@ -69,7 +69,8 @@ void mailbox_clear(struct connection *connection) {
 static bool is_full(const struct connection *connection) {
     const struct mailbox *mailbox = &connection->mailbox;
     if (LIKELY(mailbox->bytes <= CROWDED_MAILBOX_BYTES)) return false;
-    bool is_crowded = connection->front->mail_bytes > MAX_MAIL_BYTES;
+    const struct front *front = connection->front;
+    bool is_crowded = front->mail_bytes > headroom_fit(front->config.headroom, MAX_MAIL_BYTES);
     return mailbox->bytes - cost_of(next_letter(mailbox)) >
            (is_crowded ? CROWDED_MAILBOX_BYTES : MAX_MAILBOX_BYTES);
 }

@@ -16,7 +16,8 @@ static bool wants_input(const struct connection *connection) {
     if (spooled_bytes == 0 || connection->ending != CONNECTION_OPEN) return true;
     if (!connection->trusted) return false;
     if (spooled_bytes < READ_AHEAD_BYTES) return true;
-    return connection->unsent_bytes && spooled_bytes < MAX_SPOOL_BYTES;
+    size_t most_bytes = headroom_fit(connection->front->config.headroom, CLIENT_BUFFER_BYTES);
+    return connection->unsent_bytes && spooled_bytes < MIN(MAX_SPOOL_BYTES, most_bytes);
 }
 
 static size_t held_bytes(const struct connection *connection) {

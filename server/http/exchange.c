@@ -154,13 +154,14 @@ bool exchange_is_large(const struct exchange *exchange) {
 /* Once something is written, the client must hear of it, whatever that takes. */
 bool exchange_weigh(struct exchange *exchange) {
     size_t bytes = count_held_bytes(exchange), all_bytes = exchange->http->held_bytes;
-    if (LIKELY(!exchange_is_large(exchange)) || all_bytes <= HTTP_BUFFER_BYTES ||
-        all_bytes == bytes || exchange->state.has_written)
+    size_t max_bytes = headroom_fit(exchange->http->headroom, HTTP_BUFFER_BYTES);
+    if (LIKELY(!exchange_is_large(exchange)) || all_bytes <= max_bytes || all_bytes == bytes ||
+        exchange->state.has_written)
         return true;
     exchange->http->was_crowded = true;
     respond_error(exchange, HTTP_UNAVAILABLE, "busy",
                   "large requests and responses fill this node's HTTP buffers of %s; try again",
-                  units_format_size(HTTP_BUFFER_BYTES).text);
+                  units_format_size(max_bytes).text);
     respond_header(exchange, "Retry-After", "1");
     empty(&exchange->body, 0);
     empty(&exchange->call.reply.columns.bytes, 0);

@@ -16,6 +16,7 @@ struct http {
     struct partition *partition;
     struct front *front;
     const char *hosts; /* the names by which the node may be called, with commas */
+    struct headroom headroom;
 
     size_t held_bytes;
     /* A request was refused for want of memory. The host drops slow holders, and clears this. */

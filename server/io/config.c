@@ -14,6 +14,8 @@
 #include "server/io/machine.h"
 
 #define DEFAULT_MAX_MEMORY ((uint64_t)1024 * MIB)
+#define DEFAULT_BACKLOG_BYTES (32 * MIB)
+#define UNCHOSEN_BACKLOG UINT64_MAX
 
 enum { UNCHOSEN_PORT = UINT16_MAX + 1, HTTP_PORT_OFFSET = 1000 };
 
@@ -158,8 +160,16 @@ static void check_tls(const struct tls_settings *tls) {
         flags_refuse("--tls-client-certs needs --tls-ca, to say who signs them");
 }
 
+static void divide_memory(struct config *config) {
+    uint64_t container_bytes = machine_memory_limit();
+    if (!config->max_memory) config->max_memory = MIN(DEFAULT_MAX_MEMORY, container_bytes / 2);
+    config->headroom = headroom_beside(config->max_memory, container_bytes);
+    if (config->backlog_bytes == UNCHOSEN_BACKLOG)
+        config->backlog_bytes = headroom_fit(config->headroom, DEFAULT_BACKLOG_BYTES);
+}
+
 void config_load(struct config *config, int argument_count, char **arguments) {
-    *config = (struct config){.http_port = UNCHOSEN_PORT};
+    *config = (struct config){.http_port = UNCHOSEN_PORT, .backlog_bytes = UNCHOSEN_BACKLOG};
     flags_parse(config, argument_count, arguments);
     check_script_timeout(config);
     check_tls(&config->tls);
@@ -175,7 +185,5 @@ void config_load(struct config *config, int argument_count, char **arguments) {
                      bound.host);
     choose_http_port(config, bound);
     choose_identity(config, bound);
-
-    uint64_t half_of_container = machine_memory_limit() / 2;
-    if (!config->max_memory) config->max_memory = MIN(DEFAULT_MAX_MEMORY, half_of_container);
+    divide_memory(config);
 }

@@ -6,6 +6,7 @@
 #include "election/election.h"
 #include "proto/base/address.h"
 #include "proto/tls/credentials.h"
+#include "server/store/headroom.h"
 
 enum { EXIT_WRONG_USE = 2 };
 
@@ -23,6 +24,7 @@ struct config {
     struct tls_settings tls;
 
     /* What follows from them. */
+    struct headroom headroom;
     struct sockaddr_storage listen_address;
     struct address_text listen_text, http_text;
     struct identity identity; /* the id and the advertised address */

@@ -103,8 +103,8 @@ static const struct flag flags[] = {
      .least = 100, .most = HOUR_MS},
     {"reset-after", "TIME", FLAG_TIME, AT(reset_after_ms), "off",
      "reset a cluster that waits this long for lost nodes", .most = YEAR_MS, .can_be_off = true},
-    {"backlog", "SIZE", FLAG_SIZE, AT(backlog_bytes), "32m",
-     .help = "log kept for followers that are briefly away"},
+    {"backlog", "SIZE", FLAG_SIZE, AT(backlog_bytes), NULL,
+     .help = "log kept for followers that are briefly away (32m or less)"},
 };
 
 static const char usage[] =

@@ -295,8 +295,10 @@ void http_start(struct server *server) {
     struct http_host *http = &server->http;
     if (!http->daemon) return;
     list_names(config, &http->names);
-    http->shared = (struct http){
-        .partition = server->partition, .front = server->front, .hosts = http->names.bytes};
+    http->shared = (struct http){.partition = server->partition,
+                                 .front = server->front,
+                                 .hosts = http->names.bytes,
+                                 .headroom = server->config->headroom};
     uv_poll_init(&server->loop, &http->events,
                  MHD_get_daemon_info(http->daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd);
     uv_poll_start(&http->events, UV_READABLE, on_events);

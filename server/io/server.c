@@ -134,6 +134,7 @@ static void open_logic(struct server *server) {
         .standalone = !config->zookeeper,
         .cluster_size = config->cluster_size,
         .max_memory = config->max_memory,
+        .headroom = config->headroom,
         .default_cache = {.max_entries = config->max_entries,
                           .default_ttl_ms = config->default_ttl_ms,
                           .policy = is_generational ? POLICY_GENERATIONAL : POLICY_LRU},
@@ -156,6 +157,7 @@ static void open_logic(struct server *server) {
                                  .request_timeout_us = config->request_timeout_ms * 1000,
                                  .max_clients = machine_allow_connections(config->tls.cert).clients,
                                  .max_buffer_bytes = client_buffer_bytes_for(config->max_memory),
+                                 .headroom = config->headroom,
                                  .node_id = config->identity.id,
                                  .clock_us = clock_boot_us,
                                  .usage = machine_process_usage,
@@ -203,6 +205,10 @@ static void announce(const struct config *config) {
              config->listen_text.text, config->identity.id,
              units_format_size(config->max_memory).text,
              config->password ? "a password" : "no password");
+    if (config->headroom.lacking_bytes)
+        log_line("the container leaves little memory beside the data, so the bounds on buffers, "
+                 "queries and the like are %zu%% of the usual",
+                 headroom_scale(config->headroom, 100));
     if (config->tls.cert)
         log_line("every connection must use TLS%s",
                  config->tls.demands_client_certs ? ", with a client certificate" : "");

@@ -208,7 +208,9 @@ size_t ops_run(const struct op_context *context, const struct batch *batch, stru
                struct task **task) {
     assert(context->dataset->founded);
     struct execution run = {.turn = begin_turn(context), .reply = reply, .task = task};
-    run.enough_reply_bytes = context->stops_early ? EARLY_STOP_REPLY_BYTES : LARGE_REPLY_BYTES;
+    run.enough_reply_bytes = context->stops_early
+                                 ? EARLY_STOP_REPLY_BYTES
+                                 : headroom_scale(context->dataset->headroom, LARGE_REPLY_BYTES);
     run.batch_end = batch->requests + batch->count;
     run.keyspace = open_keyspace(&run.turn, batch->cache);
     if (UNLIKELY(*task)) execution_resume(&run);

@@ -15,14 +15,16 @@ static void close_oldest(struct cursors *cursors) {
     cursors_remove(cursors, cursors->parked);
 }
 
-static bool has_room(const struct cursors *cursors, const struct query *query) {
+static bool has_room(const struct cursors *cursors, const struct query *query, size_t max_bytes) {
     size_t bytes = query_held_bytes(query);
     for (size_t i = 0; i < cursors->count; i++) bytes += query_held_bytes(cursors->parked[i].query);
-    return cursors->count < MAX_CURSORS && bytes <= MAX_CURSORS_BYTES;
+    return cursors->count < MAX_CURSORS && bytes <= max_bytes;
 }
 
-const char *cursors_park(struct cursors *cursors, struct cursor cursor, uint64_t now_wall_ms) {
-    while (cursors->count > 0 && !has_room(cursors, cursor.query)) close_oldest(cursors);
+const char *cursors_park(struct cursors *cursors, struct cursor cursor, struct headroom headroom,
+                         uint64_t now_wall_ms) {
+    size_t max_bytes = headroom_fit(headroom, MAX_CURSORS_BYTES);
+    while (cursors->count > 0 && !has_room(cursors, cursor.query, max_bytes)) close_oldest(cursors);
     snprintf(cursor.name, sizeof cursor.name, "%" PRIx64 "-%" PRIx64, now_wall_ms,
              ++cursors->last_serial);
     cursors->parked[cursors->count] = cursor;

@@ -7,6 +7,7 @@
 
 #include "proto/base/common.h"
 #include "proto/base/slice.h"
+#include "server/store/headroom.h"
 
 #define MAX_CURSORS_BYTES (256 * MIB)
 
@@ -28,7 +29,8 @@ struct cursors {
 
 /* Takes the query, and returns the cursor's name. The wall time keeps that apart from the names
  * that other nodes have given. */
-const char *cursors_park(struct cursors *cursors, struct cursor cursor, uint64_t now_wall_ms);
+const char *cursors_park(struct cursors *cursors, struct cursor cursor, struct headroom headroom,
+                         uint64_t now_wall_ms);
 
 /* NULL if there is none. It lasts until the cursors next change. */
 struct cursor *cursors_find(struct cursors *cursors, struct slice name);

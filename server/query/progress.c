@@ -2,17 +2,17 @@
 
 static bool admit(struct progress *progress, size_t bytes) {
     size_t own_bytes = progress->kept.held_bytes + bytes;
-    if (own_bytes > MAX_QUERY_MEMORY_BYTES)
+    if (own_bytes > progress_max_bytes(progress))
         return query_fail(&progress->error,
                           "the query needs more than its %zu MiB of memory to group or sort; "
                           "narrow it with WHERE, select less, or give ORDER BY a LIMIT",
-                          MAX_QUERY_MEMORY_BYTES / MIB);
+                          progress_max_bytes(progress) / MIB);
     return own_bytes <= SMALL_QUERY_BYTES ||
-           *progress->kept_by_all_bytes + bytes <= MAX_ALL_QUERIES_BYTES ||
+           *progress->kept_by_all_bytes + bytes <= progress->max_for_all_bytes ||
            query_fail(&progress->error,
                       "the queries under way need more than their %zu MiB of memory to group or "
                       "sort; run fewer at once",
-                      MAX_ALL_QUERIES_BYTES / MIB);
+                      progress->max_for_all_bytes / MIB);
 }
 
 void *progress_allocate(struct progress *progress, size_t bytes) {

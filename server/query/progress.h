@@ -3,6 +3,7 @@
 
 #include <stdint.h>
 
+#include "proto/base/common.h"
 #include "server/query/arena.h"
 #include "server/query/error.h"
 
@@ -31,7 +32,7 @@ struct progress {
     size_t work; /* a unit is about 100 ns */
     struct query_error error;
     struct arena kept;
-    size_t *kept_by_all_bytes;
+    size_t *kept_by_all_bytes, max_for_all_bytes;
 
     uint64_t rows[STEPS]; /* that each has passed on */
     uint64_t spent_us[STEPS];
@@ -39,6 +40,11 @@ struct progress {
     enum step step;
     uint64_t step_began_us;
 };
+
+/* Half at most, so that an open cursor leaves room for the next query. */
+static inline size_t progress_max_bytes(const struct progress *progress) {
+    return MIN(MAX_QUERY_MEMORY_BYTES, progress->max_for_all_bytes / 2);
+}
 
 /* Time counts for this step from now on. */
 static inline void progress_enter(struct progress *progress, enum step step) {

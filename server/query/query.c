@@ -28,7 +28,7 @@ struct query {
     bool has_given_page;
     struct buffer doomed; /* the entries that this slice of the scan has found for DELETE */
     uint64_t deleted_count;
-    size_t *kept_by_all_bytes;
+    size_t *kept_by_all_bytes, max_for_all_bytes;
 
     uint64_t (*clock_us)(void);
     uint64_t page_began_us, elapsed_us;
@@ -45,6 +45,7 @@ static void begin_attempt(struct query *query, const struct indexes *indexes) {
     bool runs = statement->explain != EXPLAIN_PLAN && statement->limit > 0;
     *attempt = (struct attempt){.phase = runs ? SCANNING : ENDED};
     progress->kept_by_all_bytes = query->kept_by_all_bytes;
+    progress->max_for_all_bytes = query->max_for_all_bytes;
     if (statement->explain == EXPLAIN_ANALYZE) progress->clock_us = query->clock_us;
     scan_init(&attempt->scan, statement, indexes, progress);
     if (statement->has_groups) groups_init(&attempt->groups, statement, progress);
@@ -59,10 +60,12 @@ static void end_attempt(struct attempt *attempt) {
 }
 
 struct query *query_open(struct statement *statement, const struct indexes *indexes,
-                         size_t *kept_by_all_bytes, uint64_t (*clock_us)(void)) {
+                         size_t *kept_by_all_bytes, struct headroom headroom,
+                         uint64_t (*clock_us)(void)) {
     struct query *query = must_allocate_zeroed(1, sizeof *query);
     query->statement = statement;
     query->kept_by_all_bytes = kept_by_all_bytes;
+    query->max_for_all_bytes = headroom_fit(headroom, MAX_ALL_QUERIES_BYTES);
     query->clock_us = clock_us;
     query->page_began_us = now_us(query);
     begin_attempt(query, indexes);
@@ -80,7 +83,7 @@ void query_close(struct query *query) {
 static void write_row(struct attempt *attempt, const struct value *terms) {
     struct result_page *page = &attempt->page;
     size_t length_before = page->text.length;
-    if (length_before > MAX_QUERY_MEMORY_BYTES) {
+    if (length_before > progress_max_bytes(&attempt->progress)) {
         query_fail(&attempt->progress.error, "the rows are too large for a page; select less");
         return;
     }

@@ -4,12 +4,14 @@
 
 #include "server/query/scan.h"
 #include "server/query/stats.h"
+#include "server/store/headroom.h"
 
 struct query;
 
 /* Takes the statement. The node's queries share `kept_by_all_bytes`. `clock_us` may be NULL. */
 struct query *query_open(struct statement *statement, const struct indexes *indexes,
-                         size_t *kept_by_all_bytes, uint64_t (*clock_us)(void));
+                         size_t *kept_by_all_bytes, struct headroom headroom,
+                         uint64_t (*clock_us)(void));
 /* Accepts NULL. */
 void query_close(struct query *query);
 

@@ -63,7 +63,8 @@ struct script_outcome script_run(const struct script *script, struct script_limi
     uint64_t timeout_us = limits.timeout_us ? limits.timeout_us : SCRIPT_DEFAULT_TIMEOUT_US;
     uint64_t start_us = limits.clock_us ? limits.clock_us() : 0;
     struct script_job job = {script, drive, context, limits.clock_us, start_us + timeout_us};
-    struct meter_budget budget = {timeout_us * METER_WORK_PER_US, SCRIPT_MEMORY_BYTES};
+    struct meter_budget budget = {timeout_us * METER_WORK_PER_US,
+                                  limits.memory_bytes ? limits.memory_bytes : SCRIPT_MEMORY_BYTES};
     struct sandbox_outcome outcome = sandbox_run(
         engine->sandbox, &(struct sandbox_job){begin_job, &job, budget, script->standing_price});
     sandbox_sweep(engine->sandbox);

@@ -17,6 +17,7 @@ enum { SCRIPT_DEFAULT_TIMEOUT_US = 100000, SCRIPT_WORK_PER_MS = 100000 };
 struct script_limits {
     uint64_t (*clock_us)(void); /* with NULL, counted work stands in for time */
     uint64_t timeout_us;        /* 0 for the default */
+    size_t memory_bytes;        /* 0 for SCRIPT_MEMORY_BYTES */
 };
 
 struct script_outcome {

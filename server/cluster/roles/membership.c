@@ -72,7 +72,8 @@ static void mind_outsider(struct partition *node, struct replica *replica) {
     } else if (node_has_waited(node, replica->heard_boot_us, 2 * timeout_us) ||
                (replica->feed != FEED_NONE &&
                 log_bytes_after(&node->log, replica->acked_index) >
-                    node->config.backlog_bytes + MAX_JOINER_LAG_BYTES)) {
+                    node->config.backlog_bytes +
+                        headroom_fit(node->config.headroom, MAX_JOINER_LAG_BYTES))) {
         contact_close(&node->outbox, leader_detach(node, replica));
     } else if (is_caught_up(node, replica) && !fault_of(node, replica) &&
                node->registrar.connected && registrar_view_is_settled(&node->registrar)) {

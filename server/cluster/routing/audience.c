@@ -61,9 +61,11 @@ void audience_listen(struct partition *node, struct contact *origin, uint64_t ha
                      const struct interest *interest, bool resumes) {
     struct audience *audience = &node->audience;
     if (!audience->tracker)
-        audience->tracker = tracker_open(node->dataset->hash_seed, node->config.tracking_bytes
-                                                                       ? node->config.tracking_bytes
-                                                                       : DEFAULT_TRACKING_BYTES);
+        audience->tracker =
+            tracker_open(node->dataset->hash_seed,
+                         node->config.tracking_bytes
+                             ? node->config.tracking_bytes
+                             : headroom_fit(node->config.headroom, DEFAULT_TRACKING_BYTES));
     struct hearer *hearer = hearer_for(node, origin, handle);
     tracker_set_interest(audience->tracker, &hearer->client, interest);
     if (resumes) tracker_void_all(audience->tracker, &hearer->client);

@@ -275,7 +275,8 @@ static bool admits(struct partition *node, const struct call *call) {
         return false;
     }
     if (holds_back_script(node, call)) return false;
-    if (call->writes && log_bytes_after(&node->log, node->committed_index) >= MAX_UNCOMMITTED_BYTES)
+    if (call->writes && log_bytes_after(&node->log, node->committed_index) >=
+                            headroom_fit(node->config.headroom, MAX_UNCOMMITTED_BYTES))
         return false;
     return leader_admits(node, call->writes) &&
            (!call->passage.origin || node_can_send(node, call->passage.origin));

@@ -65,15 +65,15 @@ static void forget(struct sessions *sessions, struct outcome *outcome) {
     free(session);
 }
 
-void sessions_init(struct sessions *sessions, uint64_t hash_seed) {
-    *sessions = (struct sessions){.hash_seed = hash_seed};
+void sessions_init(struct sessions *sessions, uint64_t hash_seed, struct headroom headroom) {
+    *sessions = (struct sessions){.hash_seed = hash_seed, .headroom = headroom};
     list_init(&sessions->outcomes);
 }
 
 void sessions_clear(struct sessions *sessions) {
     LIST_EACH (outcome, &sessions->outcomes, struct outcome, in_all) forget(sessions, outcome);
     free(sessions->buckets);
-    sessions_init(sessions, sessions->hash_seed);
+    sessions_init(sessions, sessions->hash_seed, sessions->headroom);
 }
 
 enum recall sessions_recall(const struct sessions *sessions, const struct ticket *ticket,
@@ -144,13 +144,15 @@ void sessions_remember(struct sessions *sessions, const Wire__Outcome *wire, cha
     list_append(&sessions->outcomes, &outcome->in_all);
     list_append(&session->outcomes, &outcome->in_session);
     sessions->bytes += cost_of(outcome);
-    if (sessions->bytes > MAX_KEPT_BYTES) sessions_age(sessions, now_boot_us);
+    if (sessions->bytes > headroom_fit(sessions->headroom, MAX_KEPT_BYTES))
+        sessions_age(sessions, now_boot_us);
 }
 
 void sessions_age(struct sessions *sessions, uint64_t now_boot_us) {
     LIST_EACH (outcome, &sessions->outcomes, struct outcome, in_all) {
         uint64_t age_us = now_boot_us - outcome->added_boot_us;
-        size_t allowed_bytes = age_us < RECENT_US ? MAX_RECENT_BYTES : MAX_KEPT_BYTES;
+        size_t allowed_bytes = headroom_fit(sessions->headroom,
+                                            age_us < RECENT_US ? MAX_RECENT_BYTES : MAX_KEPT_BYTES);
         if (age_us < KEPT_US && sessions->bytes <= allowed_bytes) break;
         forget(sessions, outcome);
     }

@@ -7,12 +7,14 @@
 
 #include "proto/peer.pb-c.h"
 #include "server/cluster/call.h"
+#include "server/store/headroom.h"
 
 enum { SESSION_BUCKETS = 4096 };
 
 struct sessions {
     struct session **buckets;
     uint64_t hash_seed;
+    struct headroom headroom;
     struct list outcomes; /* oldest first */
     size_t bytes;
     uint64_t horizon;
@@ -20,7 +22,7 @@ struct sessions {
 
 enum recall { RECALL_NEW, RECALL_ANSWERED, RECALL_ABANDONED, RECALL_FORGOTTEN };
 
-void sessions_init(struct sessions *sessions, uint64_t hash_seed);
+void sessions_init(struct sessions *sessions, uint64_t hash_seed, struct headroom headroom);
 void sessions_clear(struct sessions *sessions);
 
 /* With RECALL_ANSWERED, appends the first answer to `reply` and says how many commands it covers.

@@ -71,7 +71,8 @@ static void park_or_close(struct execution *run, struct cursor cursor, enum quer
         return;
     }
     cursor.parked_boot_ms = dataset->ticked_boot_ms;
-    const char *name = cursors_park(&dataset->cursors, cursor, run->turn.now_wall_ms);
+    const char *name =
+        cursors_park(&dataset->cursors, cursor, dataset->headroom, run->turn.now_wall_ms);
     reply_bytes(run->reply, query_end_page(cursor.query, name));
 }
 
@@ -96,7 +97,7 @@ static void begin_query(struct execution *run, struct statement *statement) {
     struct task *task = execution_task(run);
     task->queried_keyspace = keyspace->id;
     task->query = query_open(statement, keyspace->indexes, &run->turn.dataset->query_kept_bytes,
-                             run->turn.clock_us);
+                             run->turn.dataset->headroom, run->turn.clock_us);
     /* Only the first command of a batch keeps its task, and next time this one is the first. */
     if (statement->kind == STATEMENT_DELETE) {
         query_count_earlier_deletes(task->query, run->turn.earlier_progress);

@@ -6,7 +6,8 @@
 #include "server/script/script.h"
 
 static inline struct script_limits turn_script_limits(const struct turn *turn) {
-    return (struct script_limits){turn->clock_us, turn->script_timeout_us};
+    return (struct script_limits){turn->clock_us, turn->script_timeout_us,
+                                  headroom_fit(turn->dataset->headroom, SCRIPT_MEMORY_BYTES)};
 }
 
 static inline void turn_charge_script(struct turn *turn, const struct script_outcome *outcome) {

@@ -83,7 +83,7 @@ static void run_watch(struct execution *run) {
         reply_ok(run->reply);
     else
         reply_error(run->reply, "ERR the watched keys are over the limit of %zu MiB; watch fewer",
-                    MAX_WATCH_BYTES / MIB);
+                    watches_max_bytes(&run->turn) / MIB);
 }
 
 #define MARKER(literal, handler, words) \

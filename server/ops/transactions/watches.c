@@ -99,12 +99,12 @@ static void add_watch(struct turn *turn, struct watcher *watcher, const struct k
 }
 
 /* False if `watcher` itself had to go. */
-static bool keep_to_limit(struct watches *watches, struct watcher *watcher) {
+static bool keep_to_limit(struct watches *watches, struct watcher *watcher, size_t max_bytes) {
     LIST_EACH (older, &watches->tables->oldest_first, struct watcher, in_order) {
-        if (watches->bytes <= MAX_WATCH_BYTES) return true;
+        if (watches->bytes <= max_bytes) return true;
         if (older != watcher) remove_watcher(watches, older);
     }
-    if (watches->bytes <= MAX_WATCH_BYTES) return true;
+    if (watches->bytes <= max_bytes) return true;
     remove_watcher(watches, watcher);
     return false;
 }
@@ -128,7 +128,7 @@ bool watches_add(struct turn *turn, struct keyspace *keyspace, struct watch_span
     turn->work += count;
     for (size_t i = 0; i < count; i++) {
         add_watch(turn, watcher, keyspace, keys[i]);
-        if (!keep_to_limit(turn->watches, watcher)) return false;
+        if (!keep_to_limit(turn->watches, watcher, watches_max_bytes(turn))) return false;
     }
     return true;
 }

@@ -7,6 +7,10 @@
 /* For all clients. Past it, those who began longest ago are forgotten. */
 #define MAX_WATCH_BYTES (32 * MIB)
 
+static inline size_t watches_max_bytes(const struct turn *turn) {
+    return headroom_fit(turn->dataset->headroom, MAX_WATCH_BYTES);
+}
+
 /* A connection numbers its WATCHes from 1. These are the ones in force; all zeros for none. */
 struct watch_span {
     uint64_t first, last;

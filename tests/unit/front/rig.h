@@ -18,6 +18,7 @@ struct rig_options {
     const char *password, *readonly_password;
     bool leaderless; /* a node whose ZooKeeper never answers */
     size_t max_clients, max_buffer_bytes;
+    struct headroom headroom;
 };
 
 struct client {
@@ -36,6 +37,7 @@ static inline struct rig rig_open(struct rig_options options) {
                                          .standalone = !options.leaderless,
                                          .cluster_size = 3,
                                          .max_memory = 256 * MIB,
+                                         .headroom = options.headroom,
                                          .failure_timeout_us = SECOND_US,
                                          .random_seed = 1};
     rig.partition = partition_open(&partition, rig.now);
@@ -44,7 +46,8 @@ static inline struct rig rig_open(struct rig_options options) {
                                  .cluster = "default",
                                  .request_timeout_us = REQUEST_TIMEOUT_US,
                                  .max_clients = options.max_clients,
-                                 .max_buffer_bytes = options.max_buffer_bytes};
+                                 .max_buffer_bytes = options.max_buffer_bytes,
+                                 .headroom = options.headroom};
     rig.front = front_open(&front, rig.partition, rig.now);
     return rig;
 }
