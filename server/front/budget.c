@@ -48,6 +48,11 @@ static size_t largest_share_bytes(const struct budget *budget) {
     return largest;
 }
 
+bool budget_is_far_past(const struct budget *budget, size_t bound_bytes) {
+    return budget->bytes / 2 > bound_bytes &&
+           (budget->bytes - largest_share_bytes(budget)) / 2 > bound_bytes;
+}
+
 static bool holds_only(const struct list *list, const struct list *member) {
     return list_is_empty(list) || (list->next == member && member->next == list);
 }
@@ -61,7 +66,7 @@ static bool hinders_nobody(const struct budget *budget, const struct share *shar
 struct share *budget_victim(const struct budget *budget, struct instant now) {
     if (!budget_is_spent(budget)) return NULL;
     /* Only the replies of writes, which cannot be put off, take the total this far. */
-    bool desperate = (budget->bytes - largest_share_bytes(budget)) / 2 > budget->max_bytes;
+    bool desperate = budget_is_far_past(budget, budget->max_bytes);
     struct share *victim = NULL;
     LIST_EACH (share, &budget->large, struct share, in_large) {
         uint64_t patience_us = desperate && share != budget->favoured ? 0 : CROWDED_STALL_US;

@@ -1,6 +1,6 @@
 /* One total of the bytes that all clients hold in buffers, and what happens above its bound: large
  * users wait in line while one of them goes on, so the line always moves; and the stalled
- * connection that holds most is dropped. Small users are never touched. */
+ * connection that holds most is dropped. Small users are touched only once memory runs out. */
 #pragma once
 
 #include "proto/base/list.h"
@@ -34,6 +34,9 @@ void budget_charge(struct budget *budget, struct share *share, size_t bytes);
 
 /* The share is about to grow much. If it may not, it is held back until budget_release names it. */
 bool budget_admit(struct budget *budget, struct share *share);
+
+/* Whether the total, but for the largest share, is past twice `bound_bytes`. */
+bool budget_is_far_past(const struct budget *budget, size_t bound_bytes);
 
 /* Its connection has closed. Its bytes count until they are charged anew. */
 void budget_withdraw(struct budget *budget, struct share *share);

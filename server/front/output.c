@@ -33,7 +33,7 @@ void output_take_reply(struct connection *connection) {
     output_take(workspace, &workspace->call.reply.columns.bytes);
 }
 
-/* Buffers keep their memory for the next reply, which may now be long in coming. */
+/* Buffers keep their memory for the next reply, unless that is far off or memory is short. */
 static void free_empty_buffers(struct workspace *workspace) {
     struct buffer *reply = &workspace->call.reply.columns.bytes;
     if (workspace->call_state == CALL_UNUSED && reply->length == 0) buffer_free(reply);
@@ -60,7 +60,7 @@ static void note_unsent(struct connection *connection, size_t unsent_bytes) {
 void output_settle(struct connection *connection, size_t unsent_bytes) {
     struct workspace *workspace = connection->workspace;
     note_unsent(connection, unsent_bytes);
-    if (UNLIKELY(unsent_bytes))
+    if (UNLIKELY(unsent_bytes || budget_is_spent(&connection->front->budget)))
         free_empty_buffers(workspace);
     else if (UNLIKELY(has_job(workspace)))
         reuse_sent_buffer(workspace);

@@ -9,6 +9,11 @@
 /* Behind unread replies, as many clients send a whole pipeline before they read. */
 #define MAX_SPOOL_BYTES (128 * MIB)
 
+/* What the machine has for all clients' buffers, which may be more than their budget. */
+static size_t affordable_bytes(const struct front *front) {
+    return headroom_fit(front->config.headroom, CLIENT_BUFFER_BYTES);
+}
+
 static bool wants_input(const struct connection *connection) {
     size_t spooled_bytes = connection->workspace->input.spooled_bytes;
     if (connection->input_ended || connection->share.held_back) return false;
@@ -16,17 +21,25 @@ static bool wants_input(const struct connection *connection) {
     if (spooled_bytes == 0 || connection->ending != CONNECTION_OPEN) return true;
     if (!connection->trusted) return false;
     if (spooled_bytes < READ_AHEAD_BYTES) return true;
-    size_t most_bytes = headroom_fit(connection->front->config.headroom, CLIENT_BUFFER_BYTES);
-    return connection->unsent_bytes && spooled_bytes < MIN(MAX_SPOOL_BYTES, most_bytes);
+    return connection->unsent_bytes &&
+           spooled_bytes < MIN(MAX_SPOOL_BYTES, affordable_bytes(connection->front));
+}
+
+/* The parsed commands, and the buffer that is kept for the replies still to come. */
+static size_t working_bytes(const struct workspace *workspace) {
+    if (!workspace->input.parsed_bytes) return 0;
+    size_t kept_bytes = has_job(workspace) ? workspace->call.reply.columns.bytes.capacity : 0;
+    return workspace->commands.args.length + workspace->commands.requests.length +
+           MIN(kept_bytes, UNSENT_PAUSE_BYTES);
 }
 
 static size_t held_bytes(const struct connection *connection) {
     const struct workspace *workspace = connection->workspace;
     const struct input *input = &workspace->input;
-    size_t word_bytes = input->parsed_bytes ? workspace->commands.args.length : 0;
-    return input->window.length + input->spooled_bytes + word_bytes + multi_held_bytes(connection) +
-           columns_size(&workspace->call.reply.columns) + output_length(workspace) +
-           connection->sending_bytes + columns_size(&workspace->notices.keys);
+    return input->window.length + input->spooled_bytes + working_bytes(workspace) +
+           multi_held_bytes(connection) + columns_size(&workspace->call.reply.columns) +
+           output_length(workspace) + connection->sending_bytes +
+           columns_size(&workspace->notices.keys);
 }
 
 /* Nothing tells the size of a reply beforehand. But reads that nobody has seen can run again. */
@@ -91,6 +104,9 @@ static const char *check_stall(struct connection *connection, size_t waiting_byt
     if (share->bytes >= LARGE_SHARE_BYTES &&
         budget_victim(&connection->front->budget, now) == share)
         return "the clients' buffers are full, and it holds the most of those that have stalled";
+    if (share->bytes < LARGE_SHARE_BYTES && connection->unsent_bytes &&
+        budget_is_far_past(&connection->front->budget, affordable_bytes(connection->front)))
+        return "it takes no more replies, and there is no memory left to keep them";
     if (now.boot_us < share->stalled_since_boot_us + CLIENT_STALL_US) return NULL;
     return waiting_bytes ? "it has read none of its replies for 30s"
                          : "it has sent no more of a large command or transaction for 30s";

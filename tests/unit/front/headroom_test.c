@@ -97,11 +97,33 @@ START_TEST(a_pipeline_of_writes_is_answered_in_small_parts) {
 }
 END_TEST
 
+START_TEST(a_crowd_of_small_clients_that_do_not_read_is_thinned) {
+    static struct client crowd[1500];
+    expect_part("SETRANGE k 16383 x\r\n", ":16384");
+    struct buffer commands = {0};
+    for (int i = 0; i < 1000; i++) buffer_printf(&commands, "GET k\r\n");
+    size_t count = 0;
+    for (bool is_kept = true; is_kept && count < COUNT_OF(crowd); count++) {
+        crowd[count] = client_open(&rig);
+        crowd[count].deaf = true;
+        client_send(&crowd[count], buffer_slice(&commands));
+        is_kept = crowd[count].needs.fate == CONNECTION_OPEN;
+    }
+    ck_assert_uint_gt(rig.front->budget.bytes, 64 * MIB);
+    ck_assert_uint_lt(rig.front->budget.bytes, 65 * MIB);
+    expect_part("GET k\r\n", "$16384");
+    ck_assert_int_eq(client.needs.fate, CONNECTION_OPEN);
+    while (count) client_close(&crowd[--count]);
+    buffer_free(&commands);
+}
+END_TEST
+
 void add_tests(TCase *tests) {
     tcase_add_checked_fixture(tests, start, stop);
     tcase_add_test(tests, bounds_shrink_only_with_little_memory_beside_the_data);
     tcase_add_test(tests, a_query_and_a_script_are_told_the_bound_in_force);
     tcase_add_test(tests, a_subscriber_that_does_not_read_is_dropped_sooner);
     tcase_add_test(tests, a_pipeline_of_writes_is_answered_in_small_parts);
+    tcase_add_test(tests, a_crowd_of_small_clients_that_do_not_read_is_thinned);
     tcase_add_test(tests, answers_kept_for_retries_stay_within_the_bound);
 }
