@@ -168,12 +168,16 @@ zc_status client_run_step(zc_client *client, const zc_op *ops, size_t count, zc_
     }
     if (count == 0) return ZC_OK;
 
-    struct client_job job = {ops, results, count, .cache = client->cache};
-    if (client->near && near_serve(client->near, &job, system_now_or_later_us())) return ZC_OK;
+    size_t served = 0;
+    if (client->near)
+        served =
+            near_answer(client->near, client->cache, ops, count, results, system_now_or_later_us());
+    if (served == count) return ZC_OK;
 
     uint64_t now_us = system_now_us();
-    job.deadline_us = now_us + time_left_us(client, spent_us);
-    struct submission submission = {.job = job};
+    struct submission submission = {.job = {ops, results, count, client->cache,
+                                            .deadline_us = now_us + time_left_us(client, spent_us),
+                                            .served = served}};
     int cancellation = defer_cancellation();
     hub_run(client->hub, &submission, now_us);
     pthread_setcancelstate(cancellation, NULL);

@@ -24,8 +24,13 @@ void near_close(struct near_cache *near);
 
 /* ---- For any thread, at any time ---- */
 
-/* Call it before a job is submitted. It answers the reads that it can, and returns true if that was
- * all. A blocking call is then over; an asynchronous one is submitted still, to finish in order. */
+/* Answers the reads that it can, and returns how many: the `served` of a job for the rest. A hit
+ * takes so little time that making the job first would show. */
+size_t near_answer(struct near_cache *near, const char *cache, const zc_op *ops, size_t count,
+                   zc_result *results, uint64_t now_us);
+
+/* The same for a job, before it is submitted. True if all was answered; an asynchronous job is
+ * submitted still, to finish in order. */
 bool near_serve(struct near_cache *near, struct client_job *job, uint64_t now_us);
 
 /* For an asynchronous job, after near_serve: what it may write is not served until it finishes. */

@@ -27,16 +27,13 @@ static struct near_copy *find_servable(struct near_cache *near, const char *cach
     return copy && now_us < copy->until_us ? copy : NULL;
 }
 
-static bool serve_read(struct near_cache *near, struct client_job *job, size_t index,
-                       bool follows_write, uint64_t now_us) {
+static bool serve_read(struct near_cache *near, const char *cache, const zc_op *op,
+                       zc_result *result, bool follows_write, uint64_t now_us) {
     struct seat *seat = seats_take_any(near->table.seats);
     if (!seat) return false;
-    const zc_op *op = &job->ops[index];
-    struct near_copy *copy =
-        follows_write ? NULL : find_servable(near, job->cache, key_of(op), now_us);
+    struct near_copy *copy = follows_write ? NULL : find_servable(near, cache, key_of(op), now_us);
     char *value = copy ? malloc(copy->value_length + 1) : NULL;
     if (value) {
-        zc_result *result = &job->results[index];
         result->type = ZC_BYTES;
         result->memory = memcpy(value, copy_value(copy), copy->value_length + 1);
         result->bytes = (zc_bytes){value, copy->value_length};
@@ -52,15 +49,22 @@ static bool serve_read(struct near_cache *near, struct client_job *job, size_t i
     return value;
 }
 
-bool near_serve(struct near_cache *near, struct client_job *job, uint64_t now_us) {
+size_t near_answer(struct near_cache *near, const char *cache, const zc_op *ops, size_t count,
+                   zc_result *results, uint64_t now_us) {
+    size_t served = 0;
     bool follows_write = false;
-    for (size_t i = 0; i < job->count; i++) {
-        job->results[i] = (zc_result){0};
-        if (near_covers(near, &job->ops[i]))
-            job->served += serve_read(near, job, i, follows_write, now_us);
+    for (size_t i = 0; i < count; i++) {
+        results[i] = (zc_result){0};
+        if (near_covers(near, &ops[i]))
+            served += serve_read(near, cache, &ops[i], &results[i], follows_write, now_us);
         else
-            follows_write |= translate_writes(&job->ops[i]);
+            follows_write |= translate_writes(&ops[i]);
     }
+    return served;
+}
+
+bool near_serve(struct near_cache *near, struct client_job *job, uint64_t now_us) {
+    job->served = near_answer(near, job->cache, job->ops, job->count, job->results, now_us);
     return job->served == job->count;
 }
 
