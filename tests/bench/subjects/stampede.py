@@ -18,7 +18,7 @@ CALLERS = 1000
 LOAD_S = 0.1
 
 
-@measures(Row("stampede-resp", "1,000 RESP callers miss one key, 3 nodes", "loads", at_most(1)))
+@measures(Row("stampede-resp", "1,000 RESP callers miss one key, 3 nodes", "", at_most(1)))
 def over_resp(side):
     if not isinstance(side, Zcache):
         return math.nan
@@ -42,7 +42,7 @@ def over_resp(side):
         return sum(pool.map(loads, callers))
 
 
-@measures(Row("stampede-library", "1,000 threads on 30 clients miss one key", "loads", at_most(1)))
+@measures(Row("stampede-library", "1,000 threads on 30 clients miss one key", "", at_most(1)))
 def through_library(side):
     if not isinstance(side, Zcache):
         return math.nan
