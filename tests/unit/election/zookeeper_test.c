@@ -32,6 +32,16 @@ int getaddrinfo(const char *name, const char *service, const struct addrinfo *re
     return real(name, service, req, pai);
 }
 
+/* The library's close waits 1.5 s for a silent server. While this is set it waits for ever, so a
+ * caller that waited for it would hang. */
+static atomic_bool is_close_held;
+
+int zookeeper_close(zhandle_t *zh) {
+    while (is_close_held) usleep(10000);
+    __typeof__(zookeeper_close) *real = dlsym(RTLD_NEXT, "zookeeper_close");
+    return real(zh);
+}
+
 struct node {
     struct zookeeper_link *link;
     sem_t wake_ups;
@@ -358,15 +368,14 @@ START_TEST(a_silent_server_leaves_a_change_unknown_and_holds_nobody_up) {
     zookeeper_link_submit(closer->link, &(struct election_request){.kind = ELECTION_READ});
     enum election_event_kind answer = write_view(writer, 1, NO_VIEW);
 
-    uint64_t start_ms = steady_now_ms();
+    is_close_held = true;
     zookeeper_link_close_within(closer->link, 100);
     struct discovery found;
     bool discovered = discover_nodes(shared.address, "silent", NULL, 100, &found);
-    uint64_t took_ms = steady_now_ms() - start_ms;
+    is_close_held = false;
     kill(shared.pid, SIGCONT);
 
     ck_assert_int_eq(answer, ELECTION_UNKNOWN);
-    ck_assert_uint_lt(took_ms, 1400); /* the library's own close waits 1.5 s */
     ck_assert(!discovered);
     ck_assert_ptr_nonnull(strstr(found.cause, shared.address));
     free(closer);
