@@ -18,7 +18,7 @@ PROGRAM = "build/tests/sim/sim"
 
 def read_sources():
     paths = [path for folder in FOLDERS for path in (ROOT / folder).rglob("*")]
-    wanted = [path for path in paths if path.suffix in (".c", ".h", ".proto", ".mk")]
+    wanted = [path for path in paths if path.is_file() and path.suffix != ".pyc"]
     return {str(path.relative_to(ROOT)): path.read_text() for path in [ROOT / "Makefile", *wanted]}
 
 
