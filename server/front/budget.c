@@ -1,7 +1,8 @@
 #include "server/front/budget.h"
 
-void budget_init(struct budget *budget, size_t max_bytes) {
-    *budget = (struct budget){.max_bytes = max_bytes};
+void budget_init(struct budget *budget, size_t wanted_bytes, size_t affordable_bytes) {
+    size_t max_bytes = wanted_bytes ? MIN(wanted_bytes, affordable_bytes) : affordable_bytes;
+    *budget = (struct budget){.max_bytes = max_bytes, .affordable_bytes = affordable_bytes};
     list_init(&budget->large);
     list_init(&budget->line);
 }
@@ -65,7 +66,7 @@ static bool hinders_nobody(const struct budget *budget, const struct share *shar
 
 struct share *budget_victim(const struct budget *budget, struct instant now) {
     if (!budget_is_spent(budget)) return NULL;
-    /* Only the replies of writes, which cannot be put off, take the total this far. */
+    /* What cannot be put off takes the total this far: replies of writes, and small users. */
     bool desperate = budget_is_far_past(budget, budget->max_bytes);
     struct share *victim = NULL;
     LIST_EACH (share, &budget->large, struct share, in_large) {

@@ -19,11 +19,13 @@ struct share {
 
 struct budget {
     size_t bytes, max_bytes;
+    size_t affordable_bytes; /* what the machine has for buffers; at least the bound */
     struct list large, line;
     struct share *favoured; /* goes on above the bound, until it is small again */
 };
 
-void budget_init(struct budget *budget, size_t max_bytes);
+/* With no `wanted_bytes`, the bound is all that is affordable. */
+void budget_init(struct budget *budget, size_t wanted_bytes, size_t affordable_bytes);
 void share_init(struct share *share);
 
 static inline bool budget_is_spent(const struct budget *budget) {

@@ -21,9 +21,8 @@ struct front *front_open(const struct front_config *config, struct partition *pa
     front->partition = partition;
     front->local_counts = must_allocate_zeroed(local_row_count(), sizeof *front->local_counts);
     front->stats.started_boot_us = now.boot_us;
-    size_t most_bytes = headroom_fit(config->headroom, CLIENT_BUFFER_BYTES);
-    budget_init(&front->budget,
-                config->max_buffer_bytes ? MIN(config->max_buffer_bytes, most_bytes) : most_bytes);
+    budget_init(&front->budget, config->max_buffer_bytes,
+                headroom_fit(config->headroom, CLIENT_BUFFER_BYTES));
     list_init(&front->connections);
     list_init(&front->notified);
     lobby_init(&front->lobby);

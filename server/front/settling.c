@@ -9,11 +9,6 @@
 /* Behind unread replies, as many clients send a whole pipeline before they read. */
 #define MAX_SPOOL_BYTES (128 * MIB)
 
-/* What the machine has for all clients' buffers, which may be more than their budget. */
-static size_t affordable_bytes(const struct front *front) {
-    return headroom_fit(front->config.headroom, CLIENT_BUFFER_BYTES);
-}
-
 static bool wants_input(const struct connection *connection) {
     size_t spooled_bytes = connection->workspace->input.spooled_bytes;
     if (connection->input_ended || connection->share.held_back) return false;
@@ -22,7 +17,7 @@ static bool wants_input(const struct connection *connection) {
     if (!connection->trusted) return false;
     if (spooled_bytes < READ_AHEAD_BYTES) return true;
     return connection->unsent_bytes &&
-           spooled_bytes < MIN(MAX_SPOOL_BYTES, affordable_bytes(connection->front));
+           spooled_bytes < MIN(MAX_SPOOL_BYTES, connection->front->budget.affordable_bytes);
 }
 
 /* The parsed commands, and the buffer that is kept for the replies still to come. */
@@ -105,7 +100,7 @@ static const char *check_stall(struct connection *connection, size_t waiting_byt
         budget_victim(&connection->front->budget, now) == share)
         return "the clients' buffers are full, and it holds the most of those that have stalled";
     if (share->bytes < LARGE_SHARE_BYTES && connection->unsent_bytes &&
-        budget_is_far_past(&connection->front->budget, affordable_bytes(connection->front)))
+        budget_is_far_past(&connection->front->budget, connection->front->budget.affordable_bytes))
         return "it takes no more replies, and there is no memory left to keep them";
     if (now.boot_us < share->stalled_since_boot_us + CLIENT_STALL_US) return NULL;
     return waiting_bytes ? "it has read none of its replies for 30s"
